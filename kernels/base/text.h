@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collbench {
+
+std::string_view trim(std::string_view text);
+
+/// The trimmed pieces between separators, empty ones included.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// The user's text in quotes for a message, cut short if it is long.
+std::string quote(std::string_view text);
+
+/// A decimal number from `least` to `most`. Otherwise throws a UsageError about `what`.
+std::uint64_t parse_whole(std::string_view text, std::string_view what, std::uint64_t least,
+                          std::uint64_t most);
+
+/// "1 rank", "2 ranks".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// "1.5 GiB".
+std::string readable_bytes(std::uint64_t bytes);
+
+}  // namespace collbench

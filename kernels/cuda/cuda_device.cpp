@@ -1,0 +1,225 @@
+#include "kernels/cuda/cuda_device.h"
+
+#include <cuda_runtime_api.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "kernels/base/text.h"
+#include "kernels/cuda/kernels.h"
+
+namespace collbench {
+namespace {
+
+void require(cudaError_t status, std::string_view action) {
+  if (status == cudaSuccess) return;
+  throw std::runtime_error(
+      fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
+}
+
+std::string version_text(int version) {
+  return version == 0 ? "" : fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string uuid_text(const cudaUUID_t& uuid) {
+  std::string text = "GPU";
+  for (int i = 0; i < 16; ++i) {
+    const bool new_part = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+    text += fmt::format("{}{:02x}", new_part ? "-" : "", static_cast<unsigned char>(uuid.bytes[i]));
+  }
+  return text;
+}
+
+using Stream = std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)>;
+using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
+
+Stream open_stream(int index) {
+  require(cudaSetDevice(index), fmt::format("use GPU {}", index));
+  cudaStream_t stream = nullptr;
+  require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return {stream, cudaStreamDestroy};
+}
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int index)
+      : index_(index),
+        stream_(open_stream(index)),
+        jobs_(allocate(kMostJobs * sizeof(cuda::Job))),
+        mismatches_(allocate(kMostJobs * sizeof(Mismatch))) {
+    // Made ahead, so that no event is created while the clock runs.
+    while (events_.size() < 64) add_event();
+    load_kernels();
+  }
+
+  DeviceInfo info() const override {
+    cudaDeviceProp properties{};
+    require(cudaGetDeviceProperties(&properties, index_), "describe the GPU");
+    return {properties.name, uuid_text(properties.uuid),
+            fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                        properties.pciDeviceID),
+            10 * properties.major + properties.minor};
+  }
+
+  std::uint64_t available_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    require(cudaMemGetInfo(&free, &total), "measure free memory");
+    return free;
+  }
+
+  // Long batches keep the GPU's queue full.
+  std::uint64_t batch_bytes() const override { return std::uint64_t{512} << 20; }
+
+  Buffer allocate(std::size_t bytes) override {
+    void* data = nullptr;
+    require(cudaMalloc(&data, bytes), "allocate " + readable_bytes(bytes));
+    return {static_cast<std::byte*>(data), [](std::byte* start) { cudaFree(start); }};
+  }
+
+  void fill(std::span<const Region> regions) override {
+    for (std::size_t done = 0; done < regions.size(); done += kMostJobs) {
+      sweep(cuda::fill_kernel(), regions.subspan(done, std::min(kMostJobs, regions.size() - done)));
+    }
+  }
+
+  std::vector<Mismatch> check(std::span<const Region> regions) override {
+    std::vector<Mismatch> found(regions.size());
+    for (std::size_t done = 0; done < regions.size(); done += kMostJobs) {
+      const std::size_t count = std::min(kMostJobs, regions.size() - done);
+      const auto summary = std::as_writable_bytes(std::span(found).subspan(done, count));
+      write(mismatches_.get(), summary);
+      sweep(cuda::check_kernel(), regions.subspan(done, count));
+      read(summary, mismatches_.get());
+    }
+    return found;
+  }
+
+  void reduce(const ReduceStep& step) override {
+    launch(cuda::reduce_kernel(), cuda::blocks_for(step.count * size_of(step.dtype)), step);
+  }
+
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
+    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.get()), "copy");
+  }
+
+  void zero(std::byte* data, std::size_t bytes) override {
+    require(cudaMemsetAsync(data, 0, bytes, stream_.get()), "clear memory");
+  }
+
+  void read(std::span<std::byte> host, const std::byte* data) override {
+    require(cudaMemcpyAsync(host.data(), data, host.size(), cudaMemcpyDeviceToHost, stream_.get()),
+            "copy from the GPU");
+    synchronize();
+  }
+
+  // The runtime stages pageable memory before it returns, so `host` need not outlive the call.
+  void write(std::byte* data, std::span<const std::byte> host) override {
+    require(cudaMemcpyAsync(data, host.data(), host.size(), cudaMemcpyHostToDevice, stream_.get()),
+            "copy to the GPU");
+  }
+
+  void mark() override {
+    if (marked_ == events_.size()) add_event();
+    require(cudaEventRecord(events_[marked_++].get(), stream_.get()), "record an event");
+  }
+
+  std::vector<std::chrono::nanoseconds> take_marks() override {
+    synchronize();
+    std::vector<std::chrono::nanoseconds> times;
+    for (std::size_t i = 0; i < marked_; ++i) {
+      float milliseconds = 0;
+      require(cudaEventElapsedTime(&milliseconds, events_[0].get(), events_[i].get()),
+              "read an event's time");
+      times.emplace_back(std::llround(1e6 * milliseconds));
+    }
+    marked_ = 0;
+    return times;
+  }
+
+  bool idle() override {
+    const cudaError_t status = cudaStreamQuery(stream_.get());
+    if (status != cudaErrorNotReady) require(status, "finish the queued work");
+    return status == cudaSuccess;
+  }
+
+  void synchronize() override {
+    require(cudaStreamSynchronize(stream_.get()), "finish the queued work");
+  }
+
+  void* stream() override { return stream_.get(); }
+
+ private:
+  static constexpr std::size_t kMostJobs = 256;
+
+  void add_event() {
+    cudaEvent_t event = nullptr;
+    require(cudaEventCreate(&event), "create an event");
+    events_.emplace_back(event, cudaEventDestroy);
+  }
+
+  /// Loading a kernel on first use waits for the whole GPU, which may by then be waiting for us in
+  /// a collective. Loading now also finds a GPU that this build has no code for.
+  static void load_kernels() {
+    for (const void* kernel : {cuda::fill_kernel(), cuda::check_kernel(), cuda::reduce_kernel()}) {
+      cudaFuncAttributes attributes{};
+      require(cudaFuncGetAttributes(&attributes, kernel), "load collbench's kernels");
+    }
+  }
+
+  template <typename Argument>
+  void launch(const void* kernel, std::uint64_t blocks, Argument argument) {
+    if (blocks == 0) return;
+    std::array<void*, 1> arguments = {&argument};
+    require(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks)),
+                             dim3(cuda::kThreadsPerBlock), arguments.data(), 0, stream_.get()),
+            "launch a kernel");
+  }
+
+  void sweep(const void* kernel, std::span<const Region> regions) {
+    std::vector<cuda::Job> jobs;
+    std::uint64_t blocks = 0;
+    for (const Region& region : regions) {
+      jobs.push_back({region, blocks});
+      blocks += cuda::blocks_for(region.count * region.pattern.element_bytes);
+    }
+    write(jobs_.get(), std::as_bytes(std::span(jobs)));
+    launch(kernel, blocks,
+           cuda::Sweep{reinterpret_cast<const cuda::Job*>(jobs_.get()),
+                       reinterpret_cast<Mismatch*>(mismatches_.get()),
+                       static_cast<std::uint32_t>(jobs.size())});
+  }
+
+  int index_;
+  Stream stream_;
+  Buffer jobs_;
+  Buffer mismatches_;
+  std::vector<Event> events_;
+  std::size_t marked_ = 0;
+};
+
+}  // namespace
+
+CudaStatus cuda_status() {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  CudaStatus status{0, "", version_text(CUDART_VERSION), version_text(driver)};
+  const cudaError_t error = cudaGetDeviceCount(&status.gpus);
+  if (error == cudaSuccess && status.gpus > 0) return status;
+  status.gpus = 0;
+  if (driver == 0) {
+    status.problem = "no NVIDIA driver was found";
+  } else if (error == cudaErrorInsufficientDriver) {
+    status.problem = fmt::format("the NVIDIA driver supports CUDA {}, but this build needs {}",
+                                 status.driver_version, status.runtime_version);
+  } else {
+    status.problem = cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error);
+  }
+  return status;
+}
+
+std::unique_ptr<Device> open_cuda_device(int index) { return std::make_unique<CudaDevice>(index); }
+
+}  // namespace collbench

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/elements/data_type.h"
+#include "kernels/elements/op.h"
+#include "kernels/pattern/pattern.h"
+
+namespace collbench {
+
+enum class DeviceKind : std::uint8_t { kCpu, kCuda };
+
+std::string_view name_of(DeviceKind kind);
+DeviceKind parse_device_kind(std::string_view word);
+
+struct DeviceInfo {
+  std::string name;
+  std::string uuid = {};  ///< GPUs only, as are the fields below.
+  std::string pci_address = {};
+  int compute_capability = 0;  ///< 90 for sm_90.
+};
+
+/// Device memory, aligned to at least 256 bytes. It must not outlive its device.
+using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// Element by element, `out` becomes one step of `op` on `a` and `b`. `out` may be `a` or `b`.
+struct ReduceStep {
+  DataType dtype;
+  Op op;
+  std::byte* out;
+  const std::byte* a;
+  const std::byte* b;
+  std::size_t count;
+};
+
+/// Holds one rank's buffers and runs its kernels, in the order asked. Work may still be queued when
+/// a method returns, unless it returns data. Only the thread that opened a device may use it.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual DeviceInfo info() const = 0;
+  /// How much `allocate` could give now, if no other rank took any.
+  virtual std::uint64_t available_bytes() const = 0;
+  /// How many bytes of inputs a batch of calls may have without changing what is measured.
+  virtual std::uint64_t batch_bytes() const = 0;
+  virtual Buffer allocate(std::size_t bytes) = 0;
+
+  virtual void fill(std::span<const Region> regions) = 0;
+  /// One Mismatch for each region.
+  virtual std::vector<Mismatch> check(std::span<const Region> regions) = 0;
+  /// Checks `regions` and fills `next`, which is the same memory with other patterns. After a
+  /// mismatch the fill is incomplete: that region is left as it was from its first wrong element
+  /// on.
+  virtual std::vector<Mismatch> check_and_fill(std::span<const Region> regions,
+                                               std::span<const Region> next);
+
+  virtual void reduce(const ReduceStep& step) = 0;
+  virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
+  virtual void zero(std::byte* data, std::size_t bytes) = 0;
+  virtual void read(std::span<std::byte> host, const std::byte* data) = 0;
+  virtual void write(std::byte* data, std::span<const std::byte> host) = 0;
+
+  /// Notes the time at which the work asked for so far ends.
+  virtual void mark() = 0;
+  /// The times of the marks since the last such call, counted from the first of them.
+  virtual std::vector<std::chrono::nanoseconds> take_marks() = 0;
+
+  virtual bool idle() = 0;
+  virtual void synchronize() = 0;
+  /// The cudaStream_t that the work is queued on, or null.
+  virtual void* stream() = 0;
+};
+
+}  // namespace collbench

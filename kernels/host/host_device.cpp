@@ -1,0 +1,94 @@
+#include "kernels/host/host_device.h"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+#include "kernels/base/text.h"
+#include "kernels/host/machine.h"
+#include "kernels/host/reduce.h"
+#include "kernels/host/sweep.h"
+
+namespace collbench {
+namespace {
+
+class HostDevice final : public Device {
+ public:
+  DeviceInfo info() const override { return {cpu_name()}; }
+  std::uint64_t available_bytes() const override { return available_memory(); }
+
+  // Slots that spill out of the second cache make calls slower than a loop over one buffer.
+  std::uint64_t batch_bytes() const override { return std::uint64_t{256} << 10; }
+
+  // No huge pages are asked for: the library should meet the memory that malloc would give it.
+  Buffer allocate(std::size_t bytes) override {
+    void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED) {
+      throw std::system_error(errno, std::generic_category(),
+                              fmt::format("cannot allocate {}", readable_bytes(bytes)));
+    }
+    return {static_cast<std::byte*>(data), [bytes](std::byte* start) { munmap(start, bytes); }};
+  }
+
+  void fill(std::span<const Region> regions) override {
+    for (const Region& region : regions) host_fill(region);
+  }
+
+  std::vector<Mismatch> check(std::span<const Region> regions) override {
+    return check_and_fill(regions, {});
+  }
+
+  std::vector<Mismatch> check_and_fill(std::span<const Region> regions,
+                                       std::span<const Region> next) override {
+    std::vector<Mismatch> found(regions.size());
+    for (std::size_t i = 0; i < regions.size(); ++i) {
+      found[i] = host_check(regions[i], next.empty() ? nullptr : &next[i]);
+    }
+    return found;
+  }
+
+  void reduce(const ReduceStep& step) override { host_reduce(step); }
+
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+
+  void zero(std::byte* data, std::size_t bytes) override { std::memset(data, 0, bytes); }
+
+  void read(std::span<std::byte> host, const std::byte* data) override {
+    std::copy_n(data, host.size(), host.data());
+  }
+
+  void write(std::byte* data, std::span<const std::byte> host) override {
+    std::copy_n(host.data(), host.size(), data);
+  }
+
+  void mark() override {
+    // Any growth of the vector happens before the clock is read.
+    auto& time = marks_.emplace_back();
+    time = std::chrono::steady_clock::now();
+  }
+
+  std::vector<std::chrono::nanoseconds> take_marks() override {
+    std::vector<std::chrono::nanoseconds> times;
+    for (const auto time : marks_) times.push_back(time - marks_.front());
+    marks_.clear();
+    return times;
+  }
+
+  bool idle() override { return true; }
+  void synchronize() override {}
+  void* stream() override { return nullptr; }
+
+ private:
+  std::vector<std::chrono::steady_clock::time_point> marks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_host_device() { return std::make_unique<HostDevice>(); }
+
+}  // namespace collbench

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <variant>
+
+#include "kernels/pattern/formulas.h"
+
+namespace collbench {
+
+template <typename... Words>
+using FormulaOver =
+    std::variant<Plain<Words>..., FixedSum<Words, true>..., FixedSum<Words, false>...,
+                 RotatingSum<Words>..., IntegerMean<Words>..., Extreme<Words>...,
+                 FloatFactor<Words>..., IntegerFactor<Words, true>...,
+                 IntegerFactor<Words, false>..., FloatMean<Words, 8 * sizeof(Words)>...,
+                 FloatMean<std::uint32_t, 16>, FloatMean<std::uint32_t, 8>>;
+using Formula = FormulaOver<std::uint32_t, std::uint64_t>;
+
+/// std::visit for host and device.
+template <std::size_t kIndex = 0, typename Body>
+COLLBENCH_INLINE auto with_formula(const Formula& formula, Body body) {
+  if constexpr (kIndex + 1 < std::variant_size_v<Formula>) {
+    if (formula.index() != kIndex) return with_formula<kIndex + 1>(formula, body);
+  }
+  return body(*std::get_if<kIndex>(&formula));
+}
+
+/// How far an element's bits may be from the expected ones, in every lane of a word.
+struct Tolerance {
+  std::uint64_t steps = 0;
+  std::uint64_t beyond = ~std::uint64_t{0};  ///< The bits that twice `steps` does not reach.
+
+  /// Not zero if any lane is too far off. Borrows between lanes cannot hide the lowest such lane.
+  template <typename Word>
+  COLLBENCH_INLINE Word excess(Word actual, Word expected) const {
+    const auto slack = static_cast<Word>(steps);
+    return ((actual - expected + slack) | (expected - actual + slack)) & static_cast<Word>(beyond);
+  }
+};
+
+/// An endless stream of elements, any of which costs O(1).
+struct Pattern {
+  Formula formula;
+  std::uint32_t element_bytes = 4;
+  Tolerance tolerance = {};
+  std::uint64_t flip = 0;  ///< Bits to invert in every word.
+
+  /// Values that this pattern would accept at no index: what an output holds before the call.
+  Pattern poisoned() const { return {formula, element_bytes, {}, flip ^ 0xA5A5A5A5A5A5A5A5ULL}; }
+
+  COLLBENCH_INLINE std::uint64_t element_mask() const {
+    return ~std::uint64_t{0} >> (64 - 8 * element_bytes);
+  }
+
+  /// One element by `concrete`, which must be the alternative that `formula` holds.
+  template <typename Concrete>
+  COLLBENCH_INLINE std::uint64_t element_by(const Concrete& concrete, std::uint64_t index) const {
+    using Word = typename Concrete::Word;
+    const std::uint64_t byte = index * element_bytes;
+    const Word word = concrete(WordIndex<Word>::of(byte / sizeof(Word))) ^ static_cast<Word>(flip);
+    return (word >> (8 * (byte % sizeof(Word)))) & element_mask();
+  }
+
+  std::uint64_t element(std::uint64_t index) const;
+
+  COLLBENCH_INLINE bool accepts(std::uint64_t actual, std::uint64_t expected) const {
+    return (tolerance.excess(actual, expected) & element_mask()) == 0;
+  }
+};
+static_assert(std::is_trivially_copyable_v<Pattern>, "patterns are copied to the GPU as bytes");
+
+/// Memory that holds, or should hold, `count` elements of a pattern from index `first` on.
+/// It is aligned for one element.
+struct Region {
+  std::byte* data = nullptr;
+  std::uint64_t count = 0;
+  std::uint64_t first = 0;
+  Pattern pattern;
+};
+
+/// The elements of a region that differ from its pattern, counted from the region's start.
+struct Mismatch {
+  std::uint64_t wrong = 0;
+  std::uint64_t first = ~std::uint64_t{0};
+  std::uint64_t last = 0;
+
+  bool operator==(const Mismatch&) const = default;
+};
+
+}  // namespace collbench

@@ -1,0 +1,46 @@
+#include "kernels/pattern/sum_split.h"
+
+namespace collbench {
+namespace {
+
+SumSplit split_for(const Draw& draw) {
+  const Format& format = format_of(draw.dtype);
+  SumSplit split;
+  split.field = format.is_float() ? format.mantissa : format.bits - 1;
+  split.opposed = format.is_signed && draw.round % 2 == 1;
+  if (format.is_float()) {
+    split.exponent_bits = std::min(format.exponent_bits() - 1, 4);
+    // Even a term of one unit in the last place stays a normal number.
+    split.exponent_base = std::max(format.bias() - 4, format.mantissa + 1);
+  }
+  split.share_among(draw.members - 1);
+  return split;
+}
+
+Pattern input(const Draw& draw, int position) {
+  return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
+    const SumSplit split = split_for(draw);
+    SumTerms<Word> terms = terms_of(parts, split, position);
+    // Where all members contribute many random bits anyway, roles need only change by round.
+    if (split.followers + 1 < draw.members || parts.format.bits < 32) {
+      return RotatingSum<Word>{terms};
+    }
+    const Word role = terms.rotation.role({});
+    if (role == terms.followers) terms.links.next_key = 0;
+    if (role == 0) return FixedSum<Word, true>{terms};
+    return FixedSum<Word, false>{terms};
+  });
+}
+
+Pattern result(const Draw& draw) {
+  return build_pattern(
+      draw, [&](const auto& parts) -> Formula { return sum_of(parts, split_for(draw)); });
+}
+
+int witnesses(const Draw& draw) { return split_for(draw).followers + 1; }
+
+}  // namespace
+
+const Recipe kSumRecipe = {input, result, witnesses};
+
+}  // namespace collbench
