@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "transports/call/call.h"
+
+namespace collbench {
+
+/// After the call, `output` holds what its source had in its input from `input_offset` on.
+struct Flow {
+  enum class Source : std::uint8_t { kZeros, kMember, kReduction };
+
+  Block output;
+  Source source = Source::kZeros;
+  int member = 0;
+  std::size_t input_offset = 0;
+};
+
+/// What a collective means for one member, in the order of its output. The flows cover the whole
+/// output, or none of it if the call must leave it alone. Only the checker may use them: a
+/// transport that did could be wrong in the same way.
+std::vector<Flow> flows_to(const Call& call, int member);
+
+/// A member's two buffers. In place, the offsets are from the start of one shared buffer.
+struct BufferShape {
+  Block input;
+  Block output;
+  bool input_is_read = true;
+};
+
+/// With `result_at_front`, an in-place output starts the buffer and is not the member's own block.
+BufferShape buffer_shape(const Call& call, int member, bool result_at_front = false);
+
+}  // namespace collbench

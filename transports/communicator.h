@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "kernels/device.h"
+#include "transports/call/call.h"
+#include "transports/control/control.h"
+
+namespace collbench {
+
+/// Where one member's data is. In place they overlap as buffer_shape says.
+struct Buffers {
+  std::byte* input = nullptr;
+  std::byte* output = nullptr;
+};
+
+/// How a transport would run a call.
+struct Support {
+  std::string skip_reason = {};  ///< Not empty if it cannot.
+  std::string own_work = {};     ///< What collbench adds to the library's call within the time.
+  /// In place, the result starts the buffer and the rest of the input may be overwritten.
+  bool result_at_front = false;
+};
+
+/// One rank's end of a group. A library's failure is thrown. No method has a deadline of its own.
+class Communicator {
+ public:
+  virtual ~Communicator() = default;
+
+  virtual Support support(const Call& call) const = 0;
+
+  /// Does the local work for `call` that should not be timed. A barrier needs none, and undoes
+  /// none.
+  virtual void prepare(const Call& call) = 0;
+
+  /// Issues the prepared call after the device's earlier work. It may or may not have ended when
+  /// this returns.
+  virtual void start(const Call& call, Buffers buffers) = 0;
+
+  /// Returns when every started call has left its result in this rank's buffers.
+  virtual void wait() = 0;
+
+  /// Every member calls this. Those with the same `group` get a communicator in which they have the
+  /// given `position`; those with a negative one get null.
+  virtual std::unique_ptr<Communicator> split(int group, int position) = 0;
+};
+
+struct TransportInfo {
+  std::string version;
+  std::string library = {};  ///< The file that was loaded, where there is a choice.
+};
+
+/// One process's hold on a library. It outlives its communicators.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual TransportInfo info() const = 0;
+
+  /// Every rank calls this from its own thread, for a communicator of all ranks in `ranks`' order.
+  virtual std::unique_ptr<Communicator> connect(Control& ranks, Device& device) = 0;
+};
+
+}  // namespace collbench

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "transports/control/control.h"
+
+namespace collbench {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// Processes joined to process 0 by connected stream sockets.
+class SocketControl : public StarControl {
+ public:
+  /// Process 0 has a socket to each other process, in order. The others have one, to process 0.
+  SocketControl(int index, int size, std::vector<Descriptor> sockets)
+      : index_(index), size_(size), sockets_(std::move(sockets)) {}
+
+  int index() const override { return index_; }
+  int size() const override { return size_; }
+
+ private:
+  void send_to(int process, const std::string& message) override;
+  std::string receive_from(int process) override;
+  int socket_to(int process) const { return sockets_[index_ == 0 ? process - 1 : 0].get(); }
+
+  int index_;
+  int size_;
+  std::vector<Descriptor> sockets_;
+};
+
+}  // namespace collbench

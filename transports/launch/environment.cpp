@@ -1,0 +1,89 @@
+#include "transports/launch/environment.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+#include <fstream>
+
+#include "kernels/base/text.h"
+#include "transports/groups/groups.h"
+
+namespace collbench {
+namespace {
+
+struct LauncherVariables {
+  Launcher::Kind kind;
+  const char* name;
+  const char* process;
+  const char* processes;
+};
+
+// Launchers nest, so the innermost come first. A batch script has no SLURM_STEP_NUM_TASKS.
+constexpr std::array<LauncherVariables, 5> kLaunchers = {{
+    {Launcher::Kind::kCollbench, "collbench", kWorkerIndexVariable, kWorkerCountVariable},
+    {Launcher::Kind::kMpi, "mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {Launcher::Kind::kMpi, "mpiexec", "PMI_RANK", "PMI_SIZE"},
+    {Launcher::Kind::kOther, "torchrun", "RANK", "WORLD_SIZE"},
+    {Launcher::Kind::kMpi, "srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+}};
+
+bool is_recorded(std::string name) {
+  const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  constexpr std::array kAllowed = {"NCCL_", "OMPI_MCA_", "UCX_", "CUDA_VISIBLE_DEVICES"};
+  // What mpirun passes to its ranks includes the job's key and addresses.
+  constexpr std::array kPrivate = {"OMPI_MCA_orte_", "OMPI_MCA_ess", "OMPI_MCA_pmix",
+                                   "OMPI_MCA_initial_wdir", "OMPI_MCA_shmem_RUNTIME"};
+  if (std::ranges::none_of(kAllowed, starts) || std::ranges::any_of(kPrivate, starts)) return false;
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
+  constexpr std::array kSecrets = {"TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY"};
+  return std::ranges::none_of(kSecrets, [&](auto word) { return name.find(word) != name.npos; });
+}
+
+/// Adds a NAME=value line, unless the name has a value already.
+void add_setting(std::string_view line, std::map<std::string, std::string>& settings) {
+  const std::size_t equals = line.find('=');
+  const std::string name(trim(line.substr(0, equals)));
+  if (equals != std::string_view::npos && is_recorded(name)) {
+    settings.emplace(name, trim(line.substr(equals + 1)));
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> variable(const char* name) {
+  const char* const value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Launcher find_launcher() {
+  for (const LauncherVariables& known : kLaunchers) {
+    const auto process = variable(known.process);
+    const auto processes = variable(known.processes);
+    if (!process || !processes) continue;
+    const std::uint64_t count = parse_whole(*processes, known.processes, 1, kMostRanks);
+    // One task of srun or torchrun is how people get a shell or a node, not a request for MPI.
+    if (count == 1 && !std::string_view(known.name).starts_with("mpi")) return {};
+    return {known.kind, known.name,
+            static_cast<int>(parse_whole(*process, known.process, 0, count - 1)),
+            static_cast<int>(count)};
+  }
+  return {};
+}
+
+std::map<std::string, std::string> library_settings() {
+  std::map<std::string, std::string> settings;
+  for (char** entry = environ; *entry != nullptr; ++entry) add_setting(*entry, settings);
+  const std::string own =
+      variable("NCCL_CONF_FILE").value_or(variable("HOME").value_or("") + "/.nccl.conf");
+  for (const std::string& file : {own, std::string("/etc/nccl.conf")}) {
+    std::ifstream stream(file);
+    for (std::string line; std::getline(stream, line);) add_setting(line, settings);
+  }
+  return settings;
+}
+
+}  // namespace collbench

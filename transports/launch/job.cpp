@@ -1,0 +1,65 @@
+#include "transports/launch/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernels/base/text.h"
+#include "kernels/cuda/cuda_device.h"
+#include "kernels/host/host_device.h"
+#include "kernels/host/machine.h"
+#include "transports/local/local_transport.h"
+#include "transports/mpi/mpi_transport.h"
+#include "transports/nccl/nccl_transport.h"
+
+namespace collbench {
+
+Job::Job(Launch launch, Control& processes) : launch_(std::move(launch)), processes_(processes) {
+  for (const std::string& host : decide(processes, host_name(), std::identity{})) {
+    hosts_.insert(hosts_.end(), launch_.ranks_per_process, host);
+  }
+  all_or_none(processes, [&] {
+    switch (launch_.transport) {
+      case TransportKind::kAuto:
+      case TransportKind::kLocal:
+        transport_ = open_local_transport(launch_.ranks());
+        return;
+      case TransportKind::kMpi:
+        transport_ = open_mpi_transport();
+        return;
+      case TransportKind::kNccl:
+        return open_gpus();
+    }
+  });
+}
+
+void Job::open_gpus() {
+  const CudaStatus cuda = cuda_status();
+  if (cuda.gpus == 0) {
+    throw std::runtime_error(fmt::format(
+        "the nccl transport has no usable GPU: {}; for the CPU, pass --device cpu", cuda.problem));
+  }
+  const int own = launch_.ranks_per_process;
+  const auto first_rank = hosts_.begin() + std::ptrdiff_t{processes_.index()} * own;
+  const auto before = static_cast<int>(std::count(hosts_.begin(), first_rank, *first_rank));
+  const auto on_host = std::ranges::count(hosts_, *first_rank);
+  if (launch_.share_gpu) {
+    first_gpu_ = before % cuda.gpus;
+    allow_gpu_sharing(processes_.index(), on_host == launch_.ranks());
+  } else if (on_host <= cuda.gpus) {
+    first_gpu_ = before;
+  } else if (own != cuda.gpus) {
+    // Where a process sees just as many GPUs as it needs, its launcher has picked them for it.
+    throw std::runtime_error(fmt::format(
+        "{} has {} but {} visible; use fewer ranks, or --share-gpu to check results only",
+        *first_rank, counted(on_host, "rank"), counted(cuda.gpus, "GPU")));
+  }
+  transport_ = open_nccl_transport(launch_.nccl_library);
+}
+
+std::unique_ptr<Device> Job::open_device(int rank) const {
+  if (launch_.device == DeviceKind::kCpu) return open_host_device();
+  return open_cuda_device(first_gpu_ + rank % launch_.ranks_per_process);
+}
+
+}  // namespace collbench

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "transports/communicator.h"
+#include "transports/launch/launch.h"
+
+namespace collbench {
+
+/// One process's part of a run: the transport, and a device for each of its ranks.
+class Job {
+ public:
+  /// Every process makes one together. Throws SharedError if any lacks the library or its GPUs.
+  Job(Launch launch, Control& processes);
+
+  const Launch& launch() const { return launch_; }
+  Control& processes() const { return processes_; }
+  Transport& transport() const { return *transport_; }
+
+  /// By rank.
+  const std::vector<std::string>& hosts() const { return hosts_; }
+
+  /// Call it on the thread that runs `rank`, which must be one of this process's.
+  std::unique_ptr<Device> open_device(int rank) const;
+
+ private:
+  void open_gpus();
+
+  Launch launch_;
+  Control& processes_;
+  std::vector<std::string> hosts_;
+  std::unique_ptr<Transport> transport_;
+  int first_gpu_ = 0;
+};
+
+}  // namespace collbench

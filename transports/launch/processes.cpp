@@ -1,0 +1,132 @@
+#include "transports/launch/processes.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <system_error>
+
+#include "transports/control/socket_control.h"
+#include "transports/mpi/mpi_transport.h"
+
+namespace collbench {
+namespace {
+
+/// Where a worker finds its socket to process 0.
+constexpr const char* kWorkerSocketVariable = "COLLBENCH_WORKER_SOCKET";
+
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+/// The result points into `words`.
+std::vector<char*> as_argv(std::vector<std::string>& words) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  return argv;
+}
+
+/// Waits for the children, unless an exception means that they may never end.
+struct Children {
+  std::vector<pid_t> ids;
+
+  Children() = default;
+  Children(Children&&) = default;
+  ~Children() {
+    for (const pid_t id : ids) {
+      if (std::uncaught_exceptions() > 0) kill(id, SIGKILL);
+      waitpid(id, nullptr, 0);
+    }
+  }
+};
+
+class ParentControl final : public SocketControl {
+ public:
+  ParentControl(int processes, std::vector<Descriptor> sockets, Children children)
+      : SocketControl(0, processes, std::move(sockets)), children_(std::move(children)) {}
+
+ private:
+  Children children_;
+};
+
+std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> words) {
+  words.insert(words.begin(), own_program());
+  Children children;
+  std::vector<Descriptor> sockets;
+  for (int process = 1; process < processes; ++process) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot make a socket for a rank");
+    }
+    sockets.emplace_back(ends[0]);
+    const Descriptor inherited(ends[1]);
+    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+
+    std::vector<std::string> settings = {fmt::format("{}={}", kWorkerIndexVariable, process),
+                                         fmt::format("{}={}", kWorkerCountVariable, processes),
+                                         fmt::format("{}={}", kWorkerSocketVariable, ends[1])};
+    for (char** entry = environ; *entry != nullptr; ++entry) settings.emplace_back(*entry);
+    pid_t id = 0;
+    if (const int error = posix_spawn(&id, words[0].c_str(), nullptr, nullptr,
+                                      as_argv(words).data(), as_argv(settings).data())) {
+      throw std::system_error(error, std::generic_category(), "cannot start a rank");
+    }
+    children.ids.push_back(id);
+  }
+  return std::make_unique<ParentControl>(processes, std::move(sockets), std::move(children));
+}
+
+std::unique_ptr<Control> join_parent(const Launcher& launcher) {
+  // If the parent has died already, the socket says so at its first use.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::vector<Descriptor> sockets;
+  sockets.emplace_back(std::stoi(variable(kWorkerSocketVariable).value_or("-1")));
+  return std::make_unique<SocketControl>(launcher.process, launcher.processes, std::move(sockets));
+}
+
+}  // namespace
+
+void relaunch_under_mpirun(int processes, const std::vector<std::string>& arguments) {
+  // Variables rather than flags, which other MPIs' launchers would refuse. The user's own win.
+  setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 0);
+  setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 0);
+  setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", 0);
+  setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
+  // Without this, mpirun insists on an ssh that one host has no use for.
+  setenv("OMPI_MCA_plm_rsh_agent", "ssh : rsh : /bin/false", 0);
+  // collbench says why it exits with a code, and mpirun's banner would follow the verdict.
+  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
+
+  std::vector<std::string> words = {"", "-n", std::to_string(processes), own_program()};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  for (const std::string& launcher : {mpi_library().launcher, std::string("mpirun")}) {
+    words[0] = launcher;
+    execvp(launcher.c_str(), as_argv(words).data());
+  }
+  throw std::system_error(errno, std::generic_category(), "cannot start mpirun");
+}
+
+std::unique_ptr<Control> join_processes(const Launch& launch,
+                                        const std::vector<std::string>& arguments) {
+  if (launch.processes == 1 && launch.transport != TransportKind::kMpi) {
+    return std::make_unique<LoneControl>();
+  }
+  if (launch.launcher.kind == Launcher::Kind::kNone)
+    return start_workers(launch.processes, arguments);
+  if (launch.launcher.kind == Launcher::Kind::kCollbench) return join_parent(launch.launcher);
+  std::unique_ptr<Control> control = start_mpi(launch.transport != TransportKind::kMpi);
+  if (control->size() != launch.processes) {
+    throw std::runtime_error(fmt::format(
+        "{} started {} processes, but {} sees {}; use that MPI's own mpirun, or srun --mpi=pmix",
+        launch.launcher.name, launch.processes, mpi_library().version, control->size()));
+  }
+  return control;
+}
+
+}  // namespace collbench

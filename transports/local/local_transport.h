@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "transports/communicator.h"
+
+namespace collbench {
+
+constexpr int kMostLocalRanks = 4096;
+
+/// Collectives between `ranks` threads of this process, through each other's host buffers.
+std::unique_ptr<Transport> open_local_transport(int ranks);
+
+}  // namespace collbench

@@ -1,0 +1,140 @@
+#include "transports/local/member.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/host/reduce.h"
+
+namespace collbench {
+namespace {
+
+/// A partial result of this size stays in the first cache while every input is added to it.
+constexpr std::size_t kTileBytes = 4096;
+/// An in-place permute holds this much of its new data until its old data has been read.
+constexpr std::size_t kStageBytes = std::size_t{128} << 10;
+
+}  // namespace
+
+void Member::prepare(const Call& call) {
+  element_bytes_ = size_of(call.dtype);
+  source_ = call.source_of(position_);
+  const bool stages = call.collective == Collective::kPermute && call.in_place;
+  scratch_.resize(std::min(stages ? kStageBytes : kTileBytes, call.count * element_bytes_));
+}
+
+void Member::run(const Call& call, Buffers buffers) {
+  if (call.collective != Collective::kBarrier) {
+    team_.seats[position_].buffers = buffers;
+    team_.barrier.arrive_and_wait();
+    move_data(call);
+  }
+  team_.barrier.arrive_and_wait();
+}
+
+void Member::move_data(const Call& call) {
+  const std::span<const Seat> seats = team_.seats;
+  const Block whole{0, call.count};
+  const Block share = own_share(call.count);
+  switch (call.collective) {
+    case Collective::kAllReduce:
+      return reduce(call, share, share.offset, seats);
+    case Collective::kReduce:
+      return reduce(call, share, share.offset, seats.subspan(call.root, 1));
+    case Collective::kReduceScatter:
+      return reduce(call, call.block(position_), 0, seats.subspan(position_, 1));
+    case Collective::kBroadcast:
+      return copy(call.root, whole, position_, 0);
+    case Collective::kScatter:
+      return copy(call.root, call.block(position_), position_, 0);
+    case Collective::kGather:
+      return copy(position_, whole, call.root, call.block(position_).offset);
+    case Collective::kAllGather:
+    case Collective::kAllGatherV:
+      for (int from = 0; from < call.members; ++from) {
+        copy(from, {0, call.block(from).count}, position_, call.block(from).offset);
+      }
+      return;
+    case Collective::kAllToAll:
+    case Collective::kAllToAllV:
+      if (call.in_place) return exchange_in_place(call);
+      for (int to = 0; to < call.members; ++to) {
+        copy(position_, call.sent(position_, to), to, call.received(position_, to).offset);
+      }
+      return;
+    case Collective::kPermute:
+      return permute(call);
+    case Collective::kBarrier:
+      return;
+  }
+}
+
+/// Whole cache lines, so that two threads do not write to one.
+Block Member::own_share(std::size_t count) const {
+  const std::size_t line = 64 / element_bytes_;
+  const std::size_t members = team_.seats.size();
+  const std::size_t each = ((count + line - 1) / line + members - 1) / members * line;
+  const std::size_t offset = std::min(each * position_, count);
+  return {offset, std::min(each, count - offset)};
+}
+
+void Member::reduce(const Call& call, Block from, std::size_t to, std::span<const Seat> receivers) {
+  const std::size_t tile = kTileBytes / element_bytes_;
+  for (std::size_t done = 0; done < from.count; done += tile) {
+    const std::size_t count = std::min(tile, from.count - done);
+    const auto input = [&](int member) {
+      return team_.seats[member].buffers.input + (from.offset + done) * element_bytes_;
+    };
+    std::byte* const result = scratch_.data();
+    if (call.members == 1) std::memcpy(result, input(0), count * element_bytes_);
+    for (int member = 1; member < call.members; ++member) {
+      host_reduce(
+          {call.dtype, call.op, result, member == 1 ? input(0) : result, input(member), count});
+    }
+    if (call.op == Op::kAvg) host_divide(call.dtype, result, count, call.members);
+    for (const Seat& receiver : receivers) {
+      std::memcpy(receiver.buffers.output + (to + done) * element_bytes_, result,
+                  count * element_bytes_);
+    }
+  }
+}
+
+/// Two members each swap half of the blocks that they owe each other.
+void Member::exchange_in_place(const Call& call) {
+  for (int peer = 0; peer < call.members; ++peer) {
+    if (peer == position_) continue;
+    const Block mine = call.sent(position_, peer);
+    const std::size_t bytes = mine.count * element_bytes_;
+    const std::size_t begin = position_ < peer ? 0 : bytes / 2;
+    const std::size_t end = position_ < peer ? bytes / 2 : bytes;
+    std::byte* const own = team_.seats[position_].buffers.input + mine.offset * element_bytes_;
+    std::byte* const other =
+        team_.seats[peer].buffers.input + call.sent(peer, position_).offset * element_bytes_;
+    std::swap_ranges(own + begin, own + end, other + begin);
+  }
+}
+
+void Member::permute(const Call& call) {
+  const std::size_t bytes = call.count * element_bytes_;
+  const std::size_t step = call.in_place ? kStageBytes : bytes;
+  for (std::size_t done = 0; done < bytes; done += step) {
+    const std::size_t length = std::min(step, bytes - done);
+    std::byte* const output = team_.seats[position_].buffers.output + done;
+    std::byte* const landing = call.in_place ? scratch_.data() : output;
+    if (source_) {
+      std::memcpy(landing, team_.seats[*source_].buffers.input + done, length);
+    } else {
+      std::memset(landing, 0, length);
+    }
+    if (!call.in_place) return;
+    team_.barrier.arrive_and_wait();
+    std::memcpy(output, landing, length);
+  }
+}
+
+void Member::copy(int from, Block block, int to, std::size_t offset) const {
+  const std::byte* const source = team_.seats[from].buffers.input + block.offset * element_bytes_;
+  std::byte* const target = team_.seats[to].buffers.output + offset * element_bytes_;
+  if (source != target) std::memcpy(target, source, block.count * element_bytes_);
+}
+
+}  // namespace collbench

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "transports/communicator.h"
+#include "transports/control/thread_barrier.h"
+
+namespace collbench {
+
+struct Team;
+
+/// What one thread shows to its team, on a cache line of its own.
+struct alignas(64) Seat {
+  Buffers buffers;
+  int group = -1;                  ///< During a split.
+  std::shared_ptr<Team> new_team;  ///< During a split.
+};
+
+/// The threads of one group.
+struct Team {
+  Team(int members, bool may_spin) : seats(members), spin(may_spin), barrier(members, may_spin) {}
+
+  std::vector<Seat> seats;
+  bool spin;
+  alignas(64) ThreadBarrier barrier;
+};
+
+/// One thread's part in each collective. Between two barriers it reads and writes its team's
+/// buffers directly, and no two threads write the same bytes.
+class Member {
+ public:
+  Member(Team& team, int position) : team_(team), position_(position) {}
+
+  void prepare(const Call& call);
+  void run(const Call& call, Buffers buffers);
+
+ private:
+  void move_data(const Call& call);
+  void reduce(const Call& call, Block from, std::size_t to, std::span<const Seat> receivers);
+  void exchange_in_place(const Call& call);
+  void permute(const Call& call);
+  void copy(int from, Block block, int to, std::size_t offset) const;
+  Block own_share(std::size_t count) const;
+
+  Team& team_;
+  int position_;
+  std::size_t element_bytes_ = 0;
+  std::optional<int> source_;
+  std::vector<std::byte> scratch_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,19 @@
+// Takes the place of the MPI sources in a build without them.
+
+#include <stdexcept>
+
+#include "transports/mpi/mpi_transport.h"
+
+namespace collbench {
+
+MpiLibrary mpi_library() { return {}; }
+
+std::unique_ptr<Control> start_mpi(bool /*other_ranks_run*/) {
+  throw std::logic_error("MPI was started in a build without it");
+}
+
+std::unique_ptr<Transport> open_mpi_transport() {
+  throw std::logic_error("MPI was used in a build without it");
+}
+
+}  // namespace collbench

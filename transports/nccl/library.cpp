@@ -1,0 +1,127 @@
+#include "transports/nccl/library.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <filesystem>
+#include <stdexcept>
+
+#include "kernels/base/text.h"
+#include "transports/launch/environment.h"
+
+namespace collbench::nccl {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kFileName = "libnccl.so.2";
+constexpr const char* kInWheel = "nvidia/nccl/lib/libnccl.so.2";
+
+void add_matches(const fs::path& pattern, std::vector<std::string>& files) {
+  glob_t matches{};
+  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0) {
+    files.insert(files.end(), matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  }
+  globfree(&matches);
+}
+
+void add_wheels_under(const fs::path& prefix, std::vector<std::string>& files) {
+  if (!prefix.empty()) add_matches(prefix / "lib*/python3*/*-packages" / kInWheel, files);
+}
+
+/// The file itself, or what a folder holds: an install, a wheel, site-packages or an environment.
+std::vector<std::string> files_at(const fs::path& path) {
+  std::error_code unreadable;
+  if (!fs::is_directory(path, unreadable)) {
+    return {fs::exists(path, unreadable) ? fs::absolute(path) : path};
+  }
+  std::vector<std::string> files;
+  for (const fs::path& inside :
+       {fs::path(kFileName), fs::path("lib") / kFileName, fs::path(kInWheel)}) {
+    if (fs::exists(path / inside, unreadable)) files.push_back(path / inside);
+  }
+  add_wheels_under(path, files);
+  if (files.empty()) {
+    throw std::runtime_error(fmt::format("there is no {} in {}", kFileName, path.string()));
+  }
+  return files;
+}
+
+void* open_first(const std::vector<std::string>& files, bool chosen_by_user) {
+  std::string problem;
+  for (const std::string& file : files) {
+    if (void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+    problem = dlerror();
+  }
+  throw std::runtime_error(fmt::format("cannot load NCCL: {}{}", problem,
+                                       chosen_by_user ? "" : "; name it with --nccl-lib"));
+}
+
+template <typename Address>
+bool find(void* handle, const char* name, Address& address) {
+  address = reinterpret_cast<Address>(dlsym(handle, name));
+  return address != nullptr;
+}
+
+}  // namespace
+
+std::vector<std::string> search_path() {
+  std::vector<std::string> files = {kFileName};
+  for (const char* prefix : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    add_wheels_under(variable(prefix).value_or(""), files);
+  }
+  const std::string python_path = variable("PYTHONPATH").value_or("");
+  for (const std::string_view folder : split(python_path, ':')) {
+    if (!folder.empty()) add_matches(fs::path(folder) / kInWheel, files);
+  }
+  const std::string programs = variable("PATH").value_or("");
+  for (const std::string_view folder : split(programs, ':')) {
+    add_wheels_under(fs::path(folder).parent_path(), files);
+  }
+  if (const auto home = variable("HOME")) add_wheels_under(fs::path(*home) / ".local", files);
+  add_matches(fs::path(variable("CUDA_HOME").value_or("/usr/local/cuda")) / "lib*" / kFileName,
+              files);
+  return files;
+}
+
+Library::Library(const std::string& path) {
+  void* const handle = open_first(path.empty() ? search_path() : files_at(path), !path.empty());
+  Function<int*> get_version{"ncclGetVersion"};
+  if (!find(handle, get_version.name, get_version.address)) {
+    throw std::runtime_error(fmt::format("{} is not NCCL", path.empty() ? kFileName : path));
+  }
+  Dl_info found{};
+  if (dladdr(reinterpret_cast<void*>(get_version.address), &found) != 0) file = found.dli_fname;
+  get_version.address(&version);
+  if (version < kOldestVersion) {
+    throw std::runtime_error(
+        fmt::format("{} is {}; 2.18 or later is needed", file, version_text()));
+  }
+
+  const auto need = [&](const char* name, auto& address) {
+    if (!find(handle, name, address))
+      throw std::runtime_error(fmt::format("{} lacks {}", file, name));
+  };
+  need("ncclGetErrorString", error_text_);
+  need("ncclGetLastError", last_error_);
+  [&](auto&... functions) { (need(functions.name, functions.address), ...); }(
+      get_unique_id, init_rank, split, destroy, get_async_error, group_start, group_end, send,
+      receive, all_reduce, reduce, reduce_scatter, broadcast, all_gather);
+  [&](auto&... functions) { (find(handle, functions.name, functions.address), ...); }(
+      all_to_all, gather, scatter);
+}
+
+void Library::require(Status status, const char* function) const {
+  if (status == 0) return;
+  const std::string_view detail = trim(last_error_(nullptr));
+  throw std::runtime_error(fmt::format("{} failed: {}{}{}", function, error_text_(status),
+                                       detail.empty() ? "" : ": ", detail));
+}
+
+std::string Library::version_text() const {
+  const int scale = version < 20000 ? 1000 : 10000;
+  return fmt::format("NCCL {}.{}.{}", version / scale, version % scale / 100, version % 100);
+}
+
+}  // namespace collbench::nccl
