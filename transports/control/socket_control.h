@@ -1,33 +1,13 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "kernels/base/descriptor.h"
 #include "transports/control/control.h"
 
 namespace collbench {
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// Processes joined to process 0 by connected stream sockets.
 class SocketControl : public StarControl {

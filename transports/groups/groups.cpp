@@ -1,6 +1,7 @@
 #include "transports/groups/groups.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cctype>

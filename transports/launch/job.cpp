@@ -14,10 +14,16 @@
 
 namespace collbench {
 
-Job::Job(Launch launch, Control& processes) : launch_(std::move(launch)), processes_(processes) {
+std::vector<std::string> gather_hosts(const Launch& launch, Control& processes) {
+  std::vector<std::string> hosts;
   for (const std::string& host : decide(processes, host_name(), std::identity{})) {
-    hosts_.insert(hosts_.end(), launch_.ranks_per_process, host);
+    hosts.insert(hosts.end(), launch.ranks_per_process, host);
   }
+  return hosts;
+}
+
+Job::Job(Launch launch, Control& processes, std::vector<std::string> hosts)
+    : launch_(std::move(launch)), processes_(processes), hosts_(std::move(hosts)) {
   all_or_none(processes, [&] {
     switch (launch_.transport) {
       case TransportKind::kAuto:

@@ -9,11 +9,14 @@
 
 namespace collbench {
 
+/// Every process calls this together, for each rank's host.
+std::vector<std::string> gather_hosts(const Launch& launch, Control& processes);
+
 /// One process's part of a run: the transport, and a device for each of its ranks.
 class Job {
  public:
   /// Every process makes one together. Throws SharedError if any lacks the library or its GPUs.
-  Job(Launch launch, Control& processes);
+  Job(Launch launch, Control& processes, std::vector<std::string> hosts);
 
   const Launch& launch() const { return launch_; }
   Control& processes() const { return processes_; }

@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(collbench VERSION 0.1.0 LANGUAGES CXX)
+
+set(COLLBENCH_MPI AUTO CACHE STRING "Build the mpi transport: AUTO, ON or OFF")
+set(COLLBENCH_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
+set(COLLBENCH_SANITIZE "" CACHE STRING "A value for -fsanitize")
+option(COLLBENCH_TESTS "Build the tests" OFF)
+option(COLLBENCH_STRICT "Treat warnings and register spills as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/flags.cmake)
+
+# Everything but main and the CUDA parts, which the tests swap for stand-ins.
+add_library(collbench_core STATIC)
+foreach(folder IN ITEMS kernels transports reports verify cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(kernels/cuda/[^/]*|transports/mpi/[^/]*|cli/main.cpp)$")
+  target_sources(collbench_core PRIVATE ${sources})
+endforeach()
+target_link_libraries(collbench_core
+  PUBLIC collbench_flags Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark)
+set_source_files_properties(reports/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS COLLBENCH_VERSION="${PROJECT_VERSION}")
+
+include(cmake/mpi.cmake)
+include(cmake/cuda.cmake)
+
+add_executable(collbench cli/main.cpp)
+target_link_libraries(collbench PRIVATE collbench_core collbench_gpu)
+
+if(MPI_CXX_FOUND)
+  add_executable(bare-loop EXCLUDE_FROM_ALL benchmarks/bare_loop.cpp)
+  target_link_libraries(bare-loop PRIVATE collbench_flags MPI::MPI_CXX)
+endif()
+
+if(COLLBENCH_TESTS)
+  add_subdirectory(tests)
+endif()

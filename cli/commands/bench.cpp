@@ -1,0 +1,48 @@
+#include "cli/commands/commands.h"
+#include "cli/drive.h"
+#include "cli/options/sweep_options.h"
+#include "kernels/base/errors.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUsage = R"(collbench times collectives and checks the result of every call.
+
+Usage:
+  collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
+  collbench info                                   Show transports, devices and versions
+  collbench kernels                                Measure the fill, check and reduce kernels
+  collbench --version
+
+Collectives:
+  all_reduce, reduce, broadcast, all_gather, all_gather_v, gather, scatter, reduce_scatter,
+  all_to_all, all_to_all_v, collective_permute, barrier
+
+Exit codes:
+  0 pass, 1 error, 2 bad usage, 3 wrong data, 4 hang, 6 nothing measured
+)";
+
+constexpr const char* kExamples = R"(  collbench all_reduce --sizes 8:64M
+  collbench all_gather,reduce_scatter -d bf16 --mesh dp=2,tp=4 --axes tp --sizes 1M:1G:x4
+  mpirun -np 16 collbench all --sizes 8:16M --dtypes all --json report.json
+  collbench all_to_all --ranks 3 --counts 6 --data rank --dump -
+)";
+
+}  // namespace
+
+int bench_command(const Words& arguments) {
+  Sweep sweep;
+  Request request;
+  Syntax syntax{kUsage, run_options(request.options), kExamples, 1};
+  syntax.groups.insert(syntax.groups.begin(), sweep_options(sweep));
+  const Words operands = parse_command_line(syntax, arguments);
+  if (operands.empty())
+    throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
+  sweep.collectives = parse_collectives(operands.front());
+  complete_sweep(sweep);
+  if (sweep.mesh) request.options.launch.implied_ranks = sweep.mesh->ranks();
+  request.plan = [&](std::span<const std::string> hosts) { return expand(sweep, hosts); };
+  return drive(request, arguments);
+}
+
+}  // namespace collbench

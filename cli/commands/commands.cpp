@@ -1,0 +1,66 @@
+#include "cli/commands/commands.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/drive.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/names.h"
+#include "kernels/base/text.h"
+#include "reports/version.h"
+
+namespace collbench {
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Words&);
+};
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"info", info_command},
+    {"kernels", kernels_command},
+});
+
+/// A first word that is no collective may be a misspelt command.
+void suggest_command(const std::string& word) {
+  Words names = {"all"};
+  for (const Collective collective : all_collectives()) names.emplace_back(name_of(collective));
+  for (const Command& command : kCommands) names.emplace_back(command.name);
+  const std::string nearest = nearest_name(word, names);
+  if (word.starts_with('-') || std::ranges::count(kCommands, nearest, &Command::name) == 0) return;
+  throw UsageError(fmt::format("unknown command {}; did you mean '{}'?", quote(word), nearest));
+}
+
+int dispatch(const Words& arguments) {
+  if (arguments.empty())
+    throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
+  if (std::ranges::count(arguments, "--version") > 0) {
+    throw HelpRequest{fmt::format("collbench {}\n", collbench_version())};
+  }
+  if (arguments.front() == "help") return bench_command({"--help"});
+  for (const Command& command : kCommands) {
+    if (same_name(arguments.front(), command.name)) return command.run(arguments);
+  }
+  suggest_command(arguments.front());
+  return bench_command(arguments);
+}
+
+}  // namespace
+
+int run_command(const Words& arguments) {
+  try {
+    try {
+      return dispatch(arguments);
+    } catch (const HelpRequest& help) {
+      if (find_launcher().process == 0) fmt::print("{}", help.text);
+      return 0;
+    }
+  } catch (const std::exception& error) {
+    return refuse(error);
+  }
+}
+
+}  // namespace collbench

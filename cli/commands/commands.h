@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/options/parser.h"
+
+namespace collbench {
+
+// Each takes the whole command line after the program, and returns the exit code.
+
+int bench_command(const Words& arguments);
+int info_command(const Words& arguments);
+int kernels_command(const Words& arguments);
+
+/// Chooses the command, and turns its errors into a message and an exit code.
+int run_command(const Words& arguments);
+
+}  // namespace collbench

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include "cli/commands/commands.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/text.h"
+#include "kernels/bench/benchmarks.h"
+#include "kernels/bench/cross_check.h"
+#include "kernels/cuda/cuda_device.h"
+#include "kernels/host/host_device.h"
+#include "reports/records/outcome.h"
+#include "transports/launch/launch.h"
+#include "verify/plan/sizes.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: collbench kernels [OPTIONS] [--benchmark_*]
+
+Measures the fill, check and reduce kernels with Google Benchmark. The vs_copy column is a
+kernel's bytes a second over those of memcpy, or of a device-to-device copy.
+)";
+
+constexpr const char* kExamples = R"(  collbench kernels --benchmark_filter='copy|float32/sum'
+  collbench kernels --device cuda --compare
+)";
+
+std::unique_ptr<Device> open(DeviceKind kind) {
+  if (kind == DeviceKind::kCpu) return open_host_device();
+  if (const CudaStatus cuda = cuda_status(); cuda.gpus == 0) {
+    throw std::runtime_error("there is no usable GPU: " + cuda.problem);
+  }
+  return open_cuda_device(0);
+}
+
+int compare(Device& device) {
+  const CrossCheck check = cross_check_kernels(device);
+  for (const std::string& failure : check.failures) fmt::print("{}\n", failure);
+  fmt::print("{}: {} of {} comparisons differ on {}\n", check.failures.empty() ? "PASS" : "WRONG",
+             check.failures.size(), check.comparisons, device.info().name);
+  return exit_code(check.failures.empty() ? Verdict::kPass : Verdict::kWrong);
+}
+
+}  // namespace
+
+int kernels_command(const Words& arguments) {
+  Words own;
+  Words benchmark_flags;
+  for (const std::string& word : std::span(arguments).subspan(1)) {
+    (word.starts_with("--benchmark_") ? benchmark_flags : own).push_back(word);
+  }
+  LaunchOptions launch;
+  std::uint64_t bytes = std::uint64_t{256} << 20;
+  bool compares = false;
+  parse_command_line(
+      {kUsage,
+       {{"Options",
+         {{"--device", "NAME", "cpu or cuda (default: cuda where there are GPUs)",
+           last([&](auto text) { launch.device = parse_device_kind(text); })},
+          {"--size", "BYTES", "Of each buffer (default 256M)",
+           last([&](auto text) { bytes = parse_size(text, "--size"); })},
+          {"--compare", "", "Instead, compare the kernels' results with plain host code",
+           set(compares)}}}},
+       kExamples},
+      own);
+  const DeviceKind kind = plan_launch(launch, {}).device;
+  const std::unique_ptr<Device> device = open(kind);
+  if (compares) return compare(*device);
+  if (bytes < 8 || 3 * bytes > device->available_bytes()) {
+    throw UsageError(fmt::format("--size must be from 8 B to {}, a third of the available memory",
+                                 readable_bytes(device->available_bytes() / 3)));
+  }
+  run_kernel_benchmarks(*device, kind, bytes, benchmark_flags);
+  return 0;
+}
+
+}  // namespace collbench

@@ -1,0 +1,120 @@
+#include "cli/options/parser.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "kernels/base/errors.h"
+#include "kernels/base/names.h"
+#include "kernels/base/text.h"
+
+namespace collbench {
+namespace {
+
+std::string help_text(const Syntax& syntax) {
+  std::string text = syntax.usage;
+  for (const OptionGroup& group : syntax.groups) {
+    text += fmt::format("\n{}:\n", group.title);
+    for (const Option& option : group.options) {
+      std::string label =
+          fmt::format("{} {}", fmt::join(split(option.names, ','), ", "), option.value);
+      for (const std::string_view line : split(option.help, '\n')) {
+        text += fmt::format("  {:<24} {}\n", label, line);
+        label.clear();
+      }
+    }
+  }
+  return syntax.examples.empty() ? text : text + "\nExamples:\n" + syntax.examples;
+}
+
+[[noreturn]] void refuse_option(const Syntax& syntax, std::string_view word) {
+  Words names = {"--help"};
+  for (const OptionGroup& group : syntax.groups) {
+    for (const Option& option : group.options) names.emplace_back(split(option.names, ',').back());
+  }
+  word = word.substr(0, word.find('='));
+  const std::string nearest = word.size() > 2 ? nearest_name(word, names) : "";
+  throw UsageError(fmt::format("unknown option {}; {}", quote(word),
+                               nearest.empty() ? "see --help" : "did you mean '" + nearest + "'?"));
+}
+
+/// A shell turns an unquoted {{0,2},{1,3}} into four words.
+void refuse_split_lists(const Words& arguments) {
+  for (std::size_t i = 0; i + 2 < arguments.size(); ++i) {
+    if (arguments[i] != "--groups" && arguments[i] != "--pairs") continue;
+    if (arguments[i + 2].find_first_of("0123456789{[") != 0) continue;
+    throw UsageError(
+        fmt::format("{0} takes one word, but {1} follows {2}; if the shell split it, quote it: {0} "
+                    "'{{{{0,2}},{{1,3}}}}'",
+                    arguments[i], quote(arguments[i + 2]), quote(arguments[i + 1])));
+  }
+}
+
+}  // namespace
+
+Words parse_command_line(const Syntax& syntax, const Words& arguments) {
+  if (std::ranges::any_of(arguments, [](auto& word) { return word == "--help" || word == "-h"; })) {
+    throw HelpRequest{help_text(syntax)};
+  }
+  refuse_split_lists(arguments);
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  std::vector<std::pair<const Option*, const CLI::Option*>> bound;
+  for (const OptionGroup& group : syntax.groups) {
+    for (const Option& option : group.options) {
+      CLI::Option* const added = option.value.empty()
+                                     ? app.add_flag(option.names)->disable_flag_override()
+                                     : app.add_option(option.names)->expected(1)->take_all();
+      bound.emplace_back(&option, added);
+    }
+  }
+  try {
+    app.parse(Words(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::ParseError& error) {
+    const std::string_view message = error.what();
+    if (!message.ends_with("missing")) throw UsageError(error.what());
+    throw UsageError(fmt::format("{} needs a value", message.substr(0, message.find(':'))));
+  }
+  Words operands = app.remaining();
+  std::erase(operands, "--");
+  for (const std::string& word : operands) {
+    if (word.starts_with('-') && word != "-") refuse_option(syntax, word);
+  }
+  for (const auto& [option, parsed] : bound) {
+    for (const std::string& value : parsed->results()) {
+      if (!value.starts_with("--")) continue;
+      throw UsageError(fmt::format("{} needs a value before {}", parsed->get_name(), quote(value)));
+    }
+  }
+  if (operands.size() > syntax.most_operands) {
+    throw UsageError(fmt::format("unexpected {}; a list is one word, with commas between its items",
+                                 quote(operands[syntax.most_operands])));
+  }
+  for (const auto& [option, parsed] : bound) {
+    if (parsed->count() > 0) option->apply(parsed->results());
+  }
+  return operands;
+}
+
+std::function<void(const Words&)> last(std::function<void(std::string_view)> apply) {
+  return [apply = std::move(apply)](const Words& occurrences) {
+    for (const std::string& text : occurrences) apply(text);
+  };
+}
+
+std::function<void(const Words&)> set(bool& flag) {
+  return [&flag](const Words& /*occurrences*/) { flag = true; };
+}
+
+std::vector<std::string_view> items_of(const Words& occurrences) {
+  std::vector<std::string_view> items;
+  for (const std::string& text : occurrences) {
+    for (const std::string_view item : split(text, ',')) items.push_back(item);
+  }
+  return items;
+}
+
+}  // namespace collbench

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collbench {
+
+using Words = std::vector<std::string>;
+
+/// One option of a command. Its text is parsed by `apply`, which throws UsageError.
+struct Option {
+  std::string names;  ///< "-d,--dtypes".
+  std::string value;  ///< What it takes, for the help. Empty for a flag.
+  std::string help;
+  std::function<void(const Words& occurrences)> apply;
+};
+
+struct OptionGroup {
+  std::string title;
+  std::vector<Option> options;
+};
+
+struct Syntax {
+  std::string usage;  ///< What comes before the options in the help.
+  std::vector<OptionGroup> groups;
+  std::string examples = {};
+  std::size_t most_operands = 0;
+};
+
+/// Thrown in place of running a command that was asked for its help.
+struct HelpRequest {
+  std::string text;
+};
+
+/// Applies each option that is given, in the order of `syntax`, and returns the other words.
+Words parse_command_line(const Syntax& syntax, const Words& arguments);
+
+/// For an option that takes one value. The last occurrence wins.
+std::function<void(const Words&)> last(std::function<void(std::string_view)> apply);
+
+/// For a flag.
+std::function<void(const Words&)> set(bool& flag);
+
+/// The comma-separated items of all occurrences.
+std::vector<std::string_view> items_of(const Words& occurrences);
+
+}  // namespace collbench

@@ -1,0 +1,82 @@
+#include "cli/options/run_options.h"
+
+#include <array>
+
+#include "kernels/base/names.h"
+#include "kernels/base/text.h"
+#include "transports/groups/groups.h"
+#include "verify/plan/sizes.h"
+
+namespace collbench {
+namespace {
+
+template <typename T>
+auto number_into(std::optional<T>& value, std::string_view option, std::uint64_t least,
+                 std::uint64_t most) {
+  return last([&value, option, least, most](std::string_view text) {
+    value = static_cast<T>(parse_whole(text, option, least, most));
+  });
+}
+
+OptionGroup launch_options(LaunchOptions& launch) {
+  return {
+      "Ranks",
+      {{"--transport", "NAME",
+        "local, mpi, nccl, or auto (default): nccl where there are GPUs,\nelse mpi under an MPI "
+        "launcher, else local",
+        last([&](auto text) { launch.transport = parse_transport(text); })},
+       {"--device", "NAME", "cpu or cuda; the default follows the transport",
+        last([&](auto text) { launch.device = parse_device_kind(text); })},
+       {"--ranks", "N", "Start N ranks; under a launcher, insist on N",
+        number_into(launch.ranks, "--ranks", 1, kMostRanks)},
+       {"-g,--gpus", "N", "GPUs, and so ranks, in each process",
+        number_into(launch.gpus, "--gpus", 1, 128)},
+       {"--share-gpu", "", "Let ranks share a GPU; this checks results, not speed",
+        set(launch.share_gpu)},
+       {"--nccl-lib", "PATH", "The NCCL to load: a file, an install, or a Python environment",
+        last([&](auto text) { launch.nccl_library = text; })}}};
+}
+
+OptionGroup measuring_options(Settings& settings) {
+  static constexpr auto kChecks = std::to_array<Spelling>({{"none"}, {"all"}});
+  // A seed must survive a JSON reader that has only doubles.
+  constexpr std::uint64_t kLargestSeed = std::uint64_t{1} << 53;
+  return {"Measuring",
+          {{"-n,--iters", "N", "Timed calls (default: until the median is steady, or 50 ms)",
+            number_into(settings.iters, "--iters", 1, kMostCalls)},
+           {"-w,--warmup", "N", "Calls before those, checked but not timed",
+            number_into(settings.warmup, "--warmup", 0, kMostCalls)},
+           {"--timing", "MODE",
+            "pipelined (default): batches of calls, as nccl-tests times them\nisolated: one call "
+            "at a time, as OSU does, with tail latency",
+            last([&](auto text) { settings.timing = parse_timing(text); })},
+           {"--check", "WHAT", "all (default) or none",
+            last([&](auto text) { settings.check = parse_name<bool>(kChecks, text, "--check"); })},
+           {"--timeout", "TIME", "Longest time with no progress (default 60s)",
+            last([&](auto text) { settings.timeout = parse_duration(text, "--timeout"); })},
+           {"--seed", "N", "Repeat an earlier run's values",
+            number_into(settings.seed, "--seed", 0, kLargestSeed)}}};
+}
+
+OptionGroup output_options(RunOptions& options) {
+  OptionGroup group{"Output",
+                    {{"--list", "", "Print the cases' ids and run nothing", set(options.list)}}};
+  for (const OutputFormat& format : output_formats()) {
+    group.options.push_back({"--" + std::string(format.name), "FILE", std::string(format.help),
+                             [&options, format](const Words& paths) {
+                               for (const std::string& path : paths)
+                                 options.outputs.push_back({format, path});
+                               options.settings.dump |= format.name == "dump";
+                             }});
+  }
+  return group;
+}
+
+}  // namespace
+
+std::vector<OptionGroup> run_options(RunOptions& options) {
+  return {launch_options(options.launch), measuring_options(options.settings),
+          output_options(options)};
+}
+
+}  // namespace collbench

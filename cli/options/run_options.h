@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/options/parser.h"
+#include "reports/live/recorder.h"
+#include "transports/launch/launch.h"
+#include "verify/plan/settings.h"
+
+namespace collbench {
+
+/// What every command that runs collectives takes.
+struct RunOptions {
+  LaunchOptions launch;
+  Settings settings;
+  std::vector<OutputRequest> outputs;
+  bool list = false;
+};
+
+/// They write to `options` as they are parsed.
+std::vector<OptionGroup> run_options(RunOptions& options);
+
+}  // namespace collbench

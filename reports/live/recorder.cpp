@@ -1,0 +1,126 @@
+#include "reports/live/recorder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "kernels/base/errors.h"
+
+namespace collbench {
+
+std::vector<Recorder::Output> Recorder::open(const std::vector<OutputRequest>& requests) {
+  std::vector<Output> outputs;
+  for (const OutputRequest& request : requests) {
+    OutputFile file(request.path);
+    for (std::size_t other = 0; other < outputs.size(); ++other) {
+      if (outputs[other].file.path() != file.path() || file.path() == "/dev/null") continue;
+      throw UsageError(fmt::format("--{} and --{} both write to {}", requests[other].format.name,
+                                   request.format.name, file.path().string()));
+    }
+    outputs.push_back({std::move(file), request.format.writer()});
+  }
+  return outputs;
+}
+
+Recorder::Recorder(Setup setup, const std::vector<OutputRequest>& outputs)
+    : report_{.setup = std::move(setup)},
+      outputs_(open(outputs)),
+      console_(std::ranges::any_of(outputs_, &OutputFile::is_standard_output, &Output::file) ? 2
+                                                                                             : 1) {}
+
+void Recorder::begin(Setup setup) {
+  const std::scoped_lock lock(mutex_);
+  if (exit_code_) return;
+  report_.setup = std::move(setup);
+  save_snapshot();
+  console_.print(table_.heading(report_.setup));
+}
+
+void Recorder::update(Result running) {
+  const std::scoped_lock lock(mutex_);
+  if (exit_code_) return;
+  console_.show_progress(fmt::format("[{}/{}] {}", report_.results.size() + 1,
+                                     report_.setup.cases_planned, running.id));
+  running_ = std::move(running);
+}
+
+void Recorder::add(Result result) {
+  const std::scoped_lock lock(mutex_);
+  if (exit_code_) return;
+  console_.print(table_.rows(result));
+  report_.results.push_back(std::move(result));
+  running_.reset();
+  if (!stale_since_) stale_since_ = Clock::now();
+}
+
+void Recorder::save_after(Clock::duration delay) {
+  const std::scoped_lock lock(mutex_);
+  if (!exit_code_ && stale_since_ && Clock::now() - *stale_since_ >= delay) save_snapshot();
+}
+
+void Recorder::judge(const std::optional<Interruption>& interruption) {
+  report_.elapsed_s = std::chrono::duration<double>(Clock::now() - start_).count();
+  conclude(report_, interruption);
+}
+
+void Recorder::save_snapshot() {
+  stale_since_.reset();
+  if (outputs_.empty()) return;
+  judge(Interruption{.reason = fmt::format("the run had not ended after {} of {} cases",
+                                           report_.results.size(), report_.setup.cases_planned)});
+  report_.verdict = Verdict::kIncomplete;
+  if (const auto problem = write_outputs(false)) throw std::runtime_error(*problem);
+}
+
+std::optional<std::string> Recorder::write_outputs(bool streams) {
+  saved_ = true;
+  std::optional<std::string> problem;
+  for (const Output& output : outputs_) {
+    try {
+      if (output.file.is_stream() == streams) output.file.write(output.writer(report_));
+    } catch (const std::system_error& error) {
+      problem = error.what();
+    }
+  }
+  return problem;
+}
+
+void Recorder::close_running_case(const Interruption& interruption) {
+  const bool wrong = !running_->errors.empty();
+  if (!wrong && interruption.verdict == Verdict::kIncomplete) return;
+  running_->status = interruption.verdict == Verdict::kTimeout ? Status::kTimeout : Status::kError;
+  if (wrong) running_->status = Status::kWrong;
+  running_->reason = interruption.reason;
+  console_.print(table_.rows(*running_));
+  report_.results.push_back(std::move(*running_));
+}
+
+int Recorder::finish(const std::optional<Interruption>& interruption) {
+  const std::scoped_lock lock(mutex_);
+  if (exit_code_) return *exit_code_;
+  if (interruption && running_) close_running_case(*interruption);
+  judge(interruption);
+  for (const bool streams : {false, true}) {
+    const auto problem = write_outputs(streams);
+    if (!problem || report_.verdict >= Verdict::kError) continue;
+    // No file that can be written may say `pass` of a run that exits 1.
+    judge(Interruption{Verdict::kError, *problem});
+    write_outputs(false);
+  }
+  // A run that never began has no table for the verdict to end.
+  if (report_.setup.ranks.empty()) console_ = Console(2);
+  console_.print(table_.footer(report_));
+  exit_code_ = exit_code(report_.verdict, interruption ? interruption->signal : 0);
+  return *exit_code_;
+}
+
+void Recorder::withdraw(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  exit_code_ = kUsageExitCode;
+  if (!saved_) return;
+  judge(Interruption{Verdict::kError, reason});
+  write_outputs(false);
+}
+
+}  // namespace collbench

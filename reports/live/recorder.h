@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/live/console.h"
+#include "reports/live/output_file.h"
+#include "reports/records/verdict.h"
+#include "reports/writers/formats.h"
+#include "reports/writers/table.h"
+
+namespace collbench {
+
+struct OutputRequest {
+  OutputFormat format;
+  std::string path;
+};
+
+/// Collects a run's results as they come, prints them, and keeps the files on disk current. Until
+/// the run ends they read `incomplete`. Any thread may call any method.
+class Recorder {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// `setup` is as much as is known so far. Throws a UsageError if an output cannot be written.
+  Recorder(Setup setup, const std::vector<OutputRequest>& outputs);
+
+  /// Prints the heading and replaces any older reports.
+  void begin(Setup setup);
+  /// What to report of the running case if it never ends.
+  void update(Result running);
+  void add(Result result);
+
+  /// Rewrites the files if they have been out of date for `delay`.
+  void save_after(Clock::duration delay);
+
+  /// Writes the files, prints the verdict and returns the exit code. Only the first call counts.
+  int finish(const std::optional<Interruption>& interruption = {});
+
+  /// Ends a run that was refused as bad usage. Files that were never written stay as they were.
+  void withdraw(const std::string& reason);
+
+ private:
+  struct Output {
+    OutputFile file;
+    Writer writer;
+  };
+
+  static std::vector<Output> open(const std::vector<OutputRequest>& requests);
+  void judge(const std::optional<Interruption>& interruption);
+  void save_snapshot();
+  void close_running_case(const Interruption& interruption);
+  std::optional<std::string> write_outputs(bool streams);
+
+  std::mutex mutex_;
+  Clock::time_point start_ = Clock::now();
+  Report report_;
+  std::optional<Result> running_;
+  std::vector<Output> outputs_;
+  Console console_;
+  Table table_;
+  std::optional<Clock::time_point> stale_since_ = start_;
+  bool saved_ = false;
+  std::optional<int> exit_code_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,131 @@
+#pragma once
+
+// What a run found, as plain values. docs/report.schema.json describes each field.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "reports/records/outcome.h"
+
+namespace collbench {
+
+/// Microseconds for one call, over the samples.
+struct Times {
+  double median = 0;
+  double mean = 0;
+  double min = 0;
+  double max = 0;
+  std::optional<double> p90 = {};  ///< Only where each sample is one call, as is p99.
+  std::optional<double> p99 = {};
+};
+
+struct Figures {
+  Times time_us;
+  double algbw_gb_s = 0;
+  double busbw_gb_s = 0;
+};
+
+struct GroupResult {
+  std::vector<int> ranks;
+  Figures figures;
+};
+
+/// Wrong elements in one buffer of one rank after one call.
+struct DataError {
+  int rank = 0;
+  std::string host = {};
+  ErrorKind kind = ErrorKind::kUnexplained;
+  std::optional<int> source_rank = {};
+  std::uint64_t call = 0;  ///< From 0, warm-up included.
+  std::string buffer = {};
+  std::int64_t index = 0;  ///< Of the first wrong element. An overrun's is outside the buffer.
+  std::int64_t last_index = 0;
+  std::uint64_t wrong = 0;
+  std::string expected = {};
+  std::string actual = {};
+  std::string message = {};
+};
+
+/// One rank's elements, in decimal, around a case's last call.
+struct RankDump {
+  int rank = 0;
+  std::optional<std::vector<std::string>> input = {};
+  std::optional<std::vector<std::string>> output = {};
+};
+
+/// The fields of a case that are not at their defaults, as they end its id.
+using Qualifiers = std::vector<std::pair<std::string, std::string>>;
+
+struct Result {
+  std::string id;
+  std::string collective = {};
+  std::string dtype = {};
+  std::string op = {};
+  std::uint64_t bytes = 0;
+  std::uint64_t count = 0;
+  bool in_place = false;
+  std::optional<int> root = {};
+  Qualifiers qualifiers = {};
+
+  Status status = Status::kSkipped;
+  std::string reason = {};  ///< Why it was skipped or did not end.
+  std::string own_work = {};
+
+  std::uint64_t calls = 0;
+  std::uint64_t calls_checked = 0;
+  std::uint64_t warmup_calls = 0;
+  std::uint64_t calls_wrong = 0;
+  std::uint64_t samples = 0;
+  std::uint64_t calls_per_sample = 0;
+  std::optional<double> coverage = {};
+
+  std::optional<Figures> figures = {};  ///< The slowest group's, as are the samples.
+  std::vector<double> samples_us = {};
+  std::vector<GroupResult> groups = {};
+  std::vector<DataError> errors = {};
+  std::vector<RankDump> dump = {};
+};
+
+struct RankInfo {
+  std::string host;
+  std::string cpu_binding = {};
+  std::string device = {};
+  std::string gpu_uuid = {};
+  std::string gpu_pci_address = {};
+};
+
+/// Everything about a run that is known before its first case.
+struct Setup {
+  std::string started = {};  ///< UTC, in ISO 8601.
+  std::vector<std::string> command = {};
+  std::string transport = {};
+  std::string transport_version = {};
+  std::string transport_library = {};
+  std::string device = {};
+  std::string launcher = {};
+  int world_size = 0;
+  bool shared_gpu = false;
+  std::string timing = {};
+  bool checked = true;
+  std::uint64_t seed = 0;
+  std::uint64_t cases_planned = 0;
+  std::string cuda_runtime = {};
+  std::string cuda_driver = {};
+  std::map<std::string, std::string> settings = {};
+  std::vector<RankInfo> ranks = {};
+  std::vector<std::string> warnings = {};
+};
+
+struct Report {
+  Verdict verdict = Verdict::kIncomplete;
+  std::string summary = {};
+  Setup setup = {};
+  double elapsed_s = 0;
+  std::vector<Result> results = {};
+};
+
+}  // namespace collbench

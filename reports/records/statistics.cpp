@@ -1,0 +1,41 @@
+#include "reports/records/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace collbench {
+
+double quantile(std::span<const double> sorted, double share) {
+  const double place = std::clamp(share, 0.0, 1.0) * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
+                   place - static_cast<double>(below));
+}
+
+Times summarise(std::vector<double> samples, bool single_calls) {
+  std::sort(samples.begin(), samples.end());
+  const auto count = static_cast<double>(samples.size());
+  Times times{.median = quantile(samples, 0.5),
+              .mean = std::accumulate(samples.begin(), samples.end(), 0.0) / count,
+              .min = samples.front(),
+              .max = samples.back()};
+  if (single_calls) {
+    // A tail is a time that some call took, so these are not interpolated.
+    const auto tail = [&](std::size_t percent) {
+      return samples[(samples.size() * percent + 99) / 100 - 1];
+    };
+    times.p90 = tail(90);
+    times.p99 = tail(99);
+  }
+  return times;
+}
+
+double median_uncertainty(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  const double reach = 0.98 / std::sqrt(static_cast<double>(samples.size()));
+  const double width = quantile(samples, 0.5 + reach) - quantile(samples, 0.5 - reach);
+  return width == 0 ? 0 : width / 2 / quantile(samples, 0.5);
+}
+
+}  // namespace collbench

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reports/records/report.h"
+
+namespace collbench {
+
+/// Interpolates between neighbours. `sorted` must not be empty.
+double quantile(std::span<const double> sorted, double share);
+
+/// `single_calls` says that no sample is the mean of a batch, so that they have a tail.
+Times summarise(std::vector<double> samples, bool single_calls);
+
+/// Half the width of the median's 95% confidence interval, as a share of the median. It assumes
+/// nothing of the distribution.
+double median_uncertainty(std::vector<double> samples);
+
+}  // namespace collbench

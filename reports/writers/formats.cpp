@@ -1,0 +1,15 @@
+#include "reports/writers/formats.h"
+
+#include <array>
+
+namespace collbench {
+
+std::span<const OutputFormat> output_formats() {
+  static constexpr auto kFormats = std::to_array<OutputFormat>({
+      {"json", "Write the report; - is standard output", json_writer},
+      {"dump", "Write each rank's input and output of each case's last call", dump_writer},
+  });
+  return kFormats;
+}
+
+}  // namespace collbench

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "reports/records/report.h"
+
+namespace collbench {
+
+/// Gives a report's whole text. It may be called again as the report gains results, and may keep
+/// work from earlier calls, as a result never changes once it is in the report.
+using Writer = std::function<std::string(const Report&)>;
+
+struct OutputFormat {
+  std::string_view name;  ///< Its option, without the dashes.
+  std::string_view help;
+  Writer (*writer)();
+};
+
+std::span<const OutputFormat> output_formats();
+
+Writer json_writer();
+Writer dump_writer();
+
+}  // namespace collbench

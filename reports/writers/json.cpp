@@ -1,0 +1,144 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "reports/version.h"
+#include "reports/writers/formats.h"
+
+namespace collbench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Host names, settings and library messages need not be UTF-8.
+std::string text_of(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Six digits are more than any clock here gives.
+double rounded(double value) { return std::strtod(fmt::format("{:.6g}", value).c_str(), nullptr); }
+
+Json number(const std::optional<double>& value) { return value ? Json(rounded(*value)) : Json(); }
+Json whole(const std::optional<int>& value) { return value ? Json(*value) : Json(); }
+Json text(const std::string& value) { return value.empty() ? Json() : Json(value); }
+
+void add_figures(Json& object, const std::optional<Figures>& figures) {
+  object["time_us"] = object["algbw_gb_s"] = object["busbw_gb_s"] = nullptr;
+  if (!figures) return;
+  const Times& times = figures->time_us;
+  object["time_us"] = {{"median", number(times.median)}, {"mean", number(times.mean)},
+                       {"min", number(times.min)},       {"p90", number(times.p90)},
+                       {"p99", number(times.p99)},       {"max", number(times.max)}};
+  object["algbw_gb_s"] = number(figures->algbw_gb_s);
+  object["busbw_gb_s"] = number(figures->busbw_gb_s);
+}
+
+Json error_json(const DataError& error) {
+  Json object = {{"rank", error.rank},
+                 {"host", error.host},
+                 {"kind", name_of(error.kind)},
+                 {"call", error.call},
+                 {"buffer", error.buffer},
+                 {"index", error.index},
+                 {"last_index", error.last_index},
+                 {"wrong", error.wrong},
+                 {"expected", error.expected},
+                 {"actual", error.actual},
+                 {"message", error.message}};
+  if (error.source_rank) object["source_rank"] = *error.source_rank;
+  return object;
+}
+
+Json result_json(const Result& result) {
+  Json object = {{"id", result.id},
+                 {"collective", result.collective},
+                 {"dtype", result.dtype},
+                 {"op", result.op},
+                 {"bytes", result.bytes},
+                 {"count", result.count},
+                 {"in_place", result.in_place},
+                 {"root", whole(result.root)},
+                 {"qualifiers", Json::object()},
+                 {"status", name_of(result.status)},
+                 {"reason", text(result.reason)},
+                 {"own_work", text(result.own_work)},
+                 {"calls", result.calls},
+                 {"calls_checked", result.calls_checked},
+                 {"warmup_calls", result.warmup_calls},
+                 {"calls_wrong", result.calls_wrong},
+                 {"samples", result.samples},
+                 {"calls_per_sample", result.calls_per_sample},
+                 {"coverage", number(result.coverage)}};
+  for (const auto& [key, value] : result.qualifiers) object["qualifiers"][key] = value;
+  for (const char* list : {"groups", "errors", "samples_us"}) object[list] = Json::array();
+  add_figures(object, result.figures);
+  for (const GroupResult& group : result.groups) {
+    add_figures(object["groups"].emplace_back(Json{{"ranks", group.ranks}}), group.figures);
+  }
+  for (const DataError& error : result.errors) object["errors"].push_back(error_json(error));
+  for (const double sample : result.samples_us) object["samples_us"].push_back(rounded(sample));
+  return object;
+}
+
+Json ranks_json(const std::vector<RankInfo>& ranks) {
+  Json list = Json::array();
+  for (const RankInfo& rank : ranks) {
+    list.push_back({{"rank", list.size()},
+                    {"host", rank.host},
+                    {"cpu_binding", rank.cpu_binding},
+                    {"device", rank.device},
+                    {"gpu_uuid", text(rank.gpu_uuid)},
+                    {"gpu_pci_address", text(rank.gpu_pci_address)}});
+  }
+  return list;
+}
+
+Json head_json(const Report& report) {
+  const Setup& setup = report.setup;
+  return {{"schema", "collbench.report/1"},
+          {"verdict", name_of(report.verdict)},
+          {"summary", report.summary},
+          {"collbench_version", collbench_version()},
+          {"command", setup.command},
+          {"started", setup.started},
+          {"elapsed_s", number(report.elapsed_s)},
+          {"transport",
+           {{"name", setup.transport},
+            {"version", text(setup.transport_version)},
+            {"library", text(setup.transport_library)}}},
+          {"device", setup.device},
+          {"world_size", setup.world_size},
+          {"shared_gpu", setup.shared_gpu},
+          {"timing", setup.timing},
+          {"check", setup.checked ? "all" : "none"},
+          {"seed", setup.seed},
+          {"cases_planned", setup.cases_planned},
+          {"environment",
+           {{"launcher", setup.launcher},
+            {"cuda_runtime", text(setup.cuda_runtime)},
+            {"cuda_driver", text(setup.cuda_driver)},
+            {"settings", setup.settings},
+            {"ranks", ranks_json(setup.ranks)}}},
+          {"warnings", setup.warnings},
+          {"suspects", Json::array()}};
+}
+
+}  // namespace
+
+// One line for each field and each result, so that grep and diff work on a report.
+Writer json_writer() {
+  return [rows = std::string(), written = std::size_t{0}](const Report& report) mutable {
+    for (; written < report.results.size(); ++written) {
+      rows += written == 0 ? "\n    " : ",\n    ";
+      rows += text_of(result_json(report.results[written]));
+    }
+    std::string whole_text = "{\n";
+    const Json head = head_json(report);
+    for (const auto& field : head.items()) {
+      whole_text += fmt::format("  \"{}\": {},\n", field.key(), text_of(field.value()));
+    }
+    return whole_text.append("  \"results\": [").append(rows).append("\n  ]\n}\n");
+  };
+}
+
+}  // namespace collbench

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "transports/groups/mesh.h"
+#include "verify/plan/case.h"
+
+namespace collbench {
+
+/// Lists that multiply into cases. A list is ignored by collectives that it does not apply to.
+struct Sweep {
+  std::vector<Collective> collectives;
+  std::vector<std::uint64_t> sizes = {};
+  bool sizes_are_counts = false;  ///< Elements of one rank's input, not bytes.
+  std::vector<DataType> dtypes = {DataType::kFloat32};
+  std::vector<Op> ops = {Op::kSum};
+  std::vector<int> roots = {0};          ///< Empty means every position.
+  std::vector<std::string> groups = {};  ///< Text, as some forms depend on the ranks' hosts.
+  std::optional<Mesh> mesh = {};
+  std::vector<std::string> axes = {};
+  std::vector<Pairing> pairings = {Pairing{}};
+  std::vector<double> skews = {kDefaultSkew};
+  std::vector<std::size_t> offsets = {0};
+  std::vector<Data> data = {Data::kOrdinal};
+  std::vector<bool> in_place = {false};
+};
+
+/// The sweep's cases for a world with these hosts by rank, each once. Throws UsageError.
+std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts);
+
+/// Why no transport could run the case; empty if one could.
+std::string why_impossible(const Case& item);
+
+}  // namespace collbench

@@ -1,0 +1,144 @@
+// A barrier moves no data, so it is checked by when ranks enter and leave it. Timed calls can only
+// show a fault when some rank happens to be late, so probes then make each member late in turn.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "verify/check/timeline.h"
+#include "verify/run/trial.h"
+
+namespace collbench {
+namespace {
+
+using namespace std::chrono_literals;
+using Time = Timeline::Time;
+
+constexpr int kMostProbes = 32;
+constexpr Time kShortestDelay = 2ms;
+constexpr Time kLongestDelay = 2s;
+/// The number of the mark before a batch's first call.
+constexpr std::size_t kEntry = 1;
+
+class BarrierTrial final : public Trial {
+ public:
+  BarrierTrial(const Rank& rank, const Case& item, Communicator* group)
+      : rank_(rank), partition_(*item.partition), group_(group) {}
+
+  Findings turn_over(Batch /*done*/, Batch /*next*/) override {
+    return std::exchange(findings_, {});
+  }
+
+  Time run(Batch batch) override { return run(batch, {}); }
+
+  Findings probe(std::uint64_t first) override {
+    const Partition::Place place = partition_.places[rank_.ordinal()];
+    const int probes = partition_.largest > 1 ? std::min(partition_.largest, kMostProbes) : 0;
+    Time delay = kShortestDelay;
+    int done = 0;
+    while (done < probes && delay <= kLongestDelay) {
+      rank_.watchdog.beat(delay);
+      const int late = done * partition_.largest / probes;
+      run({first++, 1}, group_ != nullptr && place.position == late ? delay : Time{});
+      // On a busy machine the others may be late too, and then the probe has shown nothing.
+      const bool told = rank_.ordinal() == 0 && others_waited_for(late, delay);
+      if (unpack<bool>(rank_.control.broadcast(pack(told)))) {
+        ++done;
+      } else {
+        delay *= 2;
+      }
+    }
+    if (probes > 0) coverage_ = static_cast<double>(done) / partition_.largest;
+    return std::exchange(findings_, {});
+  }
+
+  double coverage(std::uint64_t /*rounds*/) const override { return coverage_; }
+
+ private:
+  Time run(Batch batch, Time delay) {
+    Device& device = rank_.device;
+    meet();
+    const auto start = std::chrono::steady_clock::now();
+    rank_.control.broadcast({});
+    device.mark();
+    rank_.line_up();
+    std::this_thread::sleep_for(delay);
+    device.mark();
+    for (int call = 0; call < batch.calls; ++call) {
+      if (group_ != nullptr) group_->start({}, {});
+      device.mark();
+    }
+    if (group_ != nullptr) group_->wait();
+    meet();
+    device.mark();
+    const std::vector<Time> marks = device.take_marks();
+    std::vector<std::vector<Time>> all = gather_values(rank_.control, marks);
+    const Time interval = std::chrono::steady_clock::now() - start;
+    timelines_.clear();
+    for (std::vector<Time>& of_rank : all) timelines_.emplace_back(std::move(of_rank), interval);
+    if (rank_.ordinal() == 0 && rank_.settings.check) judge(batch);
+    return marks[kEntry + batch.calls] - marks[kEntry];
+  }
+
+  /// A barrier that does not depend on the one under test. It keeps the bounds tight.
+  void meet() const {
+    rank_.control.gather({});
+    rank_.control.broadcast({});
+  }
+
+  void judge(Batch batch) {
+    for (const Group& ranks : partition_.groups) {
+      std::vector<const Timeline*> members;
+      for (const int rank : ranks) members.push_back(&timelines_[rank]);
+      for (int call = 0; call < batch.calls; ++call) {
+        if (const auto early = find_early_exit(members, kEntry + call)) {
+          note(batch.first + call, ranks[early->left], ranks[early->awaited], early->lead);
+        }
+      }
+    }
+  }
+
+  void note(std::uint64_t call, int left, int awaited, Time lead) {
+    findings_.wrong_calls.push_back(call);
+    const std::string actual =
+        fmt::format("left at least {} us before rank {} arrived", lead / 1us, awaited);
+    findings_.errors.push_back({.rank = left,
+                                .host = rank_.hosts[left],
+                                .kind = ErrorKind::kMissingContribution,
+                                .source_rank = awaited,
+                                .call = call,
+                                .buffer = "none",
+                                .wrong = 1,
+                                .expected = "leaves after all have arrived",
+                                .actual = actual,
+                                .message = fmt::format("rank {} on {}: {} at the barrier", left,
+                                                       rank_.hosts[left], actual)});
+  }
+
+  bool others_waited_for(int late, Time delay) const {
+    return std::ranges::all_of(partition_.groups, [&](const Group& ranks) {
+      if (ranks.size() < 2 || late >= std::ssize(ranks)) return true;
+      const Time arrival = timelines_[ranks[late]].earliest(kEntry);
+      return std::ranges::all_of(ranks, [&](int rank) {
+        return rank == ranks[late] || timelines_[rank].latest(kEntry) + delay / 4 < arrival;
+      });
+    });
+  }
+
+  const Rank& rank_;
+  const Partition& partition_;
+  Communicator* group_;
+  std::vector<Timeline> timelines_;  ///< On rank 0, of the last batch.
+  Findings findings_;
+  double coverage_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Trial> make_barrier_trial(const Rank& rank, const Case& item, Communicator* group) {
+  return std::make_unique<BarrierTrial>(rank, item, group);
+}
+
+}  // namespace collbench

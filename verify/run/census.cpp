@@ -1,0 +1,121 @@
+#include "verify/run/census.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "kernels/base/text.h"
+#include "kernels/cuda/cuda_device.h"
+#include "kernels/host/machine.h"
+
+namespace collbench {
+namespace {
+
+/// Adds the CPUs of a list such as "0-3,8".
+void add_cpus(std::string_view list, std::set<std::uint64_t>& cpus) {
+  if (list.empty()) return;
+  for (const std::string_view range : split(list, ',')) {
+    const std::vector<std::string_view> ends = split(range, '-');
+    const std::uint64_t last = parse_whole(ends.back(), "a CPU", 0, 1 << 20);
+    for (auto cpu = parse_whole(ends.front(), "a CPU", 0, last); cpu <= last; ++cpu)
+      cpus.insert(cpu);
+  }
+}
+
+std::string crowding(std::span<const Entry> entries) {
+  std::map<std::string, std::pair<std::size_t, std::set<std::uint64_t>>> hosts;
+  for (const Entry& entry : entries) {
+    auto& [ranks, cpus] = hosts[entry.info.host];
+    ++ranks;
+    add_cpus(entry.info.cpu_binding, cpus);
+  }
+  for (const auto& [host, load] : hosts) {
+    if (load.second.empty() || load.first <= load.second.size()) continue;
+    return fmt::format("{} ranks share {} on {}, so times include waiting for one", load.first,
+                       counted(load.second.size(), "CPU"), host);
+  }
+  return {};
+}
+
+std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry> entries,
+                                      std::span<const Case> cases) {
+  std::vector<std::string> warnings;
+  const auto any_case = [&](auto test) {
+    return std::ranges::any_of(cases, test, &Case::partition);
+  };
+  if (!any_case([](const auto& partition) { return partition->largest > 1; })) {
+    warnings.emplace_back("each call involves one rank, so nothing crosses a link");
+  }
+  std::set<const Partition*> seen;
+  if (any_case([&](const auto& partition) {
+        return seen.insert(partition.get()).second &&
+               std::ranges::count(partition->places, -1, &Partition::Place::group) > 0;
+      })) {
+    warnings.emplace_back("--groups leaves some ranks out, and those are not tested");
+  }
+  if (setup.shared_gpu) {
+    warnings.emplace_back("ranks share a GPU, so the times say nothing about its speed");
+  } else if (const std::string crowded = crowding(entries); !crowded.empty()) {
+    warnings.push_back(crowded);
+  }
+  return warnings;
+}
+
+}  // namespace
+
+Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes) {
+  const DeviceInfo info = device.info();
+  return {{host, cpu_binding(), info.name, info.uuid, info.pci_address},
+          needed_bytes,
+          device.available_bytes()};
+}
+
+std::string why_too_large(std::span<const Entry> entries) {
+  std::map<std::string, std::uint64_t> needed;
+  const auto pool_of = [](const RankInfo& info) {
+    return info.gpu_uuid.empty() ? info.host : info.gpu_uuid + " on " + info.host;
+  };
+  for (const Entry& entry : entries) needed[pool_of(entry.info)] += entry.needed_bytes;
+  for (const Entry& entry : entries) {
+    const std::string pool = pool_of(entry.info);
+    if (needed[pool] <= entry.available_bytes) continue;
+    return fmt::format("the largest case needs {} of memory on {}, which has {} available",
+                       readable_bytes(needed[pool]), pool, readable_bytes(entry.available_bytes));
+  }
+  return {};
+}
+
+Setup initial_setup(const Launch& launch, const Settings& settings,
+                    std::vector<std::string> command) {
+  return {.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+          .command = std::move(command),
+          .transport = std::string(name_of(launch.transport)),
+          .device = std::string(name_of(launch.device)),
+          .launcher = launch.launcher.name,
+          .world_size = launch.ranks(),
+          .shared_gpu = launch.share_gpu,
+          .timing = std::string(name_of(settings.timing)),
+          .checked = settings.check,
+          .settings = library_settings()};
+}
+
+void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries,
+                    std::span<const Case> cases) {
+  const TransportInfo transport = job.transport().info();
+  setup.transport_version = transport.version;
+  setup.transport_library = transport.library;
+  setup.settings = library_settings();
+  setup.cases_planned = cases.size();
+  if (job.launch().device == DeviceKind::kCuda) {
+    const CudaStatus cuda = cuda_status();
+    setup.cuda_runtime = cuda.runtime_version;
+    setup.cuda_driver = cuda.driver_version;
+  }
+  for (const Entry& entry : entries) setup.ranks.push_back(entry.info);
+  setup.warnings = warnings_for(setup, entries, cases);
+}
+
+}  // namespace collbench

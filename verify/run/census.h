@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "reports/records/report.h"
+#include "transports/launch/job.h"
+#include "verify/plan/case.h"
+#include "verify/plan/settings.h"
+
+namespace collbench {
+
+/// What a rank says of itself before the first case.
+struct Entry {
+  RankInfo info = {};
+  std::uint64_t needed_bytes = 0;
+  std::uint64_t available_bytes = 0;
+};
+
+void fields(auto& wire, Entry& e) {
+  wire(e.info.host, e.info.cpu_binding, e.info.device, e.info.gpu_uuid, e.info.gpu_pci_address,
+       e.needed_bytes, e.available_bytes);
+}
+
+Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes);
+
+/// Why the ranks that share a host's or a GPU's memory do not fit in it; empty if they do.
+std::string why_too_large(std::span<const Entry> entries);
+
+/// What is known before any other process has been heard from.
+Setup initial_setup(const Launch& launch, const Settings& settings,
+                    std::vector<std::string> command);
+
+void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries,
+                    std::span<const Case> cases);
+
+}  // namespace collbench

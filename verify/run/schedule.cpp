@@ -1,0 +1,77 @@
+#include "verify/run/schedule.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "reports/records/statistics.h"
+
+namespace collbench {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// As many calls as nccl-tests times together.
+constexpr std::uint64_t kMostCallsInBatch = 20;
+
+// The rule where the user gives no numbers.
+constexpr std::uint64_t kWarmupCalls = 5;
+constexpr auto kWarmupBudget = 10ms;
+constexpr auto kBudget = 50ms;
+constexpr std::size_t kFewestSamples = 5;
+constexpr std::size_t kMostSamples = 1000;
+constexpr double kSteady = 0.02;
+
+bool is_steady(std::span<const double> samples, Timing timing) {
+  // A 99th percentile needs more samples than a median. Looking only as they double keeps it cheap.
+  const std::size_t first_look = timing == Timing::kIsolated ? 250 : 20;
+  return samples.size() % first_look == 0 && std::has_single_bit(samples.size() / first_look) &&
+         median_uncertainty({samples.begin(), samples.end()}) <= kSteady;
+}
+
+}  // namespace
+
+int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings& settings) {
+  if (settings.timing == Timing::kIsolated) return 1;
+  const std::uint64_t most = std::min(kMostCallsInBatch, settings.iters.value_or(kMostCalls));
+  return static_cast<int>(
+      std::clamp<std::uint64_t>(batch_bytes / std::max<std::uint64_t>(bytes, 1), 1, most));
+}
+
+int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {
+  if (settings_.warmup) {
+    return static_cast<int>(std::min<std::uint64_t>(*settings_.warmup - warmup_calls_, longest_));
+  }
+  const bool more =
+      warmup_calls_ == 0 || (warmup_calls_ < kWarmupCalls && since_start < kWarmupBudget);
+  return more ? longest_ : 0;
+}
+
+int Schedule::timed_batch(std::span<const double> samples,
+                          std::chrono::nanoseconds since_start) const {
+  if (settings_.iters) {
+    // Batches of like length, as a short last one would read slower than the rest.
+    const std::uint64_t left = *settings_.iters - timed_calls_;
+    const std::uint64_t batches = (left + longest_ - 1) / longest_;
+    return left == 0 ? 0 : static_cast<int>((left + batches - 1) / batches);
+  }
+  if (samples.size() < kFewestSamples) return longest_;
+  const bool enough = samples.size() >= kMostSamples || since_start - warmup_time_ >= kBudget ||
+                      is_steady(samples, settings_.timing);
+  return enough ? 0 : longest_;
+}
+
+Batch Schedule::next(std::span<const double> samples, std::chrono::nanoseconds since_start) {
+  const std::uint64_t first = warmup_calls_ + timed_calls_;
+  if (!is_timed()) {
+    warmup_time_ = since_start;
+    if (const int calls = warmup_batch(since_start); calls > 0) {
+      warmup_calls_ += calls;
+      return {first, calls};
+    }
+  }
+  const int calls = timed_batch(samples, since_start);
+  timed_calls_ += calls;
+  return {first, calls};
+}
+
+}  // namespace collbench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+
+#include "verify/check/findings.h"
+#include "verify/plan/settings.h"
+
+namespace collbench {
+
+/// How many calls of `bytes` make a sample, on a device whose batches may have `batch_bytes`.
+int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings& settings);
+
+/// Decides how long each batch of a case is, and when there have been enough.
+class Schedule {
+ public:
+  Schedule(const Settings& settings, int longest) : settings_(settings), longest_(longest) {}
+
+  /// The batch after the last one given; empty at the end. `samples` has a time for each timed
+  /// batch so far. The first answer does not depend on the arguments.
+  Batch next(std::span<const double> samples, std::chrono::nanoseconds since_start);
+
+  /// Whether the last batch given is timed, or a warm-up.
+  bool is_timed() const { return timed_calls_ > 0; }
+  std::uint64_t warmup_calls() const { return warmup_calls_; }
+  std::uint64_t timed_calls() const { return timed_calls_; }
+
+ private:
+  int warmup_batch(std::chrono::nanoseconds since_start) const;
+  int timed_batch(std::span<const double> samples, std::chrono::nanoseconds since_start) const;
+
+  const Settings& settings_;
+  int longest_;
+  std::uint64_t warmup_calls_ = 0;
+  std::uint64_t timed_calls_ = 0;
+  std::chrono::nanoseconds warmup_time_ = {};
+};
+
+}  // namespace collbench
