@@ -1,0 +1,46 @@
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${unit_sources})
+target_link_libraries(unit-tests PRIVATE collbench_core GTest::gtest GTest::gmock rapidcheck)
+target_compile_options(unit-tests PRIVATE -O1)
+
+if(MPI_CXX_FOUND)
+  add_library(corrupt-mpi MODULE faults/corrupt_mpi.cpp)
+  target_link_libraries(corrupt-mpi PRIVATE collbench_flags MPI::MPI_CXX)
+endif()
+
+if(NOT TARGET collbench_cuda_device)
+  target_link_libraries(unit-tests PRIVATE collbench_gpu)
+  return()
+endif()
+
+# The product's own CUDA host code and kernels, over a stand-in runtime.
+add_library(standin-cuda SHARED standin/cuda_memory.cpp standin/cuda_runtime.cpp)
+target_link_libraries(standin-cuda PUBLIC collbench_flags)
+target_include_directories(standin-cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+
+add_library(standin-kernels OBJECT standin/kernels_on_host.cpp)
+target_link_libraries(standin-kernels PRIVATE standin-cuda)
+target_compile_options(standin-kernels PRIVATE -O1 -fno-strict-aliasing)
+
+add_executable(collbench-standin ../cli/main.cpp)
+foreach(program IN ITEMS collbench-standin unit-tests)
+  target_link_libraries(${program} PRIVATE
+    collbench_cuda_device standin-kernels standin-cuda collbench_core)
+endforeach()
+
+# Built against NCCL's real header, so that it also tests the product's own declarations.
+find_path(COLLBENCH_NCCL_INCLUDE nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NOT COLLBENCH_NCCL_INCLUDE)
+  message(NOTICE "collbench: left out the stand-in NCCL and its tests, as nccl.h was not found")
+  return()
+endif()
+add_library(standin-nccl-common OBJECT standin/nccl_calls.cpp standin/nccl_comm.cpp)
+set_target_properties(standin-nccl-common PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(standin-nccl-common PUBLIC standin-cuda)
+target_include_directories(standin-nccl-common SYSTEM PUBLIC ${COLLBENCH_NCCL_INCLUDE})
+foreach(age IN ITEMS old new)
+  add_library(standin-nccl-${age} SHARED standin/nccl_${age}.cpp)
+  target_link_libraries(standin-nccl-${age} PRIVATE standin-nccl-common)
+  set_target_properties(standin-nccl-${age} PROPERTIES
+    OUTPUT_NAME nccl SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY nccl-${age})
+endforeach()

@@ -1,0 +1,14 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import Collbench
+
+
+@pytest.fixture
+def collbench():
+    # The stand-in NCCL passes every message as a file, which is slow on a disk.
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=memory) as folder:
+        yield Collbench(Path(folder))

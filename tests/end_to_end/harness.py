@@ -1,0 +1,131 @@
+"""Runs the built programs as a user would."""
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("COLLBENCH_BUILD", ROOT / "build/dev")).resolve()
+PROGRAM = BUILD / "collbench"
+STANDIN = BUILD / "tests/collbench-standin"
+CORRUPTOR = BUILD / "tests/libcorrupt-mpi.so"
+SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/report.schema.json").read_text()))
+
+# Keeps MPI on this machine, and usable as root and on few cores.
+MPI_SETTINGS = {
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+}
+MPIRUN_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
+
+
+def nccl(age):
+    return BUILD / f"tests/nccl-{age}"
+
+
+needs_mpi = pytest.mark.skipif(not CORRUPTOR.exists(), reason="built without MPI")
+needs_nccl = pytest.mark.skipif(not nccl("new").exists(), reason="built without CUDA or nccl.h")
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+    report: dict | None
+
+    @property
+    def results(self):
+        return self.report["results"]
+
+    @property
+    def errors(self):
+        return [error for result in self.results for error in result["errors"]]
+
+    def expect(self, code):
+        assert self.code == code, self.out[-3000:] + self.err[-3000:]
+        return self
+
+
+class Collbench:
+    """`via` chooses the transport, and how its ranks come to be."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.report = folder / "report.json"
+
+    def command(self, line, via, ranks):
+        words = shlex.split(line)
+        count = ["--ranks", str(ranks)] if ranks else []
+        mpirun = ["mpirun", "-n", str(ranks)]
+        library = ["--nccl-lib", nccl("old" if via == "old-nccl" else "new")]
+        return {
+            None: [PROGRAM, *words, *count],
+            "local": [PROGRAM, *words, "--transport", "local", *count],
+            "mpi": [PROGRAM, *words, "--transport", "mpi", *count],
+            "mpirun": [*mpirun, PROGRAM, *words, "--device", "cpu"],
+            "nccl": [STANDIN, *words, *library, "-g", str(ranks)],
+            "old-nccl": [STANDIN, *words, *library, "-g", str(ranks)],
+            "shared-gpu": [STANDIN, *words, *library, *count, "--share-gpu"],
+            "mpirun-nccl": [*mpirun, STANDIN, *words, *library],
+            "standin": [STANDIN, *words, *count],
+        }[via]
+
+    def start(self, line, via="local", ranks=2, env=None, report=True):
+        settings = {**os.environ, **MPI_SETTINGS, "TMPDIR": str(self.folder)}
+        if via in ("mpirun", "mpirun-nccl"):
+            settings |= MPIRUN_SETTINGS
+        settings |= {name: str(value) for name, value in (env or {}).items()}
+        command = self.command(f"{line} --json {self.report}" if report else line, via, ranks)
+        return subprocess.Popen(
+            command,
+            env=settings,
+            cwd=self.folder,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    def finish(self, process):
+        try:
+            out, err = process.communicate(timeout=600)
+        finally:
+            process.kill()
+        report = json.loads(self.report.read_text()) if self.report.exists() else None
+        if report:
+            # Long reports repeat themselves, and validating is slow.
+            SCHEMA.validate({**report, "results": report["results"][:40]})
+        return Run(process.returncode, out, err, report)
+
+    def __call__(self, *args, **kwargs):
+        self.report.unlink(missing_ok=True)
+        return self.finish(self.start(*args, **kwargs))
+
+    def corrupted(self, line, fault, ranks=2, **details):
+        env = {f"FAULT_{name.upper()}": value for name, value in details.items()}
+        return self(line, "mpi", ranks, {"LD_PRELOAD": CORRUPTOR, "FAULT": fault, **env})
+
+    def dump(self, line, via="local", ranks=2):
+        """The only case's (input, output) for each rank."""
+        self(f"{line} --dump dump.json -n 2 -w 1", via, ranks).expect(0)
+        (case,) = json.loads((self.folder / "dump.json").read_text())["cases"]
+        return [(rank["input"], rank["output"]) for rank in case["ranks"]]
+
+
+TRANSPORTS = [
+    "local",
+    pytest.param("mpi", marks=needs_mpi),
+    pytest.param("nccl", marks=needs_nccl),
+]

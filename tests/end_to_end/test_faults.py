@@ -1,0 +1,93 @@
+"""Faults put into MPI from outside, which collbench is not told of."""
+
+import pytest
+from harness import needs_mpi
+
+pytestmark = needs_mpi
+
+CALLS = "-n 20 -w 5 --seed 1"
+FAULTS = "bit stale swapped unwritten overrun underrun input dropped doubled max precision garbage"
+
+
+@pytest.mark.parametrize("size", ["16", "1M"])
+@pytest.mark.parametrize("fault", FAULTS.split())
+def test_each_fault_in_one_call_is_caught(collbench, fault, size):
+    run = collbench.corrupted(f"all_reduce --sizes {size} {CALLS}", fault).expect(3)
+    assert run.report["verdict"] == run.results[0]["status"] == "wrong"
+    assert run.results[0]["calls_wrong"] == 1
+    assert {(error["rank"], error["call"]) for error in run.errors} == {(1, 7)}
+    assert run.out.splitlines()[-1].startswith("WRONG: rank 1 on ")
+
+
+@pytest.mark.parametrize("call", [0, 4, 5, 24])
+def test_first_and_last_calls_are_checked(collbench, call):
+    run = collbench.corrupted(f"all_reduce --sizes 40K {CALLS}", "bit", call=call, at=10239, rank=0)
+    (error,) = run.expect(3).errors
+    assert (error["rank"], error["call"], error["index"], error["wrong"]) == (0, call, 10239, 1)
+    assert error["expected"] != error["actual"]
+    assert error["host"] == run.report["environment"]["ranks"][0]["host"]
+
+
+def test_every_collective_is_checked(collbench):
+    line = "all -d float32,e5m2,uint64 --sizes 96 -r 1 -n 1 -w 0"
+    run = collbench.corrupted(line, "bit", call=-1).expect(3)
+    passed = {result["collective"] for result in run.results if result["status"] != "wrong"}
+    assert passed == {"barrier"}
+
+
+@pytest.mark.parametrize("fault", ["unwritten", "stale", "dropped", "overrun"])
+def test_in_place(collbench, fault):
+    collbench.corrupted(f"all_reduce --sizes 64 --placement in {CALLS}", fault).expect(3)
+
+
+@pytest.mark.parametrize("collective", ["reduce", "gather"])
+def test_a_non_roots_output_must_be_left_alone(collbench, collective):
+    (error,) = collbench.corrupted(f"{collective} --sizes 64 {CALLS}", "bit", at=3).expect(3).errors
+    assert (error["kind"], error["index"]) == ("overrun", 3)
+
+
+@pytest.mark.parametrize(
+    "fault,kind,buffer,index",
+    [
+        ("overrun", "overrun", "output", 5),
+        ("underrun", "overrun", "output", -1),
+        ("input", "input_changed", "input", 0),
+        ("unwritten", "unwritten", "output", 0),
+    ],
+)
+def test_errors_say_where(collbench, fault, kind, buffer, index):
+    (error,) = collbench.corrupted(f"all_reduce --counts 5 --offset 1 {CALLS}", fault).errors
+    assert (error["kind"], error["buffer"], error["index"]) == (kind, buffer, index)
+
+
+def test_a_barrier_that_does_not_wait(collbench):
+    run = collbench.corrupted("barrier -n 2", "barrier").expect(3)
+    assert {error["kind"] for error in run.errors} == {"missing_contribution"}
+
+
+def test_a_barrier_that_ignores_one_rank(collbench):
+    run = collbench.corrupted("barrier -n 2", "deaf_barrier", ranks=3, source=2).expect(3)
+    assert {error["source_rank"] for error in run.errors} == {2}
+
+
+def test_with_no_checks_it_says_so(collbench):
+    run = collbench.corrupted(f"all_reduce --sizes 64 --check none {CALLS}", "bit").expect(0)
+    assert run.report["verdict"] == run.results[0]["status"] == "unchecked"
+    assert run.results[0]["calls_checked"] == 0
+
+
+def test_a_hang_ends_with_a_report(collbench):
+    run = collbench.corrupted(f"all_reduce --sizes 8,16 --timeout 5s {CALLS}", "hang", call=30)
+    assert run.expect(4).report["verdict"] == "timeout"
+    assert [result["status"] for result in run.results] == ["pass", "timeout"]
+
+
+def test_a_failed_call_is_an_error(collbench):
+    run = collbench.corrupted(f"all_reduce --sizes 8 {CALLS}", "error", rank=0).expect(1)
+    assert run.report["verdict"] == "error"
+    assert "MPI_Allreduce failed" in run.report["summary"]
+
+
+def test_the_time_is_that_of_the_calls(collbench):
+    run = collbench.corrupted("all_reduce --sizes 8 -n 4 -w 0", "slow", microseconds=3000)
+    assert run.expect(0).results[0]["time_us"]["min"] >= 3000

@@ -1,0 +1,45 @@
+#pragma once
+
+// What the stand-in CUDA runtime offers the other stand-ins. It is strict where the real one is:
+// work runs only when its stream is waited for, and host code faults on device memory.
+//
+// STANDIN_GPUS (default 8), STANDIN_SM (default 90) and STANDIN_GPU_MIB (default 4096) describe
+// the machine.
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+namespace standin {
+
+/// Ends the process unless the product has kept `rule`.
+void expect(bool kept, std::string_view rule);
+
+int setting(const char* name, int otherwise);
+
+int current_device();
+int device_of(cudaStream_t stream);
+void enqueue(cudaStream_t stream, std::function<void()> work);
+
+/// Whether the range lies in one allocation of `device`.
+bool is_on(int device, const void* data, std::size_t bytes);
+
+/// Makes a device's memory readable for its lifetime.
+class MemoryAccess {
+ public:
+  explicit MemoryAccess(int device);
+  MemoryAccess(const MemoryAccess&) = delete;
+  MemoryAccess& operator=(const MemoryAccess&) = delete;
+  ~MemoryAccess();
+
+ private:
+  int device_;
+};
+
+/// `run` plays every thread of a grid, given a copy of the kernel's one argument.
+using Grid = std::function<void(const void* argument, unsigned blocks, unsigned threads)>;
+void register_kernel(const void* kernel, std::size_t argument_bytes, Grid run);
+
+}  // namespace standin

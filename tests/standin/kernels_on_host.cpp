@@ -1,0 +1,50 @@
+// The CUDA kernels' own source, compiled for the host and run one thread after another.
+
+#include <algorithm>
+#include <cstring>
+
+#include "tests/standin/cuda_runtime.h"
+
+namespace {
+
+// NOLINTBEGIN: these are CUDA's names.
+thread_local uint3 threadIdx;
+thread_local uint3 blockIdx;
+
+using Counter = unsigned long long;
+void atomicAdd(Counter* total, Counter value) { *total += value; }
+void atomicMin(Counter* total, Counter value) { *total = std::min(*total, value); }
+void atomicMax(Counter* total, Counter value) { *total = std::max(*total, value); }
+
+}  // namespace
+
+#undef __device__
+#undef __global__
+#undef __forceinline__
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#include "kernels/cuda/kernels.cu"
+// NOLINTEND
+
+namespace {
+
+/// Blocks run last to first, as a kernel may count on no order.
+template <typename Argument>
+bool emulate(void (*kernel)(Argument)) {
+  const auto run = [kernel](const void* bytes, unsigned blocks, unsigned threads) {
+    Argument argument{};
+    std::memcpy(&argument, bytes, sizeof argument);
+    for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
+      for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x) kernel(argument);
+    }
+  };
+  standin::register_kernel(reinterpret_cast<const void*>(kernel), sizeof(Argument), run);
+  return true;
+}
+
+[[maybe_unused]] const bool kRegistered = emulate(collbench::cuda::fill) &&
+                                          emulate(collbench::cuda::check) &&
+                                          emulate(collbench::cuda::reduce);
+
+}  // namespace

@@ -1,0 +1,126 @@
+#include "tests/standin/nccl_comm.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <set>
+#include <thread>
+
+#include "tests/standin/cuda_runtime.h"
+
+using standin::expect;
+
+namespace {
+
+const char*& last_error() {
+  thread_local const char* text = "";
+  return text;
+}
+
+}  // namespace
+
+ncclResult_t standin::fail(ncclResult_t result, const char* detail) {
+  last_error() = detail;
+  return result;
+}
+
+void ncclComm::send(int peer, const std::string& label, std::string_view bytes) {
+  const std::string name = fmt::format("{}.{}-{}.{}", prefix, rank, peer, sent[peer]++);
+  const std::string draft = name + ".draft";
+  const std::string message = (label + '\n').append(bytes);
+  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  expect(write(file, message.data(), message.size()) == std::ssize(message),
+         "a message can be written");
+  close(file);
+  rename(draft.c_str(), name.c_str());
+}
+
+std::string ncclComm::receive(int peer, const std::string& label) {
+  const std::string name = fmt::format("{}.{}-{}.{}", prefix, peer, rank, received[peer]++);
+  int file = -1;
+  for (int tries = 0; (file = open(name.c_str(), O_RDONLY)) < 0; ++tries) {
+    std::this_thread::yield();
+    if (tries > 200) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  struct stat status {};
+  fstat(file, &status);
+  std::string message(status.st_size, '\0');
+  expect(read(file, message.data(), message.size()) == status.st_size, "a message can be read");
+  close(file);
+  unlink(name.c_str());
+  expect(message.starts_with(label + '\n'),
+         "all ranks make the same calls in the same order: " + label);
+  return message.substr(label.size() + 1);
+}
+
+std::vector<std::string> ncclComm::exchange(const std::string& label, std::string_view bytes) {
+  std::vector<std::string> all(size);
+  for (int peer = 0; peer < size; ++peer) send(peer, label, bytes);
+  for (int peer = 0; peer < size; ++peer) all[peer] = receive(peer, label);
+  return all;
+}
+
+ncclResult_t ncclGetVersion(int* version) {
+  *version = standin::kNcclVersion;
+  return ncclSuccess;
+}
+
+const char* ncclGetErrorString(ncclResult_t result) {
+  return result == ncclRemoteError ? "remote process exited" : "invalid usage";
+}
+
+const char* ncclGetLastError(ncclComm_t /*comm*/) { return last_error(); }
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
+  const std::string name = std::filesystem::temp_directory_path() / "nccl-XXXXXX";
+  *uniqueId = {};
+  name.copy(uniqueId->internal, sizeof uniqueId->internal - 1);
+  return mkdtemp(uniqueId->internal) == nullptr ? ncclSystemError : ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
+  const int device = standin::current_device();
+  *comm = new ncclComm{std::string(commId.internal) + "/world", rank, nranks, device};
+  const char* const host = std::getenv("NCCL_HOSTID");
+  const std::vector<std::string> gpus =
+      (*comm)->exchange("init", fmt::format("{}/{}", host == nullptr ? "" : host, device));
+  if (std::set(gpus.begin(), gpus.end()).size() == gpus.size()) return ncclSuccess;
+  return standin::fail(ncclInvalidUsage, "Duplicate GPU detected");
+}
+
+ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newcomm,
+                           ncclConfig_t* /*config*/) {
+  expect(color >= NCCL_SPLIT_NOCOLOR, "a colour is not negative");
+  std::vector<std::pair<int, int>> members;
+  const std::vector<std::string> colors = comm->exchange("split", std::to_string(color));
+  const std::vector<std::string> keys = comm->exchange("split", std::to_string(key));
+  for (int rank = 0; rank < comm->size; ++rank) {
+    if (std::stoi(colors[rank]) == color) members.emplace_back(std::stoi(keys[rank]), rank);
+  }
+  const auto before = std::ranges::count_if(
+      members, [&](const auto& member) { return member < std::pair(key, comm->rank); });
+  const std::string prefix = fmt::format("{}s{}c{}", comm->prefix, comm->splits++, color);
+  *newcomm = color == NCCL_SPLIT_NOCOLOR
+                 ? nullptr
+                 : new ncclComm{prefix, static_cast<int>(before), static_cast<int>(members.size()),
+                                comm->device};
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  cudaDeviceSynchronize();
+  delete comm;
+  return ncclSuccess;
+}
+
+// STANDIN_NCCL_FAILS_AFTER plays a network that breaks after that many messages.
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* asyncError) {
+  const bool broken = comm->sent[0] >= standin::setting("STANDIN_NCCL_FAILS_AFTER", 1 << 30);
+  *asyncError = broken ? standin::fail(ncclRemoteError, "socket closed") : ncclSuccess;
+  return ncclSuccess;
+}

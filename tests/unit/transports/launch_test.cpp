@@ -1,0 +1,34 @@
+#include "transports/launch/launch.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/reference.h"
+
+namespace collbench {
+namespace {
+
+Launcher mpirun(int processes) { return {Launcher::Kind::kMpi, "mpirun", 0, processes}; }
+
+TEST(Launch, TheWorldIsProcessesTimesGpus) {
+  const Launch launch = plan_launch({.gpus = 4}, mpirun(3));
+  EXPECT_EQ(launch.transport, TransportKind::kNccl);
+  EXPECT_EQ(launch.ranks(), 12);
+}
+
+TEST(Launch, OnTheCpuTheLauncherChoosesTheTransport) {
+  EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, mpirun(2)).transport, TransportKind::kMpi);
+  EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, {}).transport, TransportKind::kLocal);
+}
+
+TEST(Launch, ConflictsAreRefused) {
+  EXPECT_THAT([] { plan_launch({.ranks = 4}, mpirun(2)); }, refuses("--ranks is 4"));
+  EXPECT_THAT([] { plan_launch({TransportKind::kLocal}, mpirun(2)); }, refuses("one process"));
+  EXPECT_THAT(
+      [] {
+        plan_launch({TransportKind::kNccl, DeviceKind::kCpu}, {});
+      },
+      refuses("--device cuda"));
+}
+
+}  // namespace
+}  // namespace collbench

@@ -1,0 +1,80 @@
+#include "verify/check/slots.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "kernels/host/host_device.h"
+#include "verify/check/timeline.h"
+
+namespace collbench {
+namespace {
+
+Case any_case(int members) {
+  return {.collective = *rc::gen::suchThat(rc::gen::elementOf(all_collectives()),
+                                           [](Collective c) { return c != Collective::kBarrier; }),
+          .dtype = *rc::gen::elementOf(all_data_types()),
+          .root = *rc::gen::inRange(0, members),
+          .skew = *rc::gen::element(0.0, 0.5, 1.0),
+          .offset = *rc::gen::element(0U, 1U, 300U),
+          .in_place = *rc::gen::arbitrary<bool>(),
+          .count = *rc::gen::element(1U, 2U, 7U, 64U)};
+}
+
+TEST(SlotLayout, SegmentsCoverTheSlotAndGuardsSurroundTheBuffers) {
+  EXPECT_TRUE(rc::check([] {
+    const int members = *rc::gen::element(1, 2, 3, 7);
+    const Case item = any_case(members);
+    const Call call = item.call_for(members);
+    const SlotLayout layout(call, *rc::gen::inRange(0, members), item.offset, false);
+    std::size_t end = 0;
+    for (const Segment& segment : layout.segments) {
+      RC_ASSERT(segment.place.offset == end);
+      RC_ASSERT(segment.after != Segment::After::kAnything);
+      end = segment.place.end();
+    }
+    const std::size_t size = size_of(call.dtype);
+    RC_ASSERT(end == layout.elements);
+    RC_ASSERT(end * size <= SlotLayout::most_bytes(call, item.offset));
+    for (const Block buffer : {layout.input, layout.output}) {
+      RC_ASSERT(buffer.offset * size >= 256U);
+      RC_ASSERT((end - buffer.end()) * size >= 256U);
+    }
+  }));
+}
+
+TEST(Slots, ACallThatDoesNothingIsWrongInEveryElementOutOfPlace) {
+  EXPECT_TRUE(rc::check([] {
+    const Group ranks = {0, 1, 2};
+    Case item = any_case(3);
+    item.in_place = false;
+    const Call call = item.call_for(3);
+    const auto device = open_host_device();
+    const Buffer memory = device->allocate(3 * SlotLayout::most_bytes(call, item.offset));
+    Slots slots(*device, memory.get(), call, SlotLayout(call, call.root, item.offset, false),
+                GroupValues(call, ranks, Data::kOrdinal, 1), call.root);
+    slots.fill({0, 2});
+    // The second check shows that the refill after a fault was whole.
+    for (const auto& [done, next] : {std::pair<Batch, Batch>{{0, 2}, {2, 3}}, {{2, 3}, {5, 1}}}) {
+      std::uint64_t wrong = 0;
+      slots.check(done, next, [&](const Fault& fault) { wrong += fault.mismatch.wrong; });
+      RC_ASSERT(wrong == done.calls * slots.layout().output.count);
+    }
+  }));
+}
+
+TEST(Timeline, OnlyACertainEarlyExitIsReported) {
+  using namespace std::chrono_literals;
+  const Timeline late({0us, 2000us, 2010us, 2020us}, 2050us);
+  const Timeline waits({0us, 5us, 2012us, 2020us}, 2050us);
+  const Timeline leaves({0us, 5us, 10us, 2020us}, 2050us);
+  const Timeline heard_late({0us, 5us, 10us, 20us}, 2050us);
+  EXPECT_FALSE(find_early_exit(std::array{&late, &waits}, 1));
+  EXPECT_FALSE(find_early_exit(std::array{&late, &heard_late}, 1));
+  const auto early = find_early_exit(std::array{&waits, &late, &leaves}, 1);
+  ASSERT_TRUE(early);
+  EXPECT_EQ(early->left, 2);
+  EXPECT_EQ(early->awaited, 1);
+}
+
+}  // namespace
+}  // namespace collbench
