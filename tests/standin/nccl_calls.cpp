@@ -145,8 +145,7 @@ void launch(const Group& group) {
   for (const Collective& call : group.collectives) enqueue(call.stream, [call] { run(call); });
   for (const Message& m : group.sends) {
     for (const Message& other : group.receives) {
-      const bool to_self = m.data == other.data && m.peer == m.comm->rank && other.peer == m.peer;
-      expect(to_self || !overlap(m.data, m.bytes, other.data, other.bytes),
+      expect(!overlap(m.data, m.bytes, other.data, other.bytes),
              "a group does not receive into what it sends");
     }
     enqueue(m.stream, [m] { m.comm->send(m.peer, std::to_string(m.bytes), {m.data, m.bytes}); });

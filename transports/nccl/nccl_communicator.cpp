@@ -96,6 +96,7 @@ void NcclCommunicator::plan_messages(const Call& call) {
   if (const auto target = call.target_of(position_)) sends_.push_back({*target, whole});
   if (const auto source = call.source_of(position_)) receives_.push_back({*source, whole});
   for (int peer = 0; peer < call.members; ++peer) {
+    if (call.in_place && peer == position_) continue;
     if (call.collective == Collective::kGather) {
       if (peer == call.root) sends_.push_back({peer, whole});
       if (is_root) receives_.push_back({peer, call.block(peer)});
