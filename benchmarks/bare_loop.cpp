@@ -37,6 +37,8 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const std::vector<float> input(kLargest / sizeof(float), 1);
   std::vector<float> output(input.size());
+  // Open MPI moves to a faster path after some messages, which collbench has by then exchanged.
+  for (int i = 0; i < 50; ++i) MPI_Barrier(MPI_COMM_WORLD);
   for (std::size_t bytes = 8; bytes <= kLargest; bytes *= 2) {
     const auto count = static_cast<int>(bytes / sizeof(float));
     const auto longest = static_cast<int>(std::clamp<std::size_t>((256 << 10) / bytes, 1, 20));

@@ -20,11 +20,15 @@ struct Place {
 };
 
 constexpr std::size_t kBufferBytes = std::size_t{160} << 10;
-constexpr std::uint64_t kFarIndex = (std::uint64_t{1} << 34) - 100;
+constexpr std::uint64_t kFarIndex = (std::uint64_t{1} << 38) - 15 * Echo::kBlockBytes - 101;
 
 std::array<Place, 4> places_for(DataType dtype) {
   const std::uint64_t several_blocks = 140'000 / size_of(dtype) + 3;
-  return {{{0, 1, 0}, {1, 37, 2}, {0, several_blocks, 0}, {3, several_blocks / 7, kFarIndex}}};
+  const std::uint64_t before_echo = (Echo::kBlockBytes - 4096) / size_of(dtype);
+  return {{{0, 1, 0},
+           {1, 37, 2},
+           {0, several_blocks, before_echo},
+           {3, several_blocks / 7, kFarIndex}}};
 }
 
 /// A device buffer and the host's copy of what it should hold.

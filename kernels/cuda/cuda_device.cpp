@@ -98,7 +98,7 @@ class CudaDevice final : public Device {
   }
 
   void reduce(const ReduceStep& step) override {
-    launch(cuda::reduce_kernel(), cuda::blocks_for(step.count * size_of(step.dtype)), step);
+    launch(cuda::reduce_kernel(), cuda::blocks_for(step, size_of(step.dtype)), step);
   }
 
   void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
@@ -183,7 +183,7 @@ class CudaDevice final : public Device {
     std::uint64_t blocks = 0;
     for (const Region& region : regions) {
       jobs.push_back({region, blocks});
-      blocks += cuda::blocks_for(region.count * region.pattern.element_bytes);
+      blocks += cuda::blocks_for(region);
     }
     write(jobs_.get(), std::as_bytes(std::span(jobs)));
     launch(kernel, blocks,

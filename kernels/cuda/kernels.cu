@@ -13,28 +13,49 @@ struct alignas(kPackBytes) Pack {
   T items[kCount];
 };
 
-/// How some elements divide into a head, packs at aligned addresses, and a tail.
-struct Cut {
-  std::uint64_t head;
-  std::uint64_t packs;
-  std::uint64_t loose;   ///< Elements in the head and the tail together.
-  std::uint64_t packed;  ///< Elements in the packs.
+/// The part of a region that lies in one block of its pattern: a head, packs at aligned addresses,
+/// and a tail.
+struct Piece {
+  std::uint32_t size;   ///< Of an element.
+  std::uint64_t block;  ///< In the pattern.
+  std::uint64_t begin;  ///< Its first element, from the region's start.
+  std::uint32_t head;
+  std::uint32_t packs;
+  std::uint32_t packed;  ///< Elements in the packs.
+  std::uint32_t loose;   ///< Elements in the head and the tail together.
+  std::byte* pack_data;
+  std::uint64_t pack_start;  ///< The first pack's byte in the pattern.
 
-  __device__ Cut(const std::byte* data, std::uint64_t count, std::uint32_t element_bytes) {
-    const std::uint64_t gap = (0 - reinterpret_cast<std::uintptr_t>(data)) % kPackBytes;
-    const std::uint32_t to_boundary = static_cast<std::uint32_t>(gap) / element_bytes;
-    head = to_boundary < count ? to_boundary : count;
-    packs = (count - head) * element_bytes / kPackBytes;
-    packed = packs * (std::uint32_t{kPackBytes} / element_bytes);
-    loose = count - packed;
+  __device__ Piece(const Region& region, std::uint64_t number)
+      : size(region.pattern.element_bytes) {
+    const std::uint64_t start = region.first * size;
+    block = start / Echo::kBlockBytes + number;
+    const std::uint64_t from = number == 0 ? 0 : block * Echo::kBlockBytes - start;
+    const std::uint64_t block_end = (block + 1) * Echo::kBlockBytes - start;
+    const std::uint64_t region_end = region.count * size;
+    const auto bytes =
+        static_cast<std::uint32_t>((block_end < region_end ? block_end : region_end) - from);
+    const auto gap = static_cast<std::uint32_t>(
+        (0 - reinterpret_cast<std::uintptr_t>(region.data + from)) % kPackBytes);
+    const std::uint32_t head_bytes = gap < bytes ? gap : bytes;
+    // Sizes are powers of two, and a 64-bit division is a subroutine.
+    const int shift = size / 2 - size / 8;
+    begin = from >> shift;
+    head = head_bytes >> shift;
+    packs = (bytes - head_bytes) / kPackBytes;
+    packed = packs * kPackBytes >> shift;
+    loose = (bytes >> shift) - packed;
+    pack_data = region.data + from + head_bytes;
+    pack_start = start + from + head_bytes;
   }
 
-  __device__ std::uint64_t loose_element(std::uint64_t number) const {
-    return number < head ? number : number + packed;
+  /// Its packs are a whole block's copies of one period, so each need only be worked out once.
+  __device__ bool is_echo() const { return block > 0 && packs == Echo::kBlockBytes / kPackBytes; }
+
+  __device__ std::uint64_t loose_element(std::uint32_t number) const {
+    return begin + (number < head ? number : number + packed);
   }
 };
-
-constexpr std::uint64_t kPacksPerBlock = kBlockBytes / kPackBytes;
 
 __device__ std::uint32_t job_of_block(const Sweep& sweep) {
   std::uint32_t low = 0;
@@ -45,50 +66,81 @@ __device__ std::uint32_t job_of_block(const Sweep& sweep) {
   return low;
 }
 
-/// The 16 bytes of a pattern from `byte` on. For narrow types they may start inside a word.
-template <typename Concrete, typename Word>
-__device__ __forceinline__ Pack<Word> pack_at(const Concrete& formula, Word flip,
-                                              std::uint64_t byte) {
-  const std::uint64_t first = byte / sizeof(Word);
-  Pack<Word> pack;
-  for (unsigned i = 0; i < pack.kCount; ++i) {
-    pack.items[i] = formula(WordIndex<Word>::of(first + i)) ^ flip;
+/// A pattern whose formula is known, held in registers.
+template <typename Concrete>
+struct Source {
+  using Word = typename Concrete::Word;
+  static constexpr unsigned kWords = Pack<Word>::kCount;
+
+  Concrete formula;
+  Word flip;
+  Echo echo;
+
+  __device__ Source(const Concrete& concrete, const Pattern& pattern)
+      : formula(concrete), flip(static_cast<Word>(pattern.flip)), echo(pattern.echo) {}
+
+  /// From a byte of the formula's own stream.
+  __device__ Word word(std::uint64_t byte) const {
+    return formula(WordIndex<Word>::of(byte / sizeof(Word))) ^ flip;
   }
-  if constexpr (sizeof(Word) == 4) {
-    if (const unsigned shift = 8 * (byte % 4); shift != 0) {
-      const Word last = formula(WordIndex<Word>::of(first + pack.kCount)) ^ flip;
-      for (unsigned i = 0; i < pack.kCount; ++i) {
-        const Word next = i + 1 < pack.kCount ? pack.items[i + 1] : last;
-        pack.items[i] = (pack.items[i] >> shift) | (next << (32 - shift));
+
+  __device__ Pack<Word> period_pack(std::uint64_t block, std::uint32_t byte) const {
+    Pack<Word> pack;
+    COLLBENCH_UNROLL
+    for (unsigned i = 0; i < kWords; ++i) {
+      pack.items[i] = word(Echo::period_of(block) + byte + i * sizeof(Word));
+    }
+    return pack;
+  }
+
+  /// The 16 bytes of the pattern from `byte` on. For narrow types they may start inside a word.
+  __device__ Pack<Word> pack_at(std::uint64_t byte) const {
+    Pack<Word> pack;
+    COLLBENCH_UNROLL
+    for (unsigned i = 0; i < kWords; ++i)
+      pack.items[i] = word(echo.source(byte + i * sizeof(Word)));
+    if constexpr (sizeof(Word) == 4) {
+      if (const unsigned shift = 8 * (byte % 4); shift != 0) {
+        const Word last = word(echo.source(byte + kPackBytes));
+        for (unsigned i = 0; i < kWords; ++i) {
+          const Word next = i + 1 < kWords ? pack.items[i + 1] : last;
+          pack.items[i] = (pack.items[i] >> shift) | (next << (32 - shift));
+        }
       }
     }
+    return pack;
   }
-  return pack;
-}
+};
+
+constexpr std::uint32_t kStride = kThreadsPerBlock * kPackBytes;
 
 template <typename Concrete>
-__device__ void fill_block(const Region& region, const Concrete formula, std::uint64_t block) {
-  using Word = typename Concrete::Word;
-  const std::uint32_t size = region.pattern.element_bytes;
-  const auto flip = static_cast<Word>(region.pattern.flip);
-  const Cut cut(region.data, region.count, size);
-  auto* const packs = reinterpret_cast<Pack<Word>*>(region.data + cut.head * size);
-  const std::uint64_t start = (region.first + cut.head) * size;
-  const std::uint64_t end = (block + 1) * kPacksPerBlock;
-  for (std::uint64_t i = block * kPacksPerBlock + threadIdx.x; i < end && i < cut.packs;
-       i += kThreadsPerBlock) {
-    packs[i] = pack_at(formula, flip, start + i * kPackBytes);
+__device__ void fill_piece(const Region& region, const Source<Concrete> source,
+                           const Piece& piece) {
+  using Packed = Pack<typename Concrete::Word>;
+  const std::uint32_t own = threadIdx.x * kPackBytes;
+  if (piece.is_echo()) {
+    for (std::uint32_t byte = own; byte < Echo::kPeriodBytes; byte += kStride) {
+      const Packed pack = source.period_pack(piece.block, byte);
+      for (std::uint32_t copy = 0; copy < Echo::kCopies; ++copy) {
+        *reinterpret_cast<Packed*>(piece.pack_data + source.echo.place(copy, byte)) = pack;
+      }
+    }
+    return;
   }
-  if (block == 0 && threadIdx.x < cut.loose) {
-    const std::uint64_t index = cut.loose_element(threadIdx.x);
-    const std::uint64_t element = region.pattern.element_by(formula, region.first + index);
-    for (std::uint32_t byte = 0; byte < size; ++byte) {
-      region.data[index * size + byte] = static_cast<std::byte>(element >> (8 * byte));
+  for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride) {
+    *reinterpret_cast<Packed*>(piece.pack_data + byte) = source.pack_at(piece.pack_start + byte);
+  }
+  if (threadIdx.x < piece.loose) {
+    const std::uint64_t index = piece.loose_element(threadIdx.x);
+    const std::uint64_t element = region.pattern.element_by(source.formula, region.first + index);
+    for (std::uint32_t byte = 0; byte < piece.size; ++byte) {
+      region.data[index * piece.size + byte] = static_cast<std::byte>(element >> (8 * byte));
     }
   }
 }
 
-/// The slow path, for loose elements and for packs that are known to be wrong.
+/// The slow path, for loose elements and for packs that may be wrong.
 template <typename Concrete>
 __device__ void check_elements(const Region& region, const Concrete& formula, std::uint64_t first,
                                std::uint32_t count, Mismatch& found) {
@@ -107,42 +159,47 @@ __device__ void check_elements(const Region& region, const Concrete& formula, st
   }
 }
 
-template <typename Concrete>
-__device__ Mismatch check_block(const Region& region, const Concrete formula, std::uint64_t block) {
-  using Word = typename Concrete::Word;
-  const std::uint32_t size = region.pattern.element_bytes;
-  const auto flip = static_cast<Word>(region.pattern.flip);
-  const Tolerance tolerance = region.pattern.tolerance;
-  const Cut cut(region.data, region.count, size);
-  const auto* const packs = reinterpret_cast<const Pack<Word>*>(region.data + cut.head * size);
-  const std::uint64_t start = (region.first + cut.head) * size;
-  const std::uint64_t begin = block * kPacksPerBlock + threadIdx.x;
-  const std::uint64_t block_end = (block + 1) * kPacksPerBlock;
-  const std::uint64_t end = block_end < cut.packs ? block_end : cut.packs;
+template <typename Word>
+__device__ Word excess(Tolerance tolerance, const std::byte* data, const Pack<Word>& expected) {
+  const Pack<Word> actual = *reinterpret_cast<const Pack<Word>*>(data);
+  Word total = 0;
+  for (unsigned i = 0; i < Pack<Word>::kCount; ++i) {
+    total |= tolerance.excess(actual.items[i], expected.items[i]);
+  }
+  return total;
+}
 
-  Word wrong = 0;
-  std::uint64_t i = begin;
-  for (; i + std::uint64_t{kPacksInFlight - 1} * kThreadsPerBlock < end;
-       i += std::uint64_t{kPacksInFlight} * kThreadsPerBlock) {
-    Pack<Word> actual[kPacksInFlight];
-    for (std::uint64_t k = 0; k < kPacksInFlight; ++k) actual[k] = packs[i + k * kThreadsPerBlock];
-    COLLBENCH_UNROLL
-    for (std::uint64_t k = 0; k < kPacksInFlight; ++k) {
-      const Pack<Word> expected =
-          pack_at(formula, flip, start + (i + k * kThreadsPerBlock) * kPackBytes);
-      for (unsigned w = 0; w < expected.kCount; ++w) {
-        wrong |= tolerance.excess(actual[k].items[w], expected.items[w]);
+template <typename Concrete>
+__device__ Mismatch check_piece(const Region& region, const Source<Concrete> source,
+                                const Piece& piece) {
+  const Tolerance tolerance = region.pattern.tolerance;
+  const std::uint32_t own = threadIdx.x * kPackBytes;
+  Mismatch found;
+  const auto check_slowly = [&](std::uint32_t byte) {
+    check_elements(region, source.formula, piece.begin + piece.head + byte / piece.size,
+                   kPackBytes / piece.size, found);
+  };
+  if (piece.is_echo()) {
+    for (std::uint32_t byte = own; byte < Echo::kPeriodBytes; byte += kStride) {
+      const auto pack = source.period_pack(piece.block, byte);
+      // No branch comes between the loads, so that they are in flight together.
+      typename Concrete::Word wrong = 0;
+      COLLBENCH_UNROLL
+      for (std::uint32_t copy = 0; copy < Echo::kCopies; ++copy) {
+        wrong |= excess(tolerance, piece.pack_data + source.echo.place(copy, byte), pack);
+      }
+      for (std::uint32_t copy = 0; wrong != 0 && copy < Echo::kCopies; ++copy) {
+        check_slowly(source.echo.place(copy, byte));
       }
     }
+    return found;
   }
-
-  Mismatch found;
-  const std::uint32_t per_pack = std::uint32_t{kPackBytes} / size;
-  for (i = wrong == 0 ? i : begin; i < end; i += kThreadsPerBlock) {
-    check_elements(region, formula, cut.head + i * per_pack, per_pack, found);
+  for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride) {
+    const auto pack = source.pack_at(piece.pack_start + byte);
+    if (excess(tolerance, piece.pack_data + byte, pack) != 0) check_slowly(byte);
   }
-  if (block == 0 && threadIdx.x < cut.loose) {
-    check_elements(region, formula, cut.loose_element(threadIdx.x), 1, found);
+  if (threadIdx.x < piece.loose) {
+    check_elements(region, source.formula, piece.loose_element(threadIdx.x), 1, found);
   }
   return found;
 }
@@ -154,8 +211,8 @@ __device__ void reduce_block(const ReduceStep& step) {
   const auto* const b = reinterpret_cast<const T*>(step.b);
   const auto address = [](const void* data) { return reinterpret_cast<std::uintptr_t>(data); };
   const bool aligned = (address(out) | address(a) | address(b)) % kPackBytes == 0;
-  const std::uint64_t begin = blockIdx.x * (kBlockBytes / sizeof(T));
-  const std::uint64_t block_end = begin + kBlockBytes / sizeof(T);
+  const std::uint64_t begin = blockIdx.x * (kReduceBlockBytes / sizeof(T));
+  const std::uint64_t block_end = begin + kReduceBlockBytes / sizeof(T);
   const std::uint64_t end = block_end < step.count ? block_end : step.count;
   const std::uint64_t packed_end = aligned ? end - end % Pack<T>::kCount : begin;
 
@@ -176,16 +233,18 @@ __device__ void reduce_block(const ReduceStep& step) {
 
 __global__ void fill(Sweep sweep) {
   const Job& job = sweep.jobs[job_of_block(sweep)];
+  const Piece piece(job.region, blockIdx.x - job.first_block);
   with_formula(job.region.pattern.formula, [&](const auto& formula) {
-    fill_block(job.region, formula, blockIdx.x - job.first_block);
+    fill_piece(job.region, Source(formula, job.region.pattern), piece);
   });
 }
 
 __global__ void check(Sweep sweep) {
   const std::uint32_t number = job_of_block(sweep);
   const Job& job = sweep.jobs[number];
+  const Piece piece(job.region, blockIdx.x - job.first_block);
   const Mismatch found = with_formula(job.region.pattern.formula, [&](const auto& formula) {
-    return check_block(job.region, formula, blockIdx.x - job.first_block);
+    return check_piece(job.region, Source(formula, job.region.pattern), piece);
   });
   if (found.wrong == 0) return;
   Mismatch& total = sweep.mismatches[number];

@@ -9,13 +9,20 @@ namespace collbench::cuda {
 
 constexpr unsigned kThreadsPerBlock = 256;
 /// What one thread moves at once.
-constexpr std::uint64_t kPackBytes = 16;
-/// What one block covers. Each thread has all its loads in flight before it needs the first.
-constexpr unsigned kPacksInFlight = 4;
-constexpr std::uint64_t kBlockBytes = kPackBytes * kThreadsPerBlock * kPacksInFlight * 4;
+constexpr std::uint32_t kPackBytes = 16;
+/// What one block of the reduce kernel covers.
+constexpr std::uint64_t kReduceBlockBytes = kPackBytes * kThreadsPerBlock * 16;
 
-constexpr std::uint64_t blocks_for(std::uint64_t bytes) {
-  return (bytes + kBlockBytes - 1) / kBlockBytes;
+constexpr std::uint64_t blocks_for(const ReduceStep& step, std::uint64_t element_bytes) {
+  return (step.count * element_bytes + kReduceBlockBytes - 1) / kReduceBlockBytes;
+}
+
+/// The fill and check kernels give one block to each block of the pattern that a region touches.
+constexpr std::uint64_t blocks_for(const Region& region) {
+  const std::uint64_t size = region.pattern.element_bytes;
+  if (region.count == 0) return 0;
+  return ((region.first + region.count) * size - 1) / Echo::kBlockBytes -
+         region.first * size / Echo::kBlockBytes + 1;
 }
 
 /// A region and the blocks of the grid that cover it.

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 
 #include "kernels/elements/arithmetic.h"
 
 namespace collbench {
 namespace {
 
+using Bytes = std::span<const std::byte>;
+
 /// Small enough that a tile is still in the first cache when it is refilled.
-constexpr std::uint64_t kTileBytes = 2048;
+constexpr std::uint64_t kTileBytes = 1024;
 constexpr std::uint64_t kLineBytes = 64;
 /// Hardware prefetchers stop at the end of a page and while a tile is refilled.
 constexpr std::uint64_t kPrefetchBytes = 4096;
@@ -25,102 +28,103 @@ struct WriteWords {
   }
 };
 
-template <bool kExact>
-struct WordsMatch {
-  template <typename Concrete, typename Word>
-  COLLBENCH_INLINE static bool run(Concrete formula, Word flip, Tolerance tolerance,
-                                   WordIndex<Word> at, const std::byte* data, std::size_t words) {
-    Word wrong = 0;
-    for (std::size_t i = 0; i < words; ++i, ++at.low) {
-      const auto actual = load<Word>(data + i * sizeof(Word));
-      const Word expected = formula(at) ^ flip;
-      wrong |= kExact ? actual ^ expected : tolerance.excess(actual, expected);
+struct WordsAreClose {
+  COLLBENCH_INLINE static bool run(Tolerance tolerance, const std::byte* actual,
+                                   const std::byte* expected, std::size_t bytes) {
+    std::uint64_t excess = 0;
+    for (std::size_t i = 0; i < bytes / 8; ++i) {
+      excess |= tolerance.excess(load<std::uint64_t>(actual + 8 * i),
+                                 load<std::uint64_t>(expected + 8 * i));
     }
-    return wrong == 0;
+    return excess == 0 && bytes % 8 == 0;
   }
 };
 
-/// A piece of a region: whole words that share the high half of their index, or part of one word.
-struct Tile {
-  std::uint64_t offset;  ///< Bytes from the region's start.
-  std::uint64_t bytes;
+/// The bytes that a region should hold. It keeps an echo's period while the block repeats it.
+class Contents {
+ public:
+  Contents(const Region& region, Isa isa)
+      : pattern_(region.pattern),
+        start_(region.first * pattern_.element_bytes),
+        size_(region.count * pattern_.element_bytes),
+        isa_(isa) {}
+
+  /// Some whole elements from `offset` on, of at most `most` bytes. They last until the next call.
+  Bytes from(std::uint64_t offset, std::uint64_t most) {
+    constexpr std::uint64_t kPeriod = Echo::kPeriodBytes;
+    const std::uint64_t at = start_ + offset;
+    const std::uint64_t source = pattern_.echo.source(at);
+    const std::uint64_t length = std::min(most, kPeriod - std::max(at % kPeriod, source % kPeriod));
+    if (source < begin_ || source + length > end_) {
+      const std::uint64_t period = source - source % kPeriod;
+      const std::uint64_t left = size_ - offset;
+      render(left >= kPeriod ? period : source - source % 8,
+             std::min(source + left, period + kPeriod));
+    }
+    return Bytes(rendered_).subspan(source - begin_, length);
+  }
+
+  void write(std::byte* region, std::uint64_t offset, std::uint64_t end) {
+    while (offset < end) {
+      const Bytes bytes = from(offset, end - offset);
+      // g++ would turn a memcpy of known bound into a slow string instruction.
+      std::memmove(region + offset, bytes.data(), bytes.size());
+      offset += bytes.size();
+    }
+  }
+
+ private:
+  /// A period never straddles a change in the high half of a word's index.
+  void render(std::uint64_t begin, std::uint64_t end) {
+    begin_ = begin;
+    end_ = (end + 7) / 8 * 8;
+    with_formula(pattern_.formula, [&]<typename Concrete>(const Concrete& formula) {
+      using Word = typename Concrete::Word;
+      run_on<WriteWords>(isa_, formula, static_cast<Word>(pattern_.flip),
+                         WordIndex<Word>::of(begin_ / sizeof(Word)), rendered_.data(),
+                         (end_ - begin_) / sizeof(Word));
+    });
+  }
+
+  const Pattern& pattern_;
+  std::uint64_t start_;
+  std::uint64_t size_;
+  Isa isa_;
+  std::uint64_t begin_ = 0;  ///< Of `rendered_`, in the formula's own stream.
+  std::uint64_t end_ = 0;
+  alignas(kLineBytes) std::array<std::byte, Echo::kPeriodBytes> rendered_;
 };
-
-std::uint64_t word_bytes(const Pattern& pattern) { return pattern.element_bytes == 8 ? 8 : 4; }
-std::uint64_t start_of(const Region& region) { return region.first * region.pattern.element_bytes; }
-
-Tile tile_at(const Region& region, std::uint64_t offset) {
-  const std::uint64_t word = word_bytes(region.pattern);
-  const std::uint64_t at = start_of(region) + offset;
-  const std::uint64_t left = region.count * region.pattern.element_bytes - offset;
-  if (at % 4 != 0 || left < word) return {offset, std::min(left, 4 - at % 4)};
-  constexpr std::uint64_t kHalfIndexBytes = std::uint64_t{4} << 32;
-  // Tiles end on cache lines where they can, so that vectors do not straddle two.
-  const auto skew = reinterpret_cast<std::uintptr_t>(region.data + offset) % kLineBytes & ~3ULL;
-  const std::uint64_t most = skew != 0 && left > kTileBytes ? kLineBytes - skew : kTileBytes;
-  return {offset,
-          std::min<std::uint64_t>({most, left & ~3ULL, kHalfIndexBytes - at % kHalfIndexBytes})};
-}
 
 template <typename Body>
 void for_each_tile(const Region& region, Body body) {
   const std::uint64_t bytes = region.count * region.pattern.element_bytes;
-  for (std::uint64_t offset = 0; offset < bytes;) {
-    const Tile tile = tile_at(region, offset);
+  for (std::uint64_t offset = 0; offset < bytes; offset += kTileBytes) {
     const std::uint64_t ahead = offset + kPrefetchBytes;
-    for (std::uint64_t line = ahead; line < std::min(ahead + tile.bytes, bytes);
+    for (std::uint64_t line = ahead; line < std::min(ahead + kTileBytes, bytes);
          line += kLineBytes) {
       __builtin_prefetch(region.data + line, 0, 2);
     }
-    body(tile);
-    offset += tile.bytes;
+    body(offset, std::min(offset + kTileBytes, bytes));
   }
 }
 
-/// Writes what a tile should hold to `out`.
-void render(const Region& region, Tile tile, std::byte* out, Isa isa) {
-  with_formula(region.pattern.formula, [&]<typename Concrete>(const Concrete& formula) {
-    using Word = typename Concrete::Word;
-    const std::uint64_t at = start_of(region) + tile.offset;
-    const auto index = WordIndex<Word>::of(at / sizeof(Word));
-    const auto flip = static_cast<Word>(region.pattern.flip);
-    if (tile.bytes >= sizeof(Word)) {
-      run_on<WriteWords>(isa, formula, flip, index, out, tile.bytes / sizeof(Word));
-    } else {
-      const Word part = (formula(index) ^ flip) >> (8 * (at % sizeof(Word)));
-      std::memcpy(out, &part, tile.bytes);
-    }
-  });
-}
-
-/// The fast test. It says no to part of a word, which is left to `compare`.
-bool surely_matches(const Region& region, Tile tile, Isa isa) {
+void compare(const Region& region, std::uint64_t offset, Bytes expected, Isa isa,
+             Mismatch& mismatch) {
   const Pattern& pattern = region.pattern;
-  return with_formula(pattern.formula, [&]<typename Concrete>(const Concrete& formula) {
-    using Word = typename Concrete::Word;
-    const auto run = [&]<bool kExact>() {
-      return run_on<WordsMatch<kExact>>(
-          isa, formula, static_cast<Word>(pattern.flip), pattern.tolerance,
-          WordIndex<Word>::of((start_of(region) + tile.offset) / sizeof(Word)),
-          region.data + tile.offset, tile.bytes / sizeof(Word));
-    };
-    if (tile.bytes < sizeof(Word)) return false;
-    return pattern.tolerance.steps == 0 ? run.template operator()<true>()
-                                        : run.template operator()<false>();
-  });
-}
-
-void compare(const Region& region, Tile tile, Isa isa, Mismatch& mismatch) {
-  std::array<std::byte, kTileBytes> rendered;
-  render(region, tile, rendered.data(), isa);
-  const std::size_t size = region.pattern.element_bytes;
-  for (std::size_t at = 0; at < tile.bytes; at += size) {
-    std::uint64_t actual = 0;
-    std::uint64_t expected = 0;
-    std::memcpy(&actual, region.data + tile.offset + at, size);
-    std::memcpy(&expected, rendered.data() + at, size);
-    if (region.pattern.accepts(actual, expected)) continue;
-    mismatch.last = (tile.offset + at) / size;
+  const std::byte* const actual = region.data + offset;
+  if (pattern.tolerance.steps == 0 ? std::memcmp(actual, expected.data(), expected.size()) == 0
+                                   : run_on<WordsAreClose>(isa, pattern.tolerance, actual,
+                                                           expected.data(), expected.size())) {
+    return;
+  }
+  const std::size_t size = pattern.element_bytes;
+  for (std::size_t at = 0; at < expected.size(); at += size) {
+    std::uint64_t found = 0;
+    std::uint64_t wanted = 0;
+    std::memcpy(&found, actual + at, size);
+    std::memcpy(&wanted, &expected[at], size);
+    if (pattern.accepts(found, wanted)) continue;
+    mismatch.last = (offset + at) / size;
     if (mismatch.wrong++ == 0) mismatch.first = mismatch.last;
   }
 }
@@ -128,18 +132,22 @@ void compare(const Region& region, Tile tile, Isa isa, Mismatch& mismatch) {
 }  // namespace
 
 void host_fill(const Region& region, Isa isa) {
-  for_each_tile(region, [&](Tile tile) { render(region, tile, region.data + tile.offset, isa); });
+  Contents contents(region, isa);
+  for_each_tile(region, [&](auto offset, auto end) { contents.write(region.data, offset, end); });
 }
 
 Mismatch host_check(const Region& region, const Region* next, Isa isa) {
-  // Tiles follow the words of the pattern, so two patterns share them only if their words line up.
-  const bool in_step = next != nullptr && next->first == region.first;
+  Contents contents(region, isa);
+  Contents refill(next != nullptr ? *next : region, isa);
   Mismatch mismatch;
-  for_each_tile(region, [&](Tile tile) {
-    if (!surely_matches(region, tile, isa)) compare(region, tile, isa, mismatch);
-    if (in_step && mismatch.wrong == 0) render(*next, tile, next->data + tile.offset, isa);
+  for_each_tile(region, [&](std::uint64_t offset, std::uint64_t end) {
+    for (std::uint64_t at = offset; at < end;) {
+      const Bytes expected = contents.from(at, end - at);
+      compare(region, at, expected, isa, mismatch);
+      at += expected.size();
+    }
+    if (next != nullptr && mismatch.wrong == 0) refill.write(region.data, offset, end);
   });
-  if (next != nullptr && !in_step && mismatch.wrong == 0) host_fill(*next, isa);
   return mismatch;
 }
 

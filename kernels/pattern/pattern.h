@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "kernels/pattern/echo.h"
 #include "kernels/pattern/formulas.h"
 
 namespace collbench {
@@ -44,11 +45,14 @@ struct Tolerance {
 struct Pattern {
   Formula formula;
   std::uint32_t element_bytes = 4;
+  Echo echo = {};
   Tolerance tolerance = {};
   std::uint64_t flip = 0;  ///< Bits to invert in every word.
 
   /// Values that this pattern would accept at no index: what an output holds before the call.
-  Pattern poisoned() const { return {formula, element_bytes, {}, flip ^ 0xA5A5A5A5A5A5A5A5ULL}; }
+  Pattern poisoned() const {
+    return {formula, element_bytes, echo, {}, flip ^ 0xA5A5A5A5A5A5A5A5ULL};
+  }
 
   COLLBENCH_INLINE std::uint64_t element_mask() const {
     return ~std::uint64_t{0} >> (64 - 8 * element_bytes);
@@ -58,7 +62,7 @@ struct Pattern {
   template <typename Concrete>
   COLLBENCH_INLINE std::uint64_t element_by(const Concrete& concrete, std::uint64_t index) const {
     using Word = typename Concrete::Word;
-    const std::uint64_t byte = index * element_bytes;
+    const std::uint64_t byte = echo.source(index * element_bytes);
     const Word word = concrete(WordIndex<Word>::of(byte / sizeof(Word))) ^ static_cast<Word>(flip);
     return (word >> (8 * (byte % sizeof(Word)))) & element_mask();
   }

@@ -74,12 +74,14 @@ struct Parts {
   }
 };
 
+inline Echo echo_of(const Draw& draw) { return Echo::from(derive(draw.key, draw.round)); }
+
 /// Calls `build` with the Parts whose word suits the draw's type, and wraps the formula it gives.
 template <typename Build>
 Pattern build_pattern(const Draw& draw, Build build) {
   const auto bytes = static_cast<std::uint32_t>(size_of(draw.dtype));
-  if (bytes == 8) return {build(Parts<std::uint64_t>{draw}), bytes};
-  return {build(Parts<std::uint32_t>{draw}), bytes};
+  if (bytes == 8) return {build(Parts<std::uint64_t>{draw}), bytes, echo_of(draw)};
+  return {build(Parts<std::uint32_t>{draw}), bytes, echo_of(draw)};
 }
 
 }  // namespace collbench

@@ -31,8 +31,10 @@ int members_seen(Draw draw, int witnesses, std::uint64_t count, std::uint64_t ro
   int total = 0;
   for (; rounds > 0 && total < draw.members; --rounds, ++draw.round) {
     const Rotation<Word> rotation = Parts<Word>{draw}.rotation(0);
+    const Echo echo = echo_of(draw);
     for (std::uint64_t word = 0; word < words && total < draw.members; ++word) {
-      const Word leader = rotation.leader(WordIndex<Word>::of(word));
+      const std::uint64_t source = echo.source(word * sizeof(Word)) / sizeof(Word);
+      const Word leader = rotation.leader(WordIndex<Word>::of(source));
       for (int role = 0; role < witnesses; ++role) {
         const std::size_t position = (leader + role) % draw.members;
         total += seen[position] ? 0 : 1;

@@ -22,8 +22,9 @@ struct Sample {
     size = size_of(dtype);
     region.pattern = *rc::gen::arbitrary<bool>() ? reduction_result(draw, op)
                                                  : reduction_input(draw, op, draw.members - 1);
-    region.count = *rc::gen::resize(100, rc::gen::inRange(1, 5000));
-    region.first = *rc::gen::element<std::uint64_t>(0, 1, 3, (std::uint64_t{4} << 32) / size - 7);
+    region.count = *rc::gen::resize(100, rc::gen::inRange(1, 20000));
+    region.first = *rc::gen::element<std::uint64_t>(0, 1, 3, Echo::kBlockBytes / size - 5,
+                                                    (std::uint64_t{64} << 32) / size - 30001);
     memory.resize((region.count + 32) * size);
     region.data = memory.data() + *rc::gen::inRange(1, 17) * size;
     isa = *rc::gen::elementOf(supported_isas());

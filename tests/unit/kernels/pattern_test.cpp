@@ -130,7 +130,7 @@ TEST_P(ForEachType, DroppingAnyMemberShowsOnceCoverageIsWhole) {
 TEST_P(ForEachType, EveryMemberOfAHugeGroupIsCoveredByEnoughElementsOrRounds) {
   const Draw draw{GetParam(), 65536, 3, 0};
   EXPECT_LT(reduction_coverage(draw, Op::kMax, 4, 2), 0.001);
-  EXPECT_EQ(reduction_coverage(draw, Op::kMax, 1 << 20, 1), 1);
+  EXPECT_EQ(reduction_coverage(draw, Op::kMax, 1 << 24, 1), 1);
   EXPECT_EQ(reduction_coverage({GetParam(), 64, 3, 0}, Op::kMin, 1, 256), 1);
 }
 
@@ -213,6 +213,16 @@ TEST_P(ForEachType, ElementsConvertAsThePlainReferenceDoes) {
 
 INSTANTIATE_TEST_SUITE_P(Pattern, ForEachType, testing::ValuesIn(all_data_types()),
                          [](const auto& test) { return std::string(name_of(test.param)); });
+
+TEST(Pattern, NoAlignedMoveInsideABlockLandsOnAnEcho) {
+  for (const std::uint64_t key : {1, 2, 3}) {
+    const Pattern pattern = moved_values(DataType::kUInt64, key);
+    std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
+    for (std::uint64_t index = 0; index < 3 * Echo::kBlockBytes / 8; ++index) {
+      ASSERT_TRUE(seen.emplace(pattern.element(index), index % 32).second) << index;
+    }
+  }
+}
 
 TEST(Pattern, AveragesThatCouldHideARankAreRefused) {
   EXPECT_TRUE(why_unverifiable(DataType::kFloat8E4M3, Op::kAvg, 65536));
