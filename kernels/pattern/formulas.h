@@ -76,19 +76,6 @@ struct SumTerms {
   }
 };
 
-/// A member that keeps one role for a whole call. This is the fast path of wide types.
-template <typename W, bool kLeads>
-struct FixedSum {
-  using Word = W;
-  SumTerms<Word> terms;
-
-  COLLBENCH_INLINE Word operator()(WordIndex<Word> at) const {
-    const Word random = terms.noise(at);
-    const Word next = terms.links.next(random);
-    return kLeads ? terms.lead(random, next) : terms.follow(random, next);
-  }
-};
-
 template <typename W>
 struct RotatingSum {
   using Word = W;

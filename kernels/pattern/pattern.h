@@ -12,8 +12,7 @@ namespace collbench {
 
 template <typename... Words>
 using FormulaOver =
-    std::variant<Plain<Words>..., FixedSum<Words, true>..., FixedSum<Words, false>...,
-                 RotatingSum<Words>..., IntegerMean<Words>..., Extreme<Words>...,
+    std::variant<Plain<Words>..., RotatingSum<Words>..., IntegerMean<Words>..., Extreme<Words>...,
                  FloatFactor<Words>..., IntegerFactor<Words, true>...,
                  IntegerFactor<Words, false>..., FloatMean<Words, 8 * sizeof(Words)>...,
                  FloatMean<std::uint32_t, 16>, FloatMean<std::uint32_t, 8>>;

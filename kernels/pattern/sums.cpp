@@ -19,16 +19,7 @@ SumSplit split_for(const Draw& draw) {
 
 Pattern input(const Draw& draw, int position) {
   return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
-    const SumSplit split = split_for(draw);
-    SumTerms<Word> terms = terms_of(parts, split, position);
-    // Where all members contribute many random bits anyway, roles need only change by round.
-    if (split.followers + 1 < draw.members || parts.format.bits < 32) {
-      return RotatingSum<Word>{terms};
-    }
-    const Word role = terms.rotation.role({});
-    if (role == terms.followers) terms.links.next_key = 0;
-    if (role == 0) return FixedSum<Word, true>{terms};
-    return FixedSum<Word, false>{terms};
+    return RotatingSum<Word>{terms_of(parts, split_for(draw), position)};
   });
 }
 
