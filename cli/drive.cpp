@@ -25,7 +25,8 @@ std::vector<Case> plan_cases(const Request& request, std::span<const std::string
   if (!request.options.settings.dump) return cases;
   double elements = 0;
   for (const Case& item : cases) {
-    elements += 2.0 * static_cast<double>(hosts.size() * (item.bytes / size_of(item.dtype)));
+    elements += 2.0 * static_cast<double>(hosts.size()) * static_cast<double>(item.bytes) /
+                static_cast<double>(size_of(item.dtype));
   }
   if (elements <= kMostDumpedElements) return cases;
   throw UsageError(
