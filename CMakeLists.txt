@@ -27,7 +27,7 @@ foreach(folder IN ITEMS kernels transports reports verify cli)
 endforeach()
 target_link_libraries(collbench_core
   PUBLIC collbench_flags Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark tomlplusplus::tomlplusplus)
 set_source_files_properties(reports/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLBENCH_VERSION="${PROJECT_VERSION}")
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/planning.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "kernels/host/machine.h"
@@ -13,25 +14,9 @@
 namespace collbench {
 namespace {
 
-constexpr std::uint64_t kMostDumpedElements = 4'000'000;
-
 int complain(std::string_view message, bool usage, bool speaks) {
   if (speaks) fmt::print(stderr, "collbench: {}\n", message);
   return usage ? kUsageExitCode : exit_code(Verdict::kError);
-}
-
-std::vector<Case> plan_cases(const Request& request, std::span<const std::string> hosts) {
-  std::vector<Case> cases = request.plan(hosts);
-  if (!request.options.settings.dump) return cases;
-  double elements = 0;
-  for (const Case& item : cases) {
-    elements += 2.0 * static_cast<double>(hosts.size()) * static_cast<double>(item.bytes) /
-                static_cast<double>(size_of(item.dtype));
-  }
-  if (elements <= kMostDumpedElements) return cases;
-  throw UsageError(
-      fmt::format("--dump takes at most {} elements over all cases and ranks; try --counts 8",
-                  kMostDumpedElements));
 }
 
 int list_cases(std::span<const Case> cases) {
@@ -55,7 +40,7 @@ struct JoinedRun {
       return plan_and_run();
     } catch (const SharedError& error) {
       const bool usage = error.is_usage();
-      if (recorder != nullptr && usage) recorder->withdraw(error.what());
+      if (recorder != nullptr && usage) recorder->withdraw();
       if (recorder != nullptr && !usage)
         recorder->finish(Interruption{Verdict::kError, error.what()});
       return complain(error.what(), usage,
@@ -73,7 +58,18 @@ struct JoinedRun {
     all_or_none(processes, [&] { cases = plan_cases(request, hosts); });
     if (request.options.list) return processes.index() == 0 ? list_cases(cases) : 0;
     const Job job(launch, processes, std::move(hosts));
-    return run_session({job, cases, request.options.settings, setup, recorder, watchdog});
+    const Platform platform{setup.transport, setup.device, job.transport().info().version,
+                            launch.ranks()};
+    Session session{job,
+                    cases,
+                    request.options.settings,
+                    setup,
+                    recorder,
+                    watchdog,
+                    plan_soak(request, job.hosts(), platform)};
+    std::vector<std::string> warnings = apply_profile(request.options.profile, platform, cases);
+    if (!request.soak) session.setup.warnings = std::move(warnings);
+    return run_session(session);
   }
 };
 
@@ -90,6 +86,8 @@ int drive(const Request& request, const Words& arguments) {
   Words command = arguments;
   command.insert(command.begin(), "collbench");
   Setup setup = initial_setup(launch, options.settings, std::move(command));
+  setup.by_scenario = request.by_scenario;
+  if (options.injection) setup.injection = options.injection->text();
   std::optional<Recorder> own_recorder;
   if (launch.launcher.process == 0 && !options.list) own_recorder.emplace(setup, options.outputs);
   Recorder* const recorder = own_recorder ? &*own_recorder : nullptr;
@@ -97,9 +95,12 @@ int drive(const Request& request, const Words& arguments) {
   std::optional<Watchdog> watchdog;
   std::unique_ptr<Control> processes;
   try {
+    if (recorder != nullptr) recorder->claim();
     require_transport(launch);
     if (starts_ranks && launch.transport == TransportKind::kMpi) {
-      relaunch_under_mpirun(launch.processes, arguments);
+      const int code = run_under_mpirun(launch.processes, arguments);
+      if (code == kUsageExitCode) own_recorder->withdraw();
+      return code;
     }
     watchdog.emplace(options.settings.timeout, recorder);
     processes = join_processes(launch, arguments);

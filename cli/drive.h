@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,9 +15,11 @@ namespace collbench {
 
 /// A parsed command that runs collectives.
 struct Request {
-  RunOptions options;
+  RunOptions options = {};
   /// The cases for a world with these hosts by rank. Throws UsageError.
-  std::function<std::vector<Case>(std::span<const std::string> hosts)> plan;
+  std::function<std::vector<Case>(std::span<const std::string> hosts)> plan = {};
+  bool by_scenario = false;
+  std::optional<std::chrono::nanoseconds> soak = {};
 };
 
 /// Starts or joins the ranks, runs the cases and returns the exit code. `arguments` is the whole

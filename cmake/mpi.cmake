@@ -16,7 +16,8 @@ endif()
 
 message(STATUS "collbench: with MPI from ${MPI_CXX_COMPILER}")
 target_sources(collbench_core PRIVATE
-  transports/mpi/mpi_transport.cpp transports/mpi/reductions.cpp transports/mpi/session.cpp)
+  transports/mpi/mpi_transport.cpp transports/mpi/operation.cpp transports/mpi/reductions.cpp
+  transports/mpi/session.cpp)
 target_link_libraries(collbench_core PRIVATE MPI::MPI_CXX)
 set_source_files_properties(transports/mpi/session.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLBENCH_MPIEXEC="${MPIEXEC_EXECUTABLE}")

@@ -41,6 +41,16 @@ struct ReduceStep {
   std::size_t count;
 };
 
+/// Copies `rows` runs of `width` bytes. A pitch is the distance from one run's start to the next.
+struct RowCopy {
+  std::byte* to;
+  std::size_t to_pitch;
+  const std::byte* from;
+  std::size_t from_pitch;
+  std::size_t width;
+  std::size_t rows;
+};
+
 /// Holds one rank's buffers and runs its kernels, in the order asked. Work may still be queued when
 /// a method returns, unless it returns data. Only the thread that opened a device may use it.
 class Device {
@@ -65,6 +75,7 @@ class Device {
 
   virtual void reduce(const ReduceStep& step) = 0;
   virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
+  virtual void copy_rows(const RowCopy& copy) = 0;
   virtual void zero(std::byte* data, std::size_t bytes) = 0;
   virtual void read(std::span<std::byte> host, const std::byte* data) = 0;
   virtual void write(std::byte* data, std::span<const std::byte> host) = 0;

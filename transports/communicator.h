@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,17 @@ struct Support {
   bool result_at_front = false;
 };
 
+/// A call that is ready to be made any number of times. It must not outlive its communicator, nor
+/// end while a call that it started is running.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  /// Issues the call after the device's earlier work. Unless the call is overlapped, the device's
+  /// later work follows it.
+  virtual void start(Buffers buffers) = 0;
+};
+
 /// One rank's end of a group. A library's failure is thrown. No method has a deadline of its own.
 class Communicator {
  public:
@@ -31,13 +43,12 @@ class Communicator {
 
   virtual Support support(const Call& call) const = 0;
 
-  /// Does the local work for `call` that should not be timed. A barrier needs none, and undoes
-  /// none.
-  virtual void prepare(const Call& call) = 0;
+  /// Does the local work for `call` that should not be timed.
+  virtual std::unique_ptr<Operation> prepare(const Call& call) = 0;
 
-  /// Issues the prepared call after the device's earlier work. It may or may not have ended when
-  /// this returns.
-  virtual void start(const Call& call, Buffers buffers) = 0;
+  /// Makes one call of the overlapped operations that `starts` starts. That call is itself
+  /// overlapped or not.
+  virtual void coalesce(const std::function<void()>& starts, bool overlapped) = 0;
 
   /// Returns when every started call has left its result in this rank's buffers.
   virtual void wait() = 0;

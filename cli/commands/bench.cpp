@@ -10,6 +10,9 @@ constexpr const char* kUsage = R"(collbench times collectives and checks the res
 
 Usage:
   collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
+  collbench verify                                 Run the conformance suite, or a soak
+  collbench reshard                                Time and check a change of a tensor's layout
+  collbench selftest                               Show that injected faults are caught and named
   collbench info                                   Show transports, devices and versions
   collbench kernels                                Measure the fill, check and reduce kernels
   collbench --version
@@ -33,12 +36,11 @@ constexpr const char* kExamples = R"(  collbench all_reduce --sizes 8:64M
 int bench_command(const Words& arguments) {
   Sweep sweep;
   Request request;
-  Syntax syntax{kUsage, run_options(request.options), kExamples, 1};
-  syntax.groups.insert(syntax.groups.begin(), sweep_options(sweep));
-  const Words operands = parse_command_line(syntax, arguments);
-  if (operands.empty())
-    throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
-  sweep.collectives = parse_collectives(operands.front());
+  Syntax syntax{kUsage, run_options(request.options), kExamples, "collectives", parse_collectives};
+  syntax.groups.insert(syntax.groups.begin(), {sweep_options(sweep), tensor_options(sweep)});
+  const std::optional<std::string> collectives = parse_command_line(syntax, arguments);
+  if (!collectives) throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
+  sweep.collectives = parse_collectives(*collectives);
   complete_sweep(sweep);
   if (sweep.mesh) request.options.launch.implied_ranks = sweep.mesh->ranks();
   request.plan = [&](std::span<const std::string> hosts) { return expand(sweep, hosts); };

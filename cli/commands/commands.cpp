@@ -22,6 +22,9 @@ struct Command {
 constexpr auto kCommands = std::to_array<Command>({
     {"info", info_command},
     {"kernels", kernels_command},
+    {"reshard", reshard_command},
+    {"selftest", selftest_command},
+    {"verify", verify_command},
 });
 
 /// A first word that is no collective may be a misspelt command.

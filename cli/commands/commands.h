@@ -9,6 +9,9 @@ namespace collbench {
 int bench_command(const Words& arguments);
 int info_command(const Words& arguments);
 int kernels_command(const Words& arguments);
+int reshard_command(const Words& arguments);
+int selftest_command(const Words& arguments);
+int verify_command(const Words& arguments);
 
 /// Chooses the command, and turns its errors into a message and an exit code.
 int run_command(const Words& arguments);

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "cli/options/config.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
@@ -54,7 +55,7 @@ void refuse_split_lists(const Words& arguments) {
 
 }  // namespace
 
-Words parse_command_line(const Syntax& syntax, const Words& arguments) {
+std::optional<std::string> parse_command_line(const Syntax& syntax, const Words& arguments) {
   if (std::ranges::any_of(arguments, [](auto& word) { return word == "--help" || word == "-h"; })) {
     throw HelpRequest{help_text(syntax)};
   }
@@ -89,14 +90,23 @@ Words parse_command_line(const Syntax& syntax, const Words& arguments) {
       throw UsageError(fmt::format("{} needs a value before {}", parsed->get_name(), quote(value)));
     }
   }
-  if (operands.size() > syntax.most_operands) {
+  const std::size_t most_operands = syntax.operand.empty() ? 0 : 1;
+  if (operands.size() > most_operands) {
     throw UsageError(fmt::format("unexpected {}; a list is one word, with commas between its items",
-                                 quote(operands[syntax.most_operands])));
+                                 quote(operands[most_operands])));
   }
+  std::set<const Option*> given;
+  Words configs;
   for (const auto& [option, parsed] : bound) {
-    if (parsed->count() > 0) option->apply(parsed->results());
+    if (parsed->count() == 0) continue;
+    option->apply(parsed->results());
+    given.insert(option);
+    if (option->names == "--config") configs = parsed->results();
   }
-  return operands;
+  if (configs.size() > 1) throw UsageError("give --config once");
+  std::optional<std::string> operand =
+      configs.empty() ? std::nullopt : apply_config(configs.front(), syntax, given);
+  return operands.empty() ? operand : operands.front();
 }
 
 std::function<void(const Words&)> last(std::function<void(std::string_view)> apply) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ struct Option {
   std::string value;  ///< What it takes, for the help. Empty for a flag.
   std::string help;
   std::function<void(const Words& occurrences)> apply;
+  bool repeats = false;  ///< Each occurrence adds a value, as it does for any LIST.
 };
 
 struct OptionGroup {
@@ -26,7 +28,8 @@ struct Syntax {
   std::string usage;  ///< What comes before the options in the help.
   std::vector<OptionGroup> groups;
   std::string examples = {};
-  std::size_t most_operands = 0;
+  std::string operand = {};  ///< The name of the one word that is no option, if it takes one.
+  std::function<void(const std::string&)> check_operand = [](const std::string&) {};
 };
 
 /// Thrown in place of running a command that was asked for its help.
@@ -34,8 +37,8 @@ struct HelpRequest {
   std::string text;
 };
 
-/// Applies each option that is given, in the order of `syntax`, and returns the other words.
-Words parse_command_line(const Syntax& syntax, const Words& arguments);
+/// Applies each option that is given, or that `--config` gives, and returns the operand.
+std::optional<std::string> parse_command_line(const Syntax& syntax, const Words& arguments);
 
 /// For an option that takes one value. The last occurrence wins.
 std::function<void(const Words&)> last(std::function<void(std::string_view)> apply);

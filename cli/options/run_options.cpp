@@ -1,7 +1,10 @@
 #include "cli/options/run_options.h"
 
+#include <algorithm>
 #include <array>
+#include <iterator>
 
+#include "kernels/base/errors.h"
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
 #include "transports/groups/groups.h"
@@ -58,6 +61,45 @@ OptionGroup measuring_options(Settings& settings) {
             number_into(settings.seed, "--seed", 0, kLargestSeed)}}};
 }
 
+Injection parse_injection(std::string_view text) {
+  constexpr auto kKeys = std::to_array<Spelling>({{"rank"}, {"source"}, {"call"}, {"delay"}});
+  const std::size_t colon = text.find(':');
+  Injection injection{parse_injection_kind(trim(text.substr(0, colon)))};
+  if (colon == std::string_view::npos) return injection;
+  std::string settings(text.substr(colon + 1));
+  std::ranges::replace(settings, ':', ',');
+  for (const std::string_view setting : split(settings, ',')) {
+    const std::vector<std::string_view> parts = split(setting, '=');
+    if (parts.size() != 2) throw UsageError("--inject: write KIND:rank=1, not " + quote(text));
+    const std::string_view key = kKeys.at(find_spelling(kKeys, parts[0], "--inject setting")).name;
+    if (key == "rank")
+      injection.rank = static_cast<int>(parse_whole(parts[1], "--inject: rank", 0, kMostRanks));
+    if (key == "source")
+      injection.source = parse_whole(parts[1], "--inject: source", 0, kMostRanks);
+    if (key == "call") injection.call = parse_whole(parts[1], "--inject: call", 0, 2 * kMostCalls);
+    if (key == "delay") injection.delay = parse_duration(parts[1], "--inject: delay");
+  }
+  return injection;
+}
+
+OptionGroup choosing_options(RunOptions& options) {
+  const auto add_profiles = [&](const Words& paths) {
+    for (const std::string& path : paths)
+      std::ranges::copy(read_profile(path), std::back_inserter(options.profile));
+  };
+  return {"Choosing",
+          {{"--config", "FILE", "Take options from TOML; those on the command line win",
+            [](const Words&) {}},
+           {"--profile", "FILE", "A platform's skips, expected failures and tolerances, in TOML",
+            add_profiles, true},
+           {"--filter", "GLOB", "Run only cases whose id or scenario matches; repeat it for more",
+            [&](const Words& globs) { options.filters = globs; }, true},
+           {"--inject", "FAULT",
+            "A drill, such as bit_flip:rank=1 or slow:rank=0,delay=2ms; also\ncall=N and source=R. "
+            "The kinds are those that selftest shows",
+            last([&](auto text) { options.injection = parse_injection(text); })}}};
+}
+
 OptionGroup output_options(RunOptions& options) {
   OptionGroup group{"Output",
                     {{"--list", "", "Print the cases' ids and run nothing", set(options.list)}}};
@@ -76,7 +118,7 @@ OptionGroup output_options(RunOptions& options) {
 
 std::vector<OptionGroup> run_options(RunOptions& options) {
   return {launch_options(options.launch), measuring_options(options.settings),
-          output_options(options)};
+          choosing_options(options), output_options(options)};
 }
 
 }  // namespace collbench

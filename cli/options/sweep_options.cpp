@@ -39,6 +39,21 @@ auto sizes_into(Sweep& sweep, std::string_view option) {
   };
 }
 
+std::vector<Tensor> parse_tensors(std::string_view text) {
+  constexpr std::size_t kMostTensors = 4096;
+  std::vector<Tensor> tensors;
+  for (const std::string_view item : split(text, ',')) {
+    const std::vector<std::string_view> parts = split(item, ':');
+    if (parts.size() > 2)
+      throw UsageError("--tensors: write each as COUNT:DTYPE, not " + quote(item));
+    tensors.push_back({parse_whole(parts[0], "--tensors: each count", 1, std::uint64_t{1} << 34)});
+    if (parts.size() == 2) tensors.back().dtype = parse_data_type(parts[1]);
+    if (tensors.size() > kMostTensors)
+      throw UsageError(fmt::format("--tensors takes at most {}", kMostTensors));
+  }
+  return tensors;
+}
+
 std::vector<bool> parse_placements(const Words& occurrences) {
   constexpr auto kSpellings =
       std::to_array<Spelling>({{"out", "out_of_place"}, {"in", "in_place"}, {"both", "all"}});
@@ -59,6 +74,51 @@ std::vector<Collective> parse_collectives(const std::string& list) {
   return collectives;
 }
 
+Option mesh_option(Sweep& sweep) {
+  return {"--mesh", "AXES", "Lay the ranks out row-major, as in dp=2,tp=4",
+          last([&](auto text) { sweep.mesh = Mesh::parse(text); })};
+}
+
+Option dtypes_option(Sweep& sweep) {
+  return {"-d,--dtypes", "LIST",
+          "float32 (default), float64, float16, bfloat16, float8_e4m3,\nfloat8_e5m2, int8 to "
+          "int64, uint8 to uint64, or all",
+          list_into(sweep.dtypes, parse_data_type, {all_data_types()})};
+}
+
+OptionGroup tensor_options(Sweep& sweep) {
+  static constexpr auto kSeparate = std::to_array<Spelling>({{"yes", "true"}, {"no", "false"}});
+  static constexpr auto kOnto = std::to_array<Spelling>({{"poison"}, {"zeros"}});
+  const auto shape = [](auto text) { return parse_shape(text, "--shape"); };
+  const auto dim = [](std::string_view text) {
+    const bool negative = text.starts_with('-');
+    return static_cast<int>(parse_whole(text.substr(negative ? 1 : 0), "a dimension", 0, 16)) *
+           (negative ? -1 : 1);
+  };
+  const auto in_flight = [](auto text) { return parse_whole(text, "--in-flight", 1, 1024); };
+  const auto tensors = [&](const Words& occurrences) {
+    for (const std::string& text : occurrences) sweep.tensor_lists.push_back(parse_tensors(text));
+  };
+  return {
+      "Tensors",
+      {{"--shape", "LIST", "One rank's input as a tensor, such as 4x6, instead of sizes",
+        list_into(sweep.shapes, shape)},
+       {"--dim", "LIST", "The dimension that is gathered, scattered or split (default 0)",
+        list_into(sweep.dims, dim)},
+       {"--concat-dim", "LIST", "Where all_to_all joins (default: the same as --dim)",
+        list_into(sweep.concat_dims, dim)},
+       {"--tensors", "TENSORS", "Several in one coalesced call, as in 50:int32,25:float32", tensors,
+        true},
+       {"--coalesce", "yes|no", "With no, the tensors are separate calls, back to back",
+        last([&](auto text) { sweep.separate = parse_name<bool>(kSeparate, text, "--coalesce"); })},
+       {"--in-flight", "LIST", "Start this many calls before waiting for any",
+        list_into(sweep.in_flight, in_flight)},
+       {"--onto", "WHAT", "What outputs hold before a call: poison (default) or zeros",
+        last([&](auto text) { sweep.onto_zeros = parse_name<bool>(kOnto, text, "--onto"); })},
+       {"--backward", "", "Follow each case with the collective that autograd would run",
+        set(sweep.backward)}}};
+}
+
 OptionGroup sweep_options(Sweep& sweep) {
   const auto root = [](auto text) { return parse_whole(text, "--root", 0, kMostRanks); };
   const auto offset = [](auto text) { return parse_whole(text, "--offset", 0, 1 << 20); };
@@ -75,10 +135,7 @@ OptionGroup sweep_options(Sweep& sweep) {
         sizes_into(sweep, "--sizes")},
        {"--counts", "LIST", "Elements of one rank's input, instead of sizes",
         sizes_into(sweep, "--counts")},
-       {"-d,--dtypes", "LIST",
-        "float32 (default), float64, float16, bfloat16, float8_e4m3,\nfloat8_e5m2, int8 to int64, "
-        "uint8 to uint64, or all",
-        list_into(sweep.dtypes, parse_data_type, {all_data_types()})},
+       dtypes_option(sweep),
        {"-o,--ops", "LIST", "sum (default), prod, min, max, avg, or all",
         list_into(sweep.ops, parse_op, {all_ops()})},
        {"-r,--root", "LIST", "Positions in the group (default 0), or all",
@@ -86,26 +143,34 @@ OptionGroup sweep_options(Sweep& sweep) {
        {"--groups", "GROUPS",
         "'{{0,2},{1,3}}', '0,2;1,3', '[2,2]<=[2,2]T(1,0)', even-odd, node\nor rail; repeat it for "
         "more",
-        [&](const Words& occurrences) { sweep.groups = occurrences; }},
-       {"--mesh", "AXES", "Lay the ranks out row-major, as in dp=2,tp=4",
-        last([&](auto text) { sweep.mesh = Mesh::parse(text); })},
+        [&](const Words& occurrences) { sweep.groups = occurrences; }, true},
+       mesh_option(sweep),
        {"--axes", "NAMES", "Groups that span these axes of the mesh; repeat it for more",
-        [&](const Words& occurrences) { sweep.axes = occurrences; }},
-       {"--pairs", "PAIRS", "For collective_permute: ring (default), shift:K or 0:1,1:2", pairs},
+        [&](const Words& occurrences) { sweep.axes = occurrences; }, true},
+       {"--pairs", "PAIRS", "For collective_permute: ring (default), shift:K or 0:1,1:2", pairs,
+        true},
        {"--skew", "LIST",
         "For _v collectives: how much shorter the last block is than the\nfirst, from 0 to 1 "
         "(default 0.5; 1 makes it empty)",
         list_into(sweep.skews, skew)},
        {"--placement", "WHERE", "out (default), in or both",
-        [&](const Words& occurrences) { sweep.in_place = parse_placements(occurrences); }},
+        [&](const Words& occurrences) { sweep.in_place = parse_placements(occurrences); }, true},
        {"--offset", "LIST", "Misalign the buffers by this many elements",
         list_into(sweep.offsets, offset)},
-       {"--data", "LIST", "ordinal (default), or rank for values that are easy to read",
+       {"--data", "LIST",
+        "ordinal (default); rank or ones, which are easy to read; random or\nequal, which round; "
+        "overflow, which wraps around",
         list_into(sweep.data, parse_data)}}};
 }
 
 void complete_sweep(Sweep& sweep) {
-  if (sweep.sizes.empty()) sweep.sizes = parse_sizes("8:64M", "--sizes");
+  const int ways =
+      int{!sweep.sizes.empty()} + int{!sweep.shapes.empty()} + int{!sweep.tensor_lists.empty()};
+  if (ways > 1) throw UsageError("give only one of --sizes, --counts, --shape and --tensors");
+  if (ways == 0) sweep.sizes = parse_sizes("8:64M", "--sizes");
+  if (sweep.shapes.empty() && (sweep.dims != std::vector{0} || !sweep.concat_dims.empty()))
+    throw UsageError("--dim and --concat-dim need --shape");
+  if (sweep.separate && sweep.tensor_lists.empty()) throw UsageError("--coalesce needs --tensors");
   if (!sweep.axes.empty() && !sweep.mesh) throw UsageError("--axes needs --mesh");
   if (sweep.mesh && sweep.axes.empty()) {
     throw UsageError("--mesh needs --axes, to say which axes a group spans");

@@ -11,6 +11,13 @@ namespace collbench {
 /// The options that multiply into cases. They write to `sweep` as they are parsed.
 OptionGroup sweep_options(Sweep& sweep);
 
+/// Two of those.
+Option mesh_option(Sweep& sweep);
+Option dtypes_option(Sweep& sweep);
+
+/// The options that describe tensors, and what frameworks do with them.
+OptionGroup tensor_options(Sweep& sweep);
+
 /// A comma-separated list, or `all`.
 std::vector<Collective> parse_collectives(const std::string& list);
 

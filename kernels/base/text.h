@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,12 @@ std::string quote(std::string_view text);
 /// A decimal number from `least` to `most`. Otherwise throws a UsageError about `what`.
 std::uint64_t parse_whole(std::string_view text, std::string_view what, std::uint64_t least,
                           std::uint64_t most);
+
+/// The text as one word for a shell.
+std::string shell_word(std::string_view text);
+
+/// "0-3,8" for sorted numbers.
+std::string ranges_text(std::span<const int> numbers);
 
 /// "1 rank", "2 ranks".
 std::string counted(std::uint64_t count, std::string_view noun);

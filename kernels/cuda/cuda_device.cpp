@@ -105,6 +105,19 @@ class CudaDevice final : public Device {
     require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.get()), "copy");
   }
 
+  void copy_rows(const RowCopy& c) override {
+    // A two-dimensional copy takes no pitch of 2 GiB or more.
+    if (std::max(c.to_pitch, c.from_pitch) >> 31 != 0) {
+      for (std::size_t row = 0; row < c.rows; ++row) {
+        copy(c.to + row * c.to_pitch, c.from + row * c.from_pitch, c.width);
+      }
+      return;
+    }
+    require(cudaMemcpy2DAsync(c.to, c.to_pitch, c.from, c.from_pitch, c.width, c.rows,
+                              cudaMemcpyDeviceToDevice, stream_.get()),
+            "copy rows");
+  }
+
   void zero(std::byte* data, std::size_t bytes) override {
     require(cudaMemsetAsync(data, 0, bytes, stream_.get()), "clear memory");
   }

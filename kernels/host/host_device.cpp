@@ -56,6 +56,12 @@ class HostDevice final : public Device {
     std::memcpy(to, from, bytes);
   }
 
+  void copy_rows(const RowCopy& copy) override {
+    for (std::size_t row = 0; row < copy.rows; ++row) {
+      std::memcpy(copy.to + row * copy.to_pitch, copy.from + row * copy.from_pitch, copy.width);
+    }
+  }
+
   void zero(std::byte* data, std::size_t bytes) override { std::memset(data, 0, bytes); }
 
   void read(std::span<std::byte> host, const std::byte* data) override {

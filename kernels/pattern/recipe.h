@@ -26,8 +26,6 @@ extern const Recipe kMaxRecipe;
 
 std::optional<std::string> why_no_mean(DataType dtype, int members);
 
-Tolerance tolerance_of(DataType dtype, std::uint64_t steps);
-
 constexpr std::uint64_t low_bits(int count) {
   return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
 }

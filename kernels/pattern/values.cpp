@@ -67,6 +67,15 @@ Pattern moved_values(DataType dtype, std::uint64_t key) {
   });
 }
 
+Pattern rounding_values(DataType dtype, std::uint64_t key, int reach) {
+  return build_pattern({dtype, 1, key}, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
+    const int bits = reach / 2;
+    return Plain<Word>{parts.noise(),
+                       parts.sign() | parts.lanes(low_bits(parts.format.mantissa + bits)),
+                       parts.exponent(parts.format.bias() - bits)};
+  });
+}
+
 Pattern constant_values(DataType dtype, std::uint64_t element, std::uint64_t tolerance) {
   Pattern pattern = build_pattern({dtype}, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
     return Plain<Word>{{}, 0, parts.lanes(element)};

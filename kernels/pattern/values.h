@@ -21,6 +21,13 @@ struct Draw {
 /// Finite values in which every bit of the type varies, for data that is only moved.
 Pattern moved_values(DataType dtype, std::uint64_t key);
 
+/// Floats of either sign with random significands, from 1/`reach` to below `reach`, which is 2
+/// or 4. Reducing them rounds.
+Pattern rounding_values(DataType dtype, std::uint64_t key, int reach);
+
+/// How far, in steps of the last place, a pattern accepts elements from its own.
+Tolerance tolerance_of(DataType dtype, std::uint64_t steps);
+
 /// One element over and over, to within `tolerance` steps of its last place.
 Pattern constant_values(DataType dtype, std::uint64_t element, std::uint64_t tolerance = 0);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <string>
 #include <string_view>
 
 namespace collbench {
@@ -8,13 +10,23 @@ namespace collbench {
 class Console {
  public:
   explicit Console(int descriptor);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  /// Waits for the reader to take the rest.
+  ~Console();
 
-  /// A reader that has gone away, as `head` does, does not stop the run.
+  void redirect(int descriptor) { descriptor_ = descriptor; }
+
+  /// A reader that is slow, as a pager is, or has gone, as `head` does, does not stop the run.
   void print(std::string_view text);
   void show_progress(std::string_view text);
 
+  /// Writes what is waiting, for as long as the reader takes some within each `patience`.
+  void flush(std::chrono::milliseconds patience);
+
  private:
   int descriptor_;
+  std::string waiting_;
   bool has_terminal_;
   bool shows_progress_ = false;
 };

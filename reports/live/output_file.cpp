@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
+#include <iterator>
 #include <system_error>
 
 #include "kernels/base/descriptor.h"
@@ -77,6 +79,13 @@ OutputFile::OutputFile(const std::string& path) : path_(path) {
 fs::path OutputFile::draft_path() const {
   return path_.parent_path() /
          fmt::format(".{}.{}.tmp", path_.filename().string().substr(0, 200), getpid());
+}
+
+std::optional<std::string> OutputFile::read() const {
+  std::ifstream file;
+  if (!is_stream_) file.open(path_, std::ios::binary);
+  if (!file.is_open()) return std::nullopt;
+  return std::string(std::istreambuf_iterator<char>(file), {});
 }
 
 void OutputFile::write(std::string_view text) const {

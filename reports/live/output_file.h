@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,9 @@ class OutputFile {
   bool is_standard_output() const { return is_standard_output_; }
   /// With links followed.
   const std::filesystem::path& path() const { return path_; }
+
+  /// What a file holds now; empty if there is none.
+  std::optional<std::string> read() const;
 
   /// If this throws, a file keeps what it held.
   void write(std::string_view text) const;

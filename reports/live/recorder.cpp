@@ -29,10 +29,18 @@ Recorder::Recorder(Setup setup, const std::vector<OutputRequest>& outputs)
       console_(std::ranges::any_of(outputs_, &OutputFile::is_standard_output, &Output::file) ? 2
                                                                                              : 1) {}
 
+void Recorder::claim() {
+  const std::scoped_lock lock(mutex_);
+  for (Output& output : outputs_) output.older = output.file.read();
+  save_snapshot();
+}
+
 void Recorder::begin(Setup setup) {
   const std::scoped_lock lock(mutex_);
   if (exit_code_) return;
   report_.setup = std::move(setup);
+  if (report_.setup.cases_planned == 0) report_.soak.emplace();
+  for (Output& output : outputs_) output.older.reset();
   save_snapshot();
   console_.print(table_.heading(report_.setup));
 }
@@ -40,23 +48,50 @@ void Recorder::begin(Setup setup) {
 void Recorder::update(Result running) {
   const std::scoped_lock lock(mutex_);
   if (exit_code_) return;
-  console_.show_progress(fmt::format("[{}/{}] {}", report_.results.size() + 1,
-                                     report_.setup.cases_planned, running.id));
+  const std::string place =
+      report_.soak ? "soak"
+                   : fmt::format("{}/{}", report_.results.size() + 1, report_.setup.cases_planned);
+  console_.show_progress(fmt::format("[{}] {}", place, running.id));
   running_ = std::move(running);
+}
+
+/// Says whether to keep the result. Memory stays constant, as only the first failures are kept.
+bool Recorder::count_for_soak(const Result& result) {
+  constexpr std::size_t kFailuresKept = 100;
+  Soak& soak = *report_.soak;
+  const bool skipped = result.status == Status::kSkipped;
+  ++(skipped ? soak.cases_skipped : soak.cases_measured);
+  soak.calls_checked += skipped ? 0 : result.calls_checked;
+  soak.cases_wrong += result.status == Status::kWrong ? 1 : 0;
+  // Lines come ever further apart, up to ten minutes.
+  const Clock::time_point now = Clock::now();
+  if (now - start_ > std::chrono::seconds(10) && now >= progress_due_) {
+    progress_due_ = now + std::min<Clock::duration>(now - start_, std::chrono::minutes(10));
+    console_.print(Table::progress(soak, std::chrono::duration<double>(now - start_).count()));
+  }
+  return result.status == Status::kWrong && report_.results.size() < kFailuresKept &&
+         std::ranges::count(report_.results, result.id, &Result::id) == 0;
 }
 
 void Recorder::add(Result result) {
   const std::scoped_lock lock(mutex_);
   if (exit_code_) return;
-  console_.print(table_.rows(result));
-  report_.results.push_back(std::move(result));
   running_.reset();
   if (!stale_since_) stale_since_ = Clock::now();
+  if (report_.soak && !count_for_soak(result)) return;
+  console_.print(table_.rows(result));
+  report_.results.push_back(std::move(result));
+}
+
+void Recorder::set_drift(std::optional<Soak::Drift> drift) {
+  const std::scoped_lock lock(mutex_);
+  report_.soak->drift = std::move(drift);
 }
 
 void Recorder::save_after(Clock::duration delay) {
-  const std::scoped_lock lock(mutex_);
-  if (!exit_code_ && stale_since_ && Clock::now() - *stale_since_ >= delay) save_snapshot();
+  // The watchdog must not wait behind a write that is stuck.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock && !exit_code_ && stale_since_ && Clock::now() - *stale_since_ >= delay) save_snapshot();
 }
 
 void Recorder::judge(const std::optional<Interruption>& interruption) {
@@ -67,14 +102,12 @@ void Recorder::judge(const std::optional<Interruption>& interruption) {
 void Recorder::save_snapshot() {
   stale_since_.reset();
   if (outputs_.empty()) return;
-  judge(Interruption{.reason = fmt::format("the run had not ended after {} of {} cases",
-                                           report_.results.size(), report_.setup.cases_planned)});
+  judge(Interruption{.reason = "the run had not ended"});
   report_.verdict = Verdict::kIncomplete;
   if (const auto problem = write_outputs(false)) throw std::runtime_error(*problem);
 }
 
 std::optional<std::string> Recorder::write_outputs(bool streams) {
-  saved_ = true;
   std::optional<std::string> problem;
   for (const Output& output : outputs_) {
     try {
@@ -109,18 +142,23 @@ int Recorder::finish(const std::optional<Interruption>& interruption) {
     write_outputs(false);
   }
   // A run that never began has no table for the verdict to end.
-  if (report_.setup.ranks.empty()) console_ = Console(2);
+  if (report_.setup.ranks.empty()) console_.redirect(2);
   console_.print(table_.footer(report_));
+  console_.flush(std::chrono::seconds(1));
   exit_code_ = exit_code(report_.verdict, interruption ? interruption->signal : 0);
   return *exit_code_;
 }
 
-void Recorder::withdraw(const std::string& reason) {
+void Recorder::withdraw() {
   const std::scoped_lock lock(mutex_);
   exit_code_ = kUsageExitCode;
-  if (!saved_) return;
-  judge(Interruption{Verdict::kError, reason});
-  write_outputs(false);
+  for (const Output& output : outputs_) {
+    if (output.older) {
+      output.file.write(*output.older);
+    } else if (!output.file.is_stream()) {
+      std::filesystem::remove(output.file.path());
+    }
+  }
 }
 
 }  // namespace collbench

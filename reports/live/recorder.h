@@ -28,11 +28,15 @@ class Recorder {
   /// `setup` is as much as is known so far. Throws a UsageError if an output cannot be written.
   Recorder(Setup setup, const std::vector<OutputRequest>& outputs);
 
-  /// Prints the heading and replaces any older reports.
+  /// Replaces any older files at once, so that no crash can leave one to pass for this run's.
+  void claim();
+
+  /// Prints the heading. With no cases planned, the run is a soak.
   void begin(Setup setup);
   /// What to report of the running case if it never ends.
   void update(Result running);
   void add(Result result);
+  void set_drift(std::optional<Soak::Drift> drift);
 
   /// Rewrites the files if they have been out of date for `delay`.
   void save_after(Clock::duration delay);
@@ -40,18 +44,20 @@ class Recorder {
   /// Writes the files, prints the verdict and returns the exit code. Only the first call counts.
   int finish(const std::optional<Interruption>& interruption = {});
 
-  /// Ends a run that was refused as bad usage. Files that were never written stay as they were.
-  void withdraw(const std::string& reason);
+  /// Ends a run that was refused as bad usage before it began, and puts the older files back.
+  void withdraw();
 
  private:
   struct Output {
     OutputFile file;
     Writer writer;
+    std::optional<std::string> older = {};
   };
 
   static std::vector<Output> open(const std::vector<OutputRequest>& requests);
   void judge(const std::optional<Interruption>& interruption);
   void save_snapshot();
+  bool count_for_soak(const Result& result);
   void close_running_case(const Interruption& interruption);
   std::optional<std::string> write_outputs(bool streams);
 
@@ -62,8 +68,8 @@ class Recorder {
   std::vector<Output> outputs_;
   Console console_;
   Table table_;
-  std::optional<Clock::time_point> stale_since_ = start_;
-  bool saved_ = false;
+  std::optional<Clock::time_point> stale_since_;
+  Clock::time_point progress_due_ = start_;
   std::optional<int> exit_code_;
 };
 

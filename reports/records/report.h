@@ -50,6 +50,21 @@ struct DataError {
   std::string message = {};
 };
 
+/// Errors of one kind and source in one case.
+struct ErrorTally {
+  ErrorKind kind = ErrorKind::kUnexplained;
+  std::optional<int> source_rank = {};
+  std::uint64_t errors = 0;
+  std::vector<int> ranks = {};  ///< Sorted.
+};
+
+/// How far inexact reductions were from a reference. Errors are relative; see docs/verification.md.
+struct Rounding {
+  double largest_error = 0;
+  double bound = 0;
+  std::optional<bool> repeatable = {};  ///< Whether calls on the same inputs gave the same bits.
+};
+
 /// One rank's elements, in decimal, around a case's last call.
 struct RankDump {
   int rank = 0;
@@ -70,10 +85,15 @@ struct Result {
   bool in_place = false;
   std::optional<int> root = {};
   Qualifiers qualifiers = {};
+  std::string scenario = {};
+  std::optional<double> tolerance = {};
+  std::vector<std::size_t> output_shape = {};
+  std::string route = {};  ///< Of a reshard.
 
   Status status = Status::kSkipped;
-  std::string reason = {};  ///< Why it was skipped or did not end.
+  std::string reason = {};  ///< For a status that the other fields do not explain.
   std::string own_work = {};
+  std::string repeat = {};  ///< For a failure, the command that repeats it.
 
   std::uint64_t calls = 0;
   std::uint64_t calls_checked = 0;
@@ -82,11 +102,14 @@ struct Result {
   std::uint64_t samples = 0;
   std::uint64_t calls_per_sample = 0;
   std::optional<double> coverage = {};
+  std::optional<Rounding> rounding = {};
+  std::optional<int> slowest_rank = {};  ///< By its total over the samples.
 
   std::optional<Figures> figures = {};  ///< The slowest group's, as are the samples.
   std::vector<double> samples_us = {};
   std::vector<GroupResult> groups = {};
   std::vector<DataError> errors = {};
+  std::vector<ErrorTally> error_tallies = {};
   std::vector<RankDump> dump = {};
 };
 
@@ -112,12 +135,29 @@ struct Setup {
   std::string timing = {};
   bool checked = true;
   std::uint64_t seed = 0;
-  std::uint64_t cases_planned = 0;
+  std::uint64_t cases_planned = 0;  ///< Zero for a soak.
+  std::string injection = {};
+  bool by_scenario = false;
   std::string cuda_runtime = {};
   std::string cuda_driver = {};
   std::map<std::string, std::string> settings = {};
   std::vector<RankInfo> ranks = {};
   std::vector<std::string> warnings = {};
+};
+
+/// A soak keeps only its first failures as results, and these totals.
+struct Soak {
+  std::uint64_t cases_measured = 0;
+  std::uint64_t cases_wrong = 0;
+  std::uint64_t cases_skipped = 0;
+  std::uint64_t calls_checked = 0;
+
+  struct Drift {
+    std::string id;       ///< Of the case that is timed again and again.
+    double first_us = 0;  ///< Medians over the first and the latest times.
+    double last_us = 0;
+  };
+  std::optional<Drift> drift = {};
 };
 
 struct Report {
@@ -126,6 +166,7 @@ struct Report {
   Setup setup = {};
   double elapsed_s = 0;
   std::vector<Result> results = {};
+  std::optional<Soak> soak = {};
 };
 
 }  // namespace collbench

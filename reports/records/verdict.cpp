@@ -19,15 +19,32 @@ std::size_t count_of(const Report& report, Status status) {
 Conclusion wrong_data(const Report& report) {
   const Result& first = *std::ranges::find(report.results, Status::kWrong, &Result::status);
   const DataError& error = first.errors.front();
-  const std::size_t others = count_of(report, Status::kWrong) - 1;
+  const std::size_t others =
+      std::max(count_of(report, Status::kWrong), report.soak.value_or(Soak{}).cases_wrong) - 1;
+  const std::string source =
+      error.source_rank ? fmt::format(" of rank {}", *error.source_rank) : "";
   return {Verdict::kWrong,
-          fmt::format("rank {} on {}: {} in {}{}", error.rank, error.host, name_of(error.kind),
-                      first.id, others == 0 ? "" : " and " + counted(others, "more case"))};
+          fmt::format("rank {} on {}: {}{} in {}{}", error.rank, error.host, name_of(error.kind),
+                      source, first.id, others == 0 ? "" : " and " + counted(others, "more case"))};
+}
+
+Soak totals_of(const Report& report) {
+  if (report.soak) return *report.soak;
+  Soak totals{.cases_skipped = count_of(report, Status::kSkipped)};
+  totals.cases_measured = report.results.size() - totals.cases_skipped;
+  for (const Result& result : report.results)
+    totals.calls_checked += result.status == Status::kSkipped ? 0 : result.calls_checked;
+  return totals;
 }
 
 Conclusion all_ended(const Report& report) {
-  const std::size_t skipped = count_of(report, Status::kSkipped);
-  const std::size_t measured = report.results.size() - skipped;
+  for (const auto& [status, verdict] :
+       {std::pair(Status::kError, Verdict::kError), {Status::kSlow, Verdict::kSlow}}) {
+    const auto first = std::ranges::find(report.results, status, &Result::status);
+    if (first != report.results.end())
+      return {verdict, fmt::format("{}: {}", first->id, first->reason)};
+  }
+  const auto [measured, wrong, skipped, calls, drift] = totals_of(report);
   if (measured == 0)
     return {Verdict::kInconclusive, "nothing was measured: every case was skipped"};
   const std::string rest = skipped == 0 ? "" : fmt::format(", {} skipped", skipped);
@@ -35,8 +52,14 @@ Conclusion all_ended(const Report& report) {
     return {Verdict::kUnchecked,
             fmt::format("{} timed, none checked{}", counted(measured, "case"), rest)};
   }
-  std::uint64_t calls = 0;
-  for (const Result& result : report.results) calls += result.calls_checked;
+  const auto drills = std::ranges::count_if(report.results, [](const Result& result) {
+    return result.status == Status::kPass && !result.qualifiers.empty() &&
+           result.qualifiers.back().first == "drill";
+  });
+  if (drills > 0) {
+    return {Verdict::kPass, fmt::format("{} caught and named, {} right{}", counted(drills, "fault"),
+                                        counted(measured - drills, "clean case"), rest)};
+  }
   return {Verdict::kPass, fmt::format("{} right, {} checked{}", counted(measured, "case"),
                                       counted(calls, "timed call"), rest)};
 }
@@ -55,6 +78,7 @@ Conclusion conclusion_of(const Report& report, const std::optional<Interruption>
 
 void conclude(Report& report, const std::optional<Interruption>& interruption) {
   std::tie(report.verdict, report.summary) = conclusion_of(report, interruption);
+  if (!report.setup.injection.empty()) report.summary += ", with an injected fault";
   std::ranges::replace(report.summary, '\n', ' ');
   report.summary +=
       fmt::format(" ({}, {})", report.setup.transport, counted(report.setup.world_size, "rank"));

@@ -7,6 +7,7 @@ namespace collbench {
 std::span<const OutputFormat> output_formats() {
   static constexpr auto kFormats = std::to_array<OutputFormat>({
       {"json", "Write the report; - is standard output", json_writer},
+      {"junit", "Write the cases as JUnit XML", junit_writer},
       {"dump", "Write each rank's input and output of each case's last call", dump_writer},
   });
   return kFormats;

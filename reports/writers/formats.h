@@ -23,5 +23,9 @@ std::span<const OutputFormat> output_formats();
 
 Writer json_writer();
 Writer dump_writer();
+Writer junit_writer();
+
+/// The text with each byte that is not UTF-8 replaced.
+std::string valid_utf8(std::string_view text);
 
 }  // namespace collbench

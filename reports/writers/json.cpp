@@ -49,6 +49,46 @@ Json error_json(const DataError& error) {
   return object;
 }
 
+Json tally_json(const ErrorTally& tally) {
+  return {{"kind", name_of(tally.kind)},
+          {"source_rank", whole(tally.source_rank)},
+          {"errors", tally.errors},
+          {"ranks", tally.ranks}};
+}
+
+/// Fields that most results lack.
+void add_extras(Json& object, const Result& result) {
+  if (!result.scenario.empty()) object["scenario"] = result.scenario;
+  if (!result.repeat.empty()) object["repeat"] = result.repeat;
+  if (!result.route.empty()) object["route"] = result.route;
+  if (!result.output_shape.empty()) object["output_shape"] = result.output_shape;
+  if (result.tolerance) object["tolerance"] = *result.tolerance;
+  if (const auto& rounding = result.rounding) {
+    object["rounding"] = {
+        {"largest_error", number(rounding->largest_error)},
+        {"bound", number(rounding->bound)},
+        {"repeatable", rounding->repeatable ? Json(*rounding->repeatable) : Json()}};
+  }
+  for (const ErrorTally& tally : result.error_tallies)
+    object["error_tallies"].push_back(tally_json(tally));
+}
+
+Json soak_json(const std::optional<Soak>& soak) {
+  if (!soak) return nullptr;
+  Json object = {{"cases_measured", soak->cases_measured},
+                 {"cases_wrong", soak->cases_wrong},
+                 {"cases_skipped", soak->cases_skipped},
+                 {"calls_checked", soak->calls_checked},
+                 {"drift", nullptr}};
+  if (const auto& drift = soak->drift) {
+    object["drift"] = {{"id", drift->id},
+                       {"first_us", number(drift->first_us)},
+                       {"last_us", number(drift->last_us)},
+                       {"ratio", number(drift->last_us / drift->first_us)}};
+  }
+  return object;
+}
+
 Json result_json(const Result& result) {
   Json object = {{"id", result.id},
                  {"collective", result.collective},
@@ -68,7 +108,9 @@ Json result_json(const Result& result) {
                  {"calls_wrong", result.calls_wrong},
                  {"samples", result.samples},
                  {"calls_per_sample", result.calls_per_sample},
-                 {"coverage", number(result.coverage)}};
+                 {"coverage", number(result.coverage)},
+                 {"slowest_rank", whole(result.slowest_rank)}};
+  add_extras(object, result);
   for (const auto& [key, value] : result.qualifiers) object["qualifiers"][key] = value;
   for (const char* list : {"groups", "errors", "samples_us"}) object[list] = Json::array();
   add_figures(object, result.figures);
@@ -119,11 +161,15 @@ Json head_json(const Report& report) {
             {"cuda_driver", text(setup.cuda_driver)},
             {"settings", setup.settings},
             {"ranks", ranks_json(setup.ranks)}}},
+          {"inject", text(setup.injection)},
+          {"soak", soak_json(report.soak)},
           {"warnings", setup.warnings},
           {"suspects", Json::array()}};
 }
 
 }  // namespace
+
+std::string valid_utf8(std::string_view text) { return Json::parse(text_of(text)); }
 
 // One line for each field and each result, so that grep and diff work on a report.
 Writer json_writer() {

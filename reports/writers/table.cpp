@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "kernels/base/text.h"
 #include "reports/version.h"
@@ -16,7 +18,8 @@ namespace {
 constexpr std::size_t kWidth = 100;
 constexpr std::size_t kLabelWidth = 51;
 constexpr std::size_t kGroupsShown = 8;
-constexpr std::size_t kErrorsShown = 3;
+constexpr std::size_t kTalliesShown = 4;
+constexpr std::uint64_t kFailuresDescribed = 10;
 
 /// Lines that each start with `indent`, broken at spaces where there are any.
 std::string wrapped(std::string_view indent, std::string_view text) {
@@ -63,12 +66,49 @@ std::string group_rows(std::vector<GroupResult> groups, bool tail) {
 }
 
 std::string error_lines(const Result& result) {
-  if (result.errors.empty()) return "";
   std::string lines;
-  for (std::size_t i = 0; i < std::min(result.errors.size(), kErrorsShown); ++i) {
-    lines += wrapped("    ", result.errors[i].message);
+  const std::span tallies(result.error_tallies);
+  for (const ErrorTally& tally : tallies.first(std::min(tallies.size(), kTalliesShown))) {
+    const auto first = std::ranges::find_if(result.errors, [&](const DataError& error) {
+      return error.kind == tally.kind && error.source_rank == tally.source_rank;
+    });
+    lines += wrapped("    ", first->message);
+    if (tally.errors == 1) continue;
+    const std::string ranks = ranges_text(tally.ranks);
+    lines += wrapped("      ", fmt::format("and more like it, on {}",
+                                           tally.ranks.size() == 1 ? "that rank"
+                                           : ranks.size() > 60 ? counted(tally.ranks.size(), "rank")
+                                                               : "ranks " + ranks));
   }
-  return lines + fmt::format("    wrong data in {}\n", counted(result.calls_wrong, "call"));
+  if (tallies.size() > kTalliesShown) lines += "    and other errors\n";
+  if (result.repeat.empty()) return lines;
+  return lines + fmt::format("    {} wrong; repeat with:\n    {}\n",
+                             counted(result.calls_wrong, "call"), result.repeat);
+}
+
+/// What qualifies a figure or a pass.
+std::string notes(const Result& result) {
+  std::string lines;
+  if (!result.route.empty())
+    lines += wrapped("    ", fmt::format("{}; shards become {}", result.route,
+                                         fmt::join(result.output_shape, "x")));
+  if (const auto& rounding = result.rounding) {
+    const char* const repeats = !rounding->repeatable   ? ""
+                                : *rounding->repeatable ? "; repeated calls agree"
+                                                        : "; repeated calls differ";
+    lines += fmt::format("    largest error {:.3g}, bound {:.3g}{}\n", rounding->largest_error,
+                         rounding->bound, repeats);
+  }
+  if (result.status == Status::kPass && result.coverage.value_or(1) < 1) {
+    lines += fmt::format("    the loss of only {:.3g}% of the members was sure to show\n",
+                         100 * *result.coverage);
+  }
+  return lines;
+}
+
+std::string drift_text(const Soak::Drift& drift) {
+  return fmt::format("drift {:+.1f}% ({:.4g} to {:.4g} us)",
+                     100 * (drift.last_us / drift.first_us - 1), drift.first_us, drift.last_us);
 }
 
 std::string qualifier_line(const Qualifiers& qualifiers) {
@@ -81,6 +121,8 @@ std::string qualifier_line(const Qualifiers& qualifiers) {
 
 std::string Table::heading(const Setup& setup) {
   tail_ = setup.timing == "isolated";
+  by_scenario_ = setup.by_scenario;
+  is_soak_ = setup.cases_planned == 0;
   std::set<std::string> hosts;
   for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
   std::string text =
@@ -90,6 +132,7 @@ std::string Table::heading(const Setup& setup) {
   text += wrapped("# ", fmt::format("{}; {} timing, median of the slowest rank; seed {}",
                                     setup.ranks.front().device, setup.timing, setup.seed));
   for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
+  if (by_scenario_) return text;
   constexpr std::string_view kColumns = "{:<18} {:<11} {:<4} {:<5}{:>10} {:>10} {:>8} {:>8} {:>7}";
   text += fmt::format(kColumns, "# collective", "dtype", "op", "place", "bytes", "time",
                       tail_ ? "p99" : "algbw", "busbw", "calls");
@@ -104,6 +147,50 @@ std::string Table::footnote_mark(const std::string& own_work) {
 }
 
 std::string Table::rows(const Result& result) {
+  if (is_soak_) return wrapped("", result.id) + details(result);
+  return by_scenario_ ? add_to_scenario(result) : case_row(result);
+}
+
+std::string Table::details(const Result& result) {
+  if (result.status != Status::kWrong) return wrapped("    ", result.reason);
+  if (++failures_ <= kFailuresDescribed) return error_lines(result);
+  return by_scenario_ ? fmt::format("    {}\n", result.repeat) : "";
+}
+
+std::string Table::add_to_scenario(const Result& result) {
+  const std::string ended = result.scenario == scenario_.name ? "" : end_scenario();
+  scenario_.name = result.scenario;
+  if (result.status == Status::kSkipped) {
+    ++scenario_.skipped;
+    ++skip_reasons_[result.reason];
+    return ended;
+  }
+  ++(result.status == Status::kPass ? scenario_.passed : scenario_.failed);
+  if (result.status != Status::kPass || !result.reason.empty())
+    scenario_.details += wrapped("  ", result.id) + details(result);
+  return ended;
+}
+
+std::string Table::end_scenario() {
+  const auto [name, passed, failed, skipped, lines] = std::exchange(scenario_, {});
+  if (name.empty()) return "";
+  const auto part = [](std::uint64_t count, const char* what) {
+    return count == 0 ? "" : fmt::format(", {} {}", count, what);
+  };
+  return fmt::format("{:<7} {:<44} {} passed{}{}\n{}",
+                     failed > 0   ? "FAILED"
+                     : passed > 0 ? "pass"
+                                  : "skipped",
+                     name, passed, part(failed, "failed"), part(skipped, "skipped"), lines);
+}
+
+std::string Table::progress(const Soak& soak, double elapsed_s) {
+  return fmt::format("# {:.0f} s: {}, {} wrong, {} skipped{}\n", elapsed_s,
+                     counted(soak.cases_measured, "case"), soak.cases_wrong, soak.cases_skipped,
+                     soak.drift ? "; " + drift_text(*soak.drift) : "");
+}
+
+std::string Table::case_row(const Result& result) {
   std::string text;
   if (result.qualifiers != qualifiers_) text = qualifier_line(result.qualifiers);
   qualifiers_ = result.qualifiers;
@@ -113,15 +200,18 @@ std::string Table::rows(const Result& result) {
                       or_dash(result.dtype), or_dash(result.op), placement, result.bytes,
                       figures_text(result.figures, tail_), result.calls, name_of(result.status),
                       footnote_mark(result.own_work));
+  text += group_rows(result.groups, tail_) + notes(result);
   // A sweep that is skipped gives its reason once.
-  const std::string reason = result.status == Status::kSkipped ? result.reason : "";
-  if (reason != skip_reason_) text += wrapped("    ", reason);
-  skip_reason_ = reason;
-  return text + group_rows(result.groups, tail_) + error_lines(result);
+  if (result.status != Status::kSkipped || result.reason != last_reason_) text += details(result);
+  last_reason_ = result.reason;
+  return text;
 }
 
-std::string Table::footer(const Report& report) const {
-  std::string text;
+std::string Table::footer(const Report& report) {
+  std::string text = end_scenario();
+  for (const auto& [reason, count] : skip_reasons_)
+    text += wrapped("# ", fmt::format("{} skipped: {}", count, reason));
+  if (report.soak) text += progress(*report.soak, report.elapsed_s);
   for (std::size_t i = 0; i < footnotes_.size(); ++i) {
     text += wrapped("# ", fmt::format("*{} the time includes {}", i + 1, footnotes_[i]));
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -7,21 +9,41 @@
 
 namespace collbench {
 
-/// The text that people read, in pieces, so that rows can be shown as cases end. Every line but
-/// the verdict fits 100 columns.
+/// The text that people read, in pieces, so that it can be shown as cases end. It has a row for
+/// each case, or for a suite one for each scenario. Only the verdict and commands pass 100 columns.
 class Table {
  public:
   std::string heading(const Setup& setup);
   std::string rows(const Result& result);
-  std::string footer(const Report& report) const;
+  std::string footer(const Report& report);
+
+  /// A line on how far a soak has got.
+  static std::string progress(const Soak& soak, double elapsed_s);
 
  private:
+  struct Scenario {
+    std::string name;
+    std::uint64_t passed = 0;
+    std::uint64_t failed = 0;
+    std::uint64_t skipped = 0;
+    std::string details = {};
+  };
+
+  std::string case_row(const Result& result);
+  std::string add_to_scenario(const Result& result);
+  std::string end_scenario();
+  std::string details(const Result& result);
   std::string footnote_mark(const std::string& own_work);
 
   bool tail_ = false;
+  bool by_scenario_ = false;
+  bool is_soak_ = false;
   Qualifiers qualifiers_;
-  std::string skip_reason_;
+  std::string last_reason_;
   std::vector<std::string> footnotes_;
+  std::uint64_t failures_ = 0;
+  Scenario scenario_;
+  std::map<std::string, std::uint64_t> skip_reasons_;
 };
 
 }  // namespace collbench

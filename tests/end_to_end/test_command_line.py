@@ -1,5 +1,6 @@
 import json
 import signal
+import time
 
 import pytest
 from harness import needs_mpi
@@ -26,6 +27,17 @@ BAD_USAGE = {
     "all_reduce --sizes 8 --dump report.json": "both write to",
     "reduce -r 2": "out of range",
     "permute --pairs 0:1,1:1": "target twice",
+    "all_gather --shape 4x6 --dim 2": "has no dimension 2",
+    "reduce_scatter --shape 3x3": "does not divide among 2",
+    "all_reduce --shape 4x6 --sizes 8": "only one of",
+    "all_to_all --tensors 4,4": "does not apply",
+    "all_reduce --inject bitflop:rank=1": "did you mean 'bit_flip'",
+    "all_reduce --inject stale:rank=2": "out of range",
+    "all_reduce --filter 'reduce/*'": "matches no case",
+    "all_reduce --profile missing.toml": "cannot read missing.toml",
+    "reshard --mesh x=2 --global-shape 4x3 --from x,_ --to _,x": "equal shards",
+    "reshard --mesh x=2 --global-shape 4x4 --from x,x --to _,_": "used twice",
+    "reshard --mesh x=2 --global-shape 4x4 --from x --to _,_": "an entry for each",
     "--sizes 8": "name a collective",
 }
 
@@ -130,6 +142,20 @@ def test_an_interrupted_run_replaces_an_older_pass(collbench, number):
     process.send_signal(number)
     run = collbench.finish(process).expect(143 if number == signal.SIGTERM else -9)
     assert run.report["verdict"] == "incomplete"
+
+
+def test_a_reader_that_waits_is_no_hang(collbench):
+    process = collbench.start("all -d all -o all --sizes 64:512 -n 1 -w 0")
+    deadline = time.monotonic() + 300
+    while not collbench.report.exists() or '"verdict": "pass"' not in collbench.report.read_text():
+        assert time.monotonic() < deadline and process.poll() is None
+        time.sleep(0.1)
+    assert collbench.finish(process).expect(0).out.splitlines()[-1].startswith("PASS")
+
+
+def test_what_is_asked_for_does_not_vanish(collbench):
+    run = collbench("all_reduce,all_to_all --sizes 8 -n 1", ranks=4).expect(0)
+    assert [result["status"] for result in run.results] == ["pass", "skipped"]
 
 
 def test_a_report_that_cannot_be_written_is_an_error(collbench):

@@ -14,7 +14,13 @@ def assert_conforms(run, via):
     for result in run.results:
         if result["status"] == "skipped":
             limits = NCCL_LIMITS if via not in ("local", "mpi") else ()
-            reasons = (*limits, "could hide a dropped rank", "equal size", "e5m2 cannot hold")
+            reasons = (
+                *limits,
+                "could hide a dropped rank",
+                "equal size",
+                "e5m2 cannot hold",
+                "no size has",
+            )
             assert any(reason in result["reason"] for reason in reasons), result
         else:
             assert result["status"] == "pass"

@@ -60,8 +60,9 @@ def test_errors_say_where(collbench, fault, kind, buffer, index):
     assert (error["kind"], error["buffer"], error["index"]) == (kind, buffer, index)
 
 
-def test_a_barrier_that_does_not_wait(collbench):
-    run = collbench.corrupted("barrier -n 2", "barrier").expect(3)
+@pytest.mark.parametrize("microseconds", [0, 5000])
+def test_a_barrier_that_does_not_wait(collbench, microseconds):
+    run = collbench.corrupted("barrier -n 2", "barrier", microseconds=microseconds).expect(3)
     assert {error["kind"] for error in run.errors} == {"missing_contribution"}
 
 
@@ -80,6 +81,18 @@ def test_a_hang_ends_with_a_report(collbench):
     run = collbench.corrupted(f"all_reduce --sizes 8,16 --timeout 5s {CALLS}", "hang", call=30)
     assert run.expect(4).report["verdict"] == "timeout"
     assert [result["status"] for result in run.results] == ["pass", "timeout"]
+
+
+def test_wrong_data_outranks_a_hang_in_the_next_call(collbench):
+    run = collbench.corrupted(f"all_reduce --sizes 1M --timeout 5s {CALLS}", "bit_then_hang")
+    assert [error["call"] for error in run.expect(3).errors] == [7]
+
+
+def test_a_launch_that_fails_says_why_and_leaves_no_older_pass(collbench):
+    collbench("barrier -n 1").expect(0)
+    run = collbench.finish(collbench.start("barrier", "mpi", env={"OMPI_MCA_pml": "none"}))
+    assert run.expect(1).report["verdict"] == "incomplete"
+    assert run.err != ""
 
 
 def test_a_failed_call_is_an_error(collbench):

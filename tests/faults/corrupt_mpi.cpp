@@ -74,7 +74,7 @@ struct Call {
 void spoil(const Call& call, const Bytes& before, const Bytes& previous) {
   const std::string kind = fault();
   const std::span<char> part = call.touched();
-  if (kind == "bit") part[0] ^= 1;
+  if (kind == "bit" || kind == "bit_then_hang") part[0] ^= 1;
   if (kind == "unwritten") call.take(before);
   if (kind == "stale") call.take(previous);
   if (kind == "swapped") std::rotate(part.begin(), part.begin() + std::ssize(part) / 2, part.end());
@@ -96,6 +96,7 @@ int run(const Call& call, const std::function<int()>& library,
   const bool now = calls++ == wanted || wanted < 0;
   const bool here = now && rank_in(MPI_COMM_WORLD) == setting("FAULT_RANK", 1);
   while (here && fault() == "hang") pause();
+  while (fault() == "bit_then_hang" && calls == wanted + 2) pause();
   if (here && fault() == "error") return MPI_ERR_INTERN;
   if (fault() == "slow") usleep(setting("FAULT_MICROSECONDS", 1000));
 
@@ -204,7 +205,7 @@ int MPI_Sendrecv(const void* in, int sent, MPI_Datatype sent_type, int target, i
 
 // With "barrier" nobody waits. With "deaf_barrier" they wait for all but FAULT_SOURCE.
 int MPI_Barrier(MPI_Comm comm) {
-  if (fault() == "barrier") return MPI_SUCCESS;
+  if (fault() == "barrier") return usleep(setting("FAULT_MICROSECONDS", 0));
   if (fault() != "deaf_barrier") return PMPI_Barrier(comm);
   static MPI_Comm others = [&] {
     MPI_Comm part = MPI_COMM_NULL;

@@ -16,6 +16,18 @@ Block rotated(const Call& call, int first, int index) {
   return {block.offset + wrap - call.block(first).offset, block.count};
 }
 
+// Ragged lengths go round the group, so that every member sends and receives the same total. Out of
+// place the longest goes to the next member. In place MPI needs both directions to be equal.
+Block outgoing(const Call& call, int owner, int peer) {
+  return rotated(call, call.in_place ? owner : call.members - 1 - owner, peer);
+}
+
+Block incoming(const Call& call, int owner, int peer) {
+  if (call.in_place) return rotated(call, owner, peer);
+  const Block mirrored = rotated(call, owner, call.members - 1 - peer);
+  return {call.total() - mirrored.end(), mirrored.count};
+}
+
 }  // namespace
 
 std::size_t Call::total() const {
@@ -28,16 +40,12 @@ Block Call::block(int member) const {
   return {ragged_starts[member], ragged_starts[member + 1] - ragged_starts[member]};
 }
 
-// Ragged lengths go round the group, so that every member sends and receives the same total. Out of
-// place the longest goes to the next member. In place MPI needs both directions to be equal.
 Block Call::sent(int from, int to) const {
-  return rotated(*this, in_place ? from : members - 1 - from, to);
+  return (reversed ? incoming : outgoing)(*this, from, to);
 }
 
 Block Call::received(int from, int to) const {
-  if (in_place) return rotated(*this, to, from);
-  const Block mirrored = rotated(*this, to, members - 1 - from);
-  return {total() - mirrored.end(), mirrored.count};
+  return (reversed ? outgoing : incoming)(*this, to, from);
 }
 
 std::optional<int> Call::source_of(int member) const {

@@ -39,6 +39,8 @@ struct Call {
   std::size_t count = 0;  ///< Elements in a block; if they are ragged, in the longest.
   std::vector<std::size_t> ragged_starts = {};  ///< The running total of ragged blocks, from 0.
   std::vector<Pair> pairs = {};
+  bool reversed = false;    ///< A ragged all-to-all sends each block back to where it came from.
+  bool overlapped = false;  ///< Other calls may start before it ends.
 
   const Traits& traits() const { return traits_of(collective); }
 

@@ -8,6 +8,13 @@
 
 namespace collbench {
 
+/// Repeats a run of elements `count` times, each so much further on in the output and the input.
+struct Stride {
+  std::size_t count;
+  std::size_t output;
+  std::size_t input;
+};
+
 /// After the call, `output` holds what its source had in its input from `input_offset` on.
 struct Flow {
   enum class Source : std::uint8_t { kZeros, kMember, kReduction };
@@ -16,6 +23,7 @@ struct Flow {
   Source source = Source::kZeros;
   int member = 0;
   std::size_t input_offset = 0;
+  std::vector<Stride> repeats = {};  ///< Along a tensor's outer dimensions, innermost first.
 };
 
 /// What a collective means for one member, in the order of its output. The flows cover the whole

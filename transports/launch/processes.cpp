@@ -11,6 +11,7 @@
 #include <csignal>
 #include <filesystem>
 #include <system_error>
+#include <tuple>
 
 #include "transports/control/socket_control.h"
 #include "transports/mpi/mpi_transport.h"
@@ -82,6 +83,39 @@ std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> w
   return std::make_unique<ParentControl>(processes, std::move(sockets), std::move(children));
 }
 
+/// Returns the command's exit code, or 128 plus a signal that interrupted it.
+int supervise(std::vector<std::string> command) {
+  const std::vector<char*> argv = as_argv(command);
+  const std::string failure = fmt::format("collbench: cannot start {}\n", command.front());
+  sigset_t awaited;
+  sigset_t old;
+  sigemptyset(&awaited);
+  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&awaited, signal);
+  std::signal(SIGCHLD, SIG_DFL);
+  sigprocmask(SIG_BLOCK, &awaited, &old);
+  const pid_t child = fork();
+  if (child < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start " + command.front());
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    sigprocmask(SIG_SETMASK, &old, nullptr);
+    execvp(argv[0], argv.data());
+    std::ignore = write(2, failure.data(), failure.size());
+    _exit(1);
+  }
+  int interruption = 0;
+  int status = 0;
+  for (siginfo_t info{}; waitpid(child, &status, WNOHANG) == 0;) {
+    if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD) continue;
+    interruption = info.si_signo;
+    // A terminal has sent it to mpirun as well, which takes a second one as an order to kill.
+    if (info.si_code != SI_KERNEL) kill(child, interruption);
+  }
+  sigprocmask(SIG_SETMASK, &old, nullptr);
+  if (WIFSIGNALED(status)) return 128 + WTERMSIG(status);
+  return interruption != 0 && WEXITSTATUS(status) == 1 ? 128 + interruption : WEXITSTATUS(status);
+}
+
 std::unique_ptr<Control> join_parent(const Launcher& launcher) {
   // If the parent has died already, the socket says so at its first use.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -92,7 +126,7 @@ std::unique_ptr<Control> join_parent(const Launcher& launcher) {
 
 }  // namespace
 
-void relaunch_under_mpirun(int processes, const std::vector<std::string>& arguments) {
+int run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
   // Variables rather than flags, which other MPIs' launchers would refuse. The user's own win.
   setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 0);
   setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 0);
@@ -100,16 +134,11 @@ void relaunch_under_mpirun(int processes, const std::vector<std::string>& argume
   setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
   // Without this, mpirun insists on an ssh that one host has no use for.
   setenv("OMPI_MCA_plm_rsh_agent", "ssh : rsh : /bin/false", 0);
-  // collbench says why it exits with a code, and mpirun's banner would follow the verdict.
-  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
 
   std::vector<std::string> words = {"", "-n", std::to_string(processes), own_program()};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  for (const std::string& launcher : {mpi_library().launcher, std::string("mpirun")}) {
-    words[0] = launcher;
-    execvp(launcher.c_str(), as_argv(words).data());
-  }
-  throw std::system_error(errno, std::generic_category(), "cannot start mpirun");
+  words[0] = access(mpi_library().launcher.c_str(), X_OK) == 0 ? mpi_library().launcher : "mpirun";
+  return supervise(std::move(words));
 }
 
 std::unique_ptr<Control> join_processes(const Launch& launch,

@@ -9,14 +9,33 @@
 namespace collbench {
 namespace {
 
+/// It ends before it returns, even if it is overlapped.
+class LocalOperation final : public Operation {
+ public:
+  LocalOperation(Team& team, int position, Call call)
+      : call_(std::move(call)), member_(team, position) {
+    member_.prepare(call_);
+  }
+
+  void start(Buffers buffers) override { member_.run(call_, buffers); }
+
+ private:
+  Call call_;
+  Member member_;
+};
+
 class LocalCommunicator final : public Communicator {
  public:
   LocalCommunicator(std::shared_ptr<Team> team, int position)
-      : team_(std::move(team)), position_(position), member_(*team_, position) {}
+      : team_(std::move(team)), position_(position) {}
 
   Support support(const Call& /*call*/) const override { return {}; }
-  void prepare(const Call& call) override { member_.prepare(call); }
-  void start(const Call& call, Buffers buffers) override { member_.run(call, buffers); }
+
+  std::unique_ptr<Operation> prepare(const Call& call) override {
+    return std::make_unique<LocalOperation>(*team_, position_, call);
+  }
+
+  void coalesce(const std::function<void()>& starts, bool /*overlapped*/) override { starts(); }
   void wait() override {}
 
   std::unique_ptr<Communicator> split(int group, int position) override {
@@ -38,7 +57,6 @@ class LocalCommunicator final : public Communicator {
  private:
   std::shared_ptr<Team> team_;
   int position_;
-  Member member_;
 };
 
 class LocalTransport final : public Transport {

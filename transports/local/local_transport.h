@@ -6,7 +6,7 @@
 
 namespace collbench {
 
-constexpr int kMostLocalRanks = 4096;
+constexpr int kMostLocalRanks = 16384;
 
 /// Collectives between `ranks` threads of this process, through each other's host buffers.
 std::unique_ptr<Transport> open_local_transport(int ranks);

@@ -3,50 +3,9 @@
 #include <exception>
 #include <thread>
 
+#include "transports/nccl/operation.h"
+
 namespace collbench {
-namespace {
-
-using nccl::Reduction;
-using nccl::Type;
-
-std::optional<Type> native_type(DataType dtype) {
-  // clang-format off
-  switch (dtype) {
-    case DataType::kFloat32: return Type::kFloat32;
-    case DataType::kFloat64: return Type::kFloat64;
-    case DataType::kFloat16: return Type::kFloat16;
-    case DataType::kBFloat16: return Type::kBFloat16;
-    case DataType::kFloat8E4M3: return Type::kFloat8E4M3;
-    case DataType::kFloat8E5M2: return Type::kFloat8E5M2;
-    case DataType::kInt8: return Type::kInt8;
-    case DataType::kInt32: return Type::kInt32;
-    case DataType::kInt64: return Type::kInt64;
-    case DataType::kUInt8: return Type::kUInt8;
-    case DataType::kUInt32: return Type::kUInt32;
-    case DataType::kUInt64: return Type::kUInt64;
-    case DataType::kInt16:
-    case DataType::kUInt16: break;
-  }
-  // clang-format on
-  return std::nullopt;
-}
-
-Reduction reduction_for(Op op) {
-  // clang-format off
-  switch (op) {
-    case Op::kProd: return Reduction::kProd;
-    case Op::kMin: return Reduction::kMin;
-    case Op::kMax: return Reduction::kMax;
-    case Op::kAvg: return Reduction::kAvg;
-    case Op::kSum: break;
-  }
-  // clang-format on
-  return Reduction::kSum;
-}
-
-bool is_float8(DataType dtype) { return format_of(dtype).is_float() && size_of(dtype) == 1; }
-
-}  // namespace
 
 NcclCommunicator::NcclCommunicator(const nccl::Library& nccl, nccl::Comm comm, int position,
                                    Device& device)
@@ -70,100 +29,23 @@ Support NcclCommunicator::support(const Call& call) const {
                          (traits.blocked() && traits.input == traits.output);
   if (call.in_place && exchanges) return {"NCCL cannot send from and receive into one buffer"};
   if (!traits.reduces) return {};
-  if (!native_type(call.dtype)) return {"NCCL cannot reduce 16-bit integers"};
-  if (!is_float8(call.dtype)) return {};
+  if (!nccl::native_type(call.dtype)) return {"NCCL cannot reduce 16-bit integers"};
+  if (!nccl::is_float8(call.dtype)) return {};
   if (nccl_.version < nccl::kFloat8Version) return {"fp8 reductions need NCCL 2.24"};
   if (compute_capability_ < 90) return {"fp8 reductions need a GPU of compute capability 9.0"};
   if (call.op == Op::kAvg && call.members == 1) return {"NCCL refuses an fp8 avg on one rank"};
   return {};
 }
 
-void NcclCommunicator::prepare(const Call& call) {
-  const bool known = !is_float8(call.dtype) || nccl_.version >= nccl::kFloat8Version;
-  const std::optional<Type> type = known ? native_type(call.dtype) : std::nullopt;
-  // Types that this NCCL lacks are moved as bytes.
-  type_ = type.value_or(Type::kUInt8);
-  element_bytes_ = size_of(call.dtype);
-  parts_ = type ? 1 : element_bytes_;
-  plan_messages(call);
+std::unique_ptr<Operation> NcclCommunicator::prepare(const Call& call) {
+  return std::make_unique<nccl::PreparedCall>(nccl_, comm_, position_, device_, call,
+                                              barrier_word_.get());
 }
 
-void NcclCommunicator::plan_messages(const Call& call) {
-  sends_.clear();
-  receives_.clear();
-  const Block whole{0, call.count};
-  const bool is_root = position_ == call.root;
-  if (const auto target = call.target_of(position_)) sends_.push_back({*target, whole});
-  if (const auto source = call.source_of(position_)) receives_.push_back({*source, whole});
-  for (int peer = 0; peer < call.members; ++peer) {
-    if (call.in_place && peer == position_) continue;
-    if (call.collective == Collective::kGather) {
-      if (peer == call.root) sends_.push_back({peer, whole});
-      if (is_root) receives_.push_back({peer, call.block(peer)});
-    } else if (call.collective == Collective::kScatter) {
-      if (is_root) sends_.push_back({peer, call.block(peer)});
-      if (peer == call.root) receives_.push_back({peer, whole});
-    } else if (call.collective == Collective::kAllGatherV) {
-      sends_.push_back({peer, {0, call.block(position_).count}});
-      receives_.push_back({peer, call.block(peer)});
-    } else if (call.traits().output == Extent::kBlockPerMember) {
-      sends_.push_back({peer, call.sent(position_, peer)});
-      receives_.push_back({peer, call.received(peer, position_)});
-    }
-  }
-}
-
-void NcclCommunicator::exchange(Buffers buffers) const {
+void NcclCommunicator::coalesce(const std::function<void()>& starts, bool /*overlapped*/) {
   nccl_(nccl_.group_start);
-  for (const auto& [peer, block] : sends_) {
-    if (block.count == 0) continue;
-    nccl_(nccl_.send, buffers.input + block.offset * element_bytes_, block.count * parts_, type_,
-          peer, comm_, device_.stream());
-  }
-  for (const auto& [peer, block] : receives_) {
-    if (block.count == 0) continue;
-    nccl_(nccl_.receive, buffers.output + block.offset * element_bytes_, block.count * parts_,
-          type_, peer, comm_, device_.stream());
-  }
+  starts();
   nccl_(nccl_.group_end);
-}
-
-void NcclCommunicator::start(const Call& call, Buffers buffers) {
-  const auto [in, out] = buffers;
-  const std::size_t count = call.count * parts_;
-  const Reduction op = reduction_for(call.op);
-  nccl::Stream stream = device_.stream();
-  switch (call.collective) {
-    case Collective::kAllReduce:
-      return nccl_(nccl_.all_reduce, in, out, count, type_, op, comm_, stream);
-    case Collective::kReduce:
-      return nccl_(nccl_.reduce, in, out, count, type_, op, call.root, comm_, stream);
-    case Collective::kReduceScatter:
-      return nccl_(nccl_.reduce_scatter, in, out, count, type_, op, comm_, stream);
-    case Collective::kBroadcast:
-      return nccl_(nccl_.broadcast, in, out, count, type_, call.root, comm_, stream);
-    case Collective::kAllGather:
-      return nccl_(nccl_.all_gather, in, out, count, type_, comm_, stream);
-    case Collective::kGather:
-      if (nccl_.gather.address == nullptr) return exchange(buffers);
-      return nccl_(nccl_.gather, in, out, count, type_, call.root, comm_, stream);
-    case Collective::kScatter:
-      if (nccl_.scatter.address == nullptr) return exchange(buffers);
-      return nccl_(nccl_.scatter, in, out, count, type_, call.root, comm_, stream);
-    case Collective::kAllToAll:
-      if (nccl_.all_to_all.address == nullptr) return exchange(buffers);
-      return nccl_(nccl_.all_to_all, in, out, count, type_, comm_, stream);
-    case Collective::kAllGatherV:
-    case Collective::kAllToAllV:
-      return exchange(buffers);
-    case Collective::kPermute:
-      if (receives_.empty()) device_.zero(out, call.count * element_bytes_);
-      return exchange(buffers);
-    case Collective::kBarrier:
-      // NCCL has no barrier, but no rank has a sum before every rank has contributed.
-      return nccl_(nccl_.all_reduce, barrier_word_.get(), barrier_word_.get(), 1, Type::kInt32,
-                   Reduction::kSum, comm_, stream);
-  }
 }
 
 // A network failure leaves the kernel spinning, and shows only as the communicator's error.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "transports/communicator.h"
 #include "transports/nccl/library.h"
@@ -18,33 +17,18 @@ class NcclCommunicator final : public Communicator {
   ~NcclCommunicator() override;
 
   Support support(const Call& call) const override;
-  void prepare(const Call& call) override;
-  void start(const Call& call, Buffers buffers) override;
+  std::unique_ptr<Operation> prepare(const Call& call) override;
+  void coalesce(const std::function<void()>& starts, bool overlapped) override;
   void wait() override;
   std::unique_ptr<Communicator> split(int group, int position) override;
 
  private:
-  /// One send or receive of a collective that NCCL has no function for.
-  struct Message {
-    int peer;
-    Block block;
-  };
-
-  void plan_messages(const Call& call);
-  void exchange(Buffers buffers) const;
-
   const nccl::Library& nccl_;
   nccl::Comm comm_;
   int position_;
   Device& device_;
   int compute_capability_;
   Buffer barrier_word_;
-
-  nccl::Type type_ = nccl::Type::kUInt8;
-  std::size_t element_bytes_ = 1;
-  std::size_t parts_ = 1;  ///< NCCL elements in one of ours.
-  std::vector<Message> sends_;
-  std::vector<Message> receives_;
 };
 
 }  // namespace collbench

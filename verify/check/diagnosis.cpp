@@ -2,41 +2,225 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
 #include "kernels/base/text.h"
 
 namespace collbench {
+namespace {
+
+using Element = Evidence::Element;
+using Maybe = std::optional<Explanation>;
+
+constexpr std::uint64_t kRoundsRemembered = 64;
+
+Explanation never_written() { return {ErrorKind::kUnwritten, "were never written"}; }
+Explanation no_explanation() { return {ErrorKind::kUnexplained, "are wrong in no known way"}; }
+
+bool all(const Evidence& evidence, auto test) {
+  return std::ranges::all_of(evidence.elements, test);
+}
+int flipped_bits(const Element& element) {
+  return std::popcount(element.actual ^ element.expected);
+}
+
+Maybe unwritten(const Evidence& evidence) {
+  const Region& before = evidence.fault.before;
+  return evidence.all_equal(before.pattern, before.first) ? Maybe(never_written()) : std::nullopt;
+}
+
+Maybe single_bits(const Evidence& evidence) {
+  if (!all(evidence, [](const Element& element) { return flipped_bits(element) == 1; })) return {};
+  const Element& first = evidence.elements.front();
+  const std::uint64_t mask = first.actual ^ first.expected;
+  const bool same =
+      all(evidence, [&](const Element& e) { return (e.actual ^ e.expected) == mask; });
+  return Explanation{ErrorKind::kBitFlip,
+                     same ? fmt::format("have bit {} flipped", std::countr_zero(mask))
+                          : "have one bit flipped each"};
+}
+
+Maybe stale(const Evidence& evidence) {
+  const Fault& fault = evidence.fault;
+  const std::uint64_t rounds = std::min(fault.round, kRoundsRemembered);
+  if (rounds == 0 || !evidence.is_conclusive(evidence.bits_each, static_cast<double>(rounds)))
+    return {};
+  for (std::uint64_t round = fault.round; round-- > fault.round - rounds;) {
+    const Pattern earlier =
+        evidence.scene.slots.values().expected(fault.segment.source, fault.segment.member, round);
+    if (!evidence.all_equal(earlier, fault.expected.first)) continue;
+    return Explanation{ErrorKind::kStale, fmt::format("hold the result of call {}", round)};
+  }
+  return {};
+}
+
+/// Zeros blame a sender only if they are all of its block and none of its neighbours'.
+Maybe zeros(const Evidence& evidence) {
+  if (!all(evidence, [](const Element& element) { return element.actual == 0; })) return {};
+  const Fault& fault = evidence.fault;
+  const Scene& scene = evidence.scene;
+  const GroupValues& values = scene.slots.values();
+  const Block output = scene.slots.layout().output;
+  const std::size_t size = evidence.format.bits / 8;
+  const auto is_zero = [&](std::ptrdiff_t element) {
+    const std::size_t place = fault.segment.place.offset + element;
+    if (place < output.offset || place >= output.end()) return false;
+    std::uint64_t bits = 0;
+    scene.device.read(std::as_writable_bytes(std::span(&bits, 1)).first(size),
+                      fault.expected.data + element * static_cast<std::ptrdiff_t>(size));
+    return bits == 0;
+  };
+  // An element that should be zero is not among the wrong ones, so a few may be lacking.
+  const bool whole = fault.mismatch.wrong >= fault.expected.count - fault.expected.count / 16;
+  if (fault.segment.source == Flow::Source::kMember && values.members_differ() && whole &&
+      !is_zero(-1) && !is_zero(static_cast<std::ptrdiff_t>(fault.expected.count))) {
+    const int rank = values.ranks()[fault.segment.member];
+    return Explanation{ErrorKind::kMissingContribution,
+                       fmt::format("are zeros in place of rank {}'s data", rank), rank};
+  }
+  return Explanation{ErrorKind::kUnexplained, "are zeros"};
+}
+
+Maybe lost_precision(const Evidence& evidence) {
+  const Format& format = evidence.format;
+  if (!format.is_float()) return {};
+  int cleared = format.mantissa;
+  std::uint64_t farthest = 0;
+  std::size_t above = 0;
+  for (const auto& [offset, actual, expected] : evidence.elements) {
+    cleared = std::min(cleared, std::countr_zero(actual));
+    farthest = std::max(farthest, std::max(actual, expected) - std::min(actual, expected));
+    above += actual > expected ? 1 : 0;
+  }
+  const auto lost = static_cast<int>(std::bit_width(farthest));
+  if (lost <= std::min(cleared + 3, format.mantissa) && cleared > 0 &&
+      evidence.is_conclusive(cleared, 1)) {
+    return Explanation{ErrorKind::kPrecision,
+                       fmt::format("keep only {} of {} significant bits",
+                                   format.mantissa + 1 - cleared, format.mantissa + 1)};
+  }
+  // Rounding errs both ways, which a lost term does not.
+  const std::size_t count = evidence.elements.size();
+  if (lost > format.mantissa - 4 || count < 8 || above == 0 || above == count) return {};
+  return Explanation{ErrorKind::kPrecision,
+                     fmt::format("are off in their last {}", counted(lost, "bit"))};
+}
+
+Maybe several_bits(const Evidence& evidence) {
+  const int few = evidence.format.bits / 8;
+  if (!all(evidence, [&](const Element& element) { return flipped_bits(element) <= few; }))
+    return {};
+  return Explanation{ErrorKind::kBitFlip, "have a few bits flipped"};
+}
+
+Explanation explain(const Evidence& evidence) {
+  const Segment& segment = evidence.fault.segment;
+  if (segment.after != Segment::After::kFlow) {
+    if (segment.before == Segment::Before::kInput)
+      return {ErrorKind::kInputChanged, "of the input were changed"};
+    return {ErrorKind::kOverrun,
+            fmt::format("of the {} were written, though the call must not touch them",
+                        segment.of_input ? "input" : "output")};
+  }
+  if (evidence.elements.empty())
+    return {ErrorKind::kUnexplained, "were still changing after the call had ended"};
+  // In a narrow type any small error may be one bit, so that explanation comes last.
+  const bool narrow = evidence.format.bits < 32;
+  for (const auto attempt : {unwritten, narrow ? stale : single_bits, stale, explain_by_arithmetic,
+                             zeros, explain_by_search, lost_precision, single_bits, several_bits}) {
+    if (Maybe explanation = attempt(evidence)) return *explanation;
+  }
+  return no_explanation();
+}
+
+/// Predicates are written for several elements.
+std::string in_singular(std::string predicate) {
+  constexpr auto kVerbs =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"were ", "was "},
+                                                                    {"are zeros", "is zero"},
+                                                                    {"are ", "is "},
+                                                                    {"have ", "has "},
+                                                                    {"hold ", "holds "},
+                                                                    {"lack ", "lacks "},
+                                                                    {"keep ", "keeps "},
+                                                                    {"start with", "holds"},
+                                                                    {" them", " it"},
+                                                                    {"their ", "its "}});
+  for (const auto& [plural, singular] : kVerbs) {
+    if (const std::size_t at = predicate.find(plural); at != std::string::npos)
+      predicate.replace(at, plural.size(), singular);
+  }
+  return predicate;
+}
+
+DataError worded(DataError error, const Explanation& explanation) {
+  error.kind = explanation.kind;
+  error.source_rank = explanation.source_rank;
+  std::string subject = fmt::format("elements {} to {}", error.index, error.last_index);
+  if (static_cast<std::int64_t>(error.wrong) <= error.last_index - error.index)
+    subject = fmt::format("{} of {}", error.wrong, subject);
+  if (error.wrong == 1) subject = fmt::format("element {}", error.index);
+  error.message = fmt::format(
+      "rank {} on {}: {} {} (call {}; {}[{}] is {}, expected {})", error.rank, error.host, subject,
+      error.wrong == 1 ? in_singular(explanation.predicate) : explanation.predicate, error.call,
+      error.buffer, error.index, error.actual, error.expected);
+  return error;
+}
+
+}  // namespace
 
 DataError diagnose(const Fault& fault, const Scene& scene) {
-  const auto& [round, segment, expected, mismatch] = fault;
+  const Evidence evidence(fault, scene);
   const DataType dtype = scene.call.dtype;
-  std::uint64_t actual = 0;
-  scene.device.read(std::as_writable_bytes(std::span(&actual, 1)).first(size_of(dtype)),
-                    expected.data + mismatch.first * size_of(dtype));
-  const std::uint64_t index = expected.first + mismatch.first;
-
   const SlotLayout& layout = scene.slots.layout();
-  const std::size_t start = (segment.of_input ? layout.input : layout.output).offset;
-  DataError error{
-      .rank = scene.rank,
-      .host = scene.host,
-      .call = round,
-      .buffer = segment.of_input ? "input" : "output",
-      .index = static_cast<std::int64_t>(segment.place.offset + mismatch.first - start),
-      .last_index = static_cast<std::int64_t>(segment.place.offset + mismatch.last - start),
-      .wrong = mismatch.wrong,
-      .expected = element_text(dtype, expected.pattern.element(index)),
-      .actual = element_text(dtype, actual)};
-  if (segment.after != Segment::After::kFlow) {
-    error.kind =
-        segment.before == Segment::Before::kInput ? ErrorKind::kInputChanged : ErrorKind::kOverrun;
-  } else if (actual == expected.pattern.poisoned().element(index)) {
-    error.kind = ErrorKind::kUnwritten;
+  const auto index_of = [&](std::uint64_t offset) {
+    const Block buffer = fault.segment.of_input ? layout.input : layout.output;
+    return static_cast<std::int64_t>(fault.segment.place.offset + offset - buffer.offset);
+  };
+  const std::uint64_t expected =
+      fault.expected.pattern.element(fault.expected.first + fault.mismatch.first);
+  return worded(
+      {.rank = scene.rank,
+       .host = scene.host,
+       .call = fault.round,
+       .buffer = fault.segment.of_input ? "input" : "output",
+       .index = index_of(fault.mismatch.first),
+       .last_index = index_of(fault.mismatch.last),
+       .wrong = fault.mismatch.wrong,
+       .expected = element_text(dtype, expected),
+       .actual = evidence.elements.empty() ? "unknown"
+                                           : element_text(dtype, evidence.elements.front().actual)},
+      explain(evidence));
+}
+
+DataError diagnose(const Comparison& comparison, std::uint64_t round, double bound,
+                   const Scene& scene) {
+  const auto [wrong, first, last] = comparison.mismatch;
+  Explanation explanation = no_explanation();
+  // No member's contribution is as small as this.
+  const double slight = 1.0 / 32 / scene.call.members;
+  if (comparison.all_blank) {
+    explanation = never_written();
+  } else if (comparison.all_saturated) {
+    explanation = {ErrorKind::kWrongOp, "hold a sum that saturated and did not wrap around"};
+  } else if (wrong > 1 && comparison.largest_error > bound && comparison.largest_error < slight) {
+    explanation = {ErrorKind::kPrecision,
+                   fmt::format("are off by up to {:.2g}, where the bound is {:.2g}",
+                               comparison.largest_error, bound)};
   }
-  error.message =
-      fmt::format("rank {} on {}: {} in call {}: {} wrong; {}[{}] is {}, expected {}", error.rank,
-                  error.host, name_of(error.kind), round, counted(error.wrong, "element"),
-                  error.buffer, error.index, error.actual, error.expected);
-  return error;
+  return worded({.rank = scene.rank,
+                 .host = scene.host,
+                 .call = round,
+                 .buffer = "output",
+                 .index = static_cast<std::int64_t>(first),
+                 .last_index = static_cast<std::int64_t>(last),
+                 .wrong = wrong,
+                 .expected = element_text(scene.call.dtype, comparison.expected),
+                 .actual = element_text(scene.call.dtype, comparison.actual)},
+                explanation);
 }
 
 }  // namespace collbench

@@ -1,22 +1,15 @@
 #pragma once
 
-#include <span>
-#include <string>
-
-#include "verify/check/slots.h"
+#include "verify/check/evidence.h"
+#include "verify/check/reference.h"
 
 namespace collbench {
 
-/// The member on which a fault was found.
-struct Scene {
-  Device& device;
-  const Call& call;
-  const Slots& slots;
-  int rank;
-  const std::string& host;
-};
-
-/// Says where a fault is and what kind. It reads the device, and may be slow.
+/// Says where a fault is and what kind. It reads the device, and may be slow. An explanation is
+/// given only where chance could not have made it fit.
 DataError diagnose(const Fault& fault, const Scene& scene);
+
+DataError diagnose(const Comparison& comparison, std::uint64_t round, double bound,
+                   const Scene& scene);
 
 }  // namespace collbench

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "verify/check/reference.h"
+
 namespace collbench {
 namespace {
 
@@ -20,6 +22,11 @@ struct RankReduction {
   double result;
   double largest_step;  ///< In any order.
 };
+
+std::vector<int> constants_of(Data data, std::span<const int> ranks) {
+  if (data == Data::kRank) return {ranks.begin(), ranks.end()};
+  return std::vector<int>(ranks.size(), 1);
+}
 
 RankReduction reduce_ranks(std::span<const int> ranks, DataType dtype, Op op) {
   const auto [least, most] = std::ranges::minmax(ranks);
@@ -49,29 +56,59 @@ std::optional<std::uint64_t> rank_tolerance(const Call& call) {
 
 }  // namespace
 
-std::string GroupValues::why_unverifiable(const Call& call, std::span<const int> ranks, Data data) {
-  const bool reduces = call.traits().reduces;
-  if (data == Data::kOrdinal) {
-    return reduces ? collbench::why_unverifiable(call.dtype, call.op, call.members).value_or("")
-                   : "";
-  }
-  const double largest = reduce_ranks(ranks, call.dtype, reduces ? call.op : Op::kMax).largest_step;
-  if (largest <= exact_limit(call.dtype) && rank_tolerance(call)) return {};
-  return fmt::format("{} cannot hold {} exactly", name_of(call.dtype),
-                     reduces ? "this reduction of the ranks' ordinals" : "every rank's ordinal");
+GroupValues::Kind GroupValues::kind_of(Data data, const Call& call) {
+  if (data == Data::kRank || data == Data::kOnes) return Kind::kConstant;
+  if (!call.traits().reduces) return Kind::kMoved;
+  if (data == Data::kOverflow) return Kind::kWrapping;
+  // Integers do not round, and their exact values are random already.
+  const bool exact =
+      data == Data::kOrdinal || (data == Data::kRandom && !format_of(call.dtype).is_float());
+  return exact ? Kind::kExact : Kind::kRounding;
 }
 
-GroupValues::GroupValues(const Call& call, std::span<const int> ranks, Data data, std::uint64_t key)
+std::string GroupValues::why_unverifiable(const Case& item, const Call& call,
+                                          std::span<const int> ranks) {
+  const bool is_float = format_of(call.dtype).is_float();
+  switch (kind_of(item.data, call)) {
+    case Kind::kMoved:
+      return {};
+    case Kind::kExact:
+      return collbench::why_unverifiable(call.dtype, call.op, call.members).value_or("");
+    case Kind::kRounding:
+      return is_float ? why_unbounded(call) : "--data equal is for reductions of floats";
+    case Kind::kWrapping:
+      if (is_float) return "--data overflow is for reductions of integers";
+      return call.op == Op::kAvg ? "libraries define no average of integers that overflow" : "";
+    case Kind::kConstant:
+      break;
+  }
+  const Op op = call.traits().reduces ? call.op : Op::kMax;
+  const double largest = reduce_ranks(constants_of(item.data, ranks), call.dtype, op).largest_step;
+  if (largest <= exact_limit(call.dtype) && rank_tolerance(call)) return {};
+  return fmt::format("{} cannot hold the values of --data {} exactly", name_of(call.dtype),
+                     name_of(item.data));
+}
+
+GroupValues::GroupValues(const Case& item, const Call& call, std::span<const int> ranks,
+                         std::uint64_t key)
     : dtype_(call.dtype),
       op_(call.op),
       reduces_(call.traits().reduces),
       elements_(call.total()),
       ranks_(ranks),
-      data_(data),
+      // Every rank's shard is a view of one global tensor.
+      data_(item.reshard ? Data::kEqual : item.data),
+      kind_(kind_of(data_, call)),
+      onto_zeros_(item.onto_zeros),
       key_(derive(key, ranks.front())) {
-  if (data != Data::kRank || !reduces_) return;
-  const double result = reduce_ranks(ranks, dtype_, op_).result;
-  rank_result_ = constant_values(dtype_, encode(dtype_, result), rank_tolerance(call).value());
+  const Format& format = format_of(dtype_);
+  if (item.terms.tolerance && format.is_float()) {
+    tolerance_ =
+        tolerance_of(dtype_, std::llround(std::ldexp(*item.terms.tolerance, format.mantissa + 1)));
+  }
+  if (kind_ != Kind::kConstant || !reduces_) return;
+  const double result = reduce_ranks(constants_of(data_, ranks), dtype_, op_).result;
+  constant_result_ = constant_values(dtype_, encode(dtype_, result), rank_tolerance(call).value());
 }
 
 Draw GroupValues::draw(std::uint64_t round) const {
@@ -79,31 +116,39 @@ Draw GroupValues::draw(std::uint64_t round) const {
 }
 
 Pattern GroupValues::input(int position, std::uint64_t round) const {
-  if (data_ == Data::kRank) return constant_values(dtype_, encode(dtype_, ranks_[position]));
-  if (reduces_) return reduction_input(draw(round), op_, position);
-  return moved_values(dtype_, derive(derive(key_, round), ranks_[position]));
+  if (kind_ == Kind::kExact) return reduction_input(draw(round), op_, position);
+  if (kind_ == Kind::kConstant) {
+    return constant_values(dtype_, encode(dtype_, data_ == Data::kRank ? ranks_[position] : 1));
+  }
+  const std::uint64_t key =
+      derive(derive(key_, rounds() ? round / 2 : round), ranks_[members_differ() ? position : 0]);
+  return rounds() ? rounding_values(dtype_, key, reach_for(op_)) : moved_values(dtype_, key);
 }
 
-Pattern GroupValues::expected(const Flow& flow, std::uint64_t round) const {
-  if (flow.source == Flow::Source::kZeros) return constant_values(dtype_, 0);
-  if (flow.source == Flow::Source::kMember) return input(flow.member, round);
-  return data_ == Data::kRank ? rank_result_ : reduction_result(draw(round), op_);
+Pattern GroupValues::expected(Flow::Source source, int member, std::uint64_t round) const {
+  if (source == Flow::Source::kZeros) return constant_values(dtype_, 0);
+  if (source == Flow::Source::kMember) return input(member, round);
+  Pattern result = kind_ == Kind::kConstant ? constant_result_ : reduction_result(draw(round), op_);
+  if (tolerance_.steps > result.tolerance.steps) result.tolerance = tolerance_;
+  return result;
+}
+
+Pattern GroupValues::blank(Flow::Source source, int member, std::uint64_t round) const {
+  if (onto_zeros_) return constant_values(dtype_, 0);
+  if (!needs_reference()) return expected(source, member, round).poisoned();
+  // All ones is a NaN in every float type. No integer is sure to be wrong.
+  return rounds() ? constant_values(dtype_, ~std::uint64_t{0} >> (64 - 8 * size_of(dtype_)))
+                  : guard(0, round);
 }
 
 Pattern GroupValues::guard(int position, std::uint64_t round) const {
   return moved_values(dtype_, derive(derive(~key_, round), ranks_[position]));
 }
 
-double GroupValues::coverage(std::uint64_t rounds) const {
-  if (!reduces_) return 1;
-  if (data_ == Data::kOrdinal) return reduction_coverage(draw(0), op_, elements_, rounds);
-  const auto members = static_cast<double>(ranks_.size());
-  const auto holding = [&](int rank) {
-    return static_cast<double>(std::ranges::count(ranks_, rank));
-  };
-  if (op_ == Op::kMin || op_ == Op::kMax || (op_ == Op::kProd && holding(0) > 0))
-    return 1 / members;
-  return 1 - holding(op_ == Op::kProd ? 1 : 0) / members;
+std::optional<double> GroupValues::coverage(std::uint64_t rounds) const {
+  if (kind_ == Kind::kMoved) return 1;
+  if (kind_ != Kind::kExact || tolerance_.steps > 0) return std::nullopt;
+  return reduction_coverage(draw(0), op_, elements_, rounds);
 }
 
 }  // namespace collbench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -15,21 +16,37 @@ namespace collbench {
 class GroupValues {
  public:
   /// `ranks` must outlive this, and why_unverifiable must be empty.
-  GroupValues(const Call& call, std::span<const int> ranks, Data data, std::uint64_t key);
+  GroupValues(const Case& item, const Call& call, std::span<const int> ranks, std::uint64_t key);
 
   /// Why these values could not show that the call went wrong; empty if they can.
-  static std::string why_unverifiable(const Call& call, std::span<const int> ranks, Data data);
+  static std::string why_unverifiable(const Case& item, const Call& call,
+                                      std::span<const int> ranks);
+
+  std::span<const int> ranks() const { return ranks_; }
+
+  /// The result has no formula, so a Reference must work it out from every member's input.
+  bool needs_reference() const { return kind_ == Kind::kRounding || kind_ == Kind::kWrapping; }
+  /// Calls 2k and 2k + 1 have the same inputs, and the results round.
+  bool rounds() const { return kind_ == Kind::kRounding; }
+  /// Elements differ with the index, so that a value says where it came from.
+  bool is_varied() const { return kind_ != Kind::kConstant; }
+  bool members_differ() const { return data_ != Data::kEqual && data_ != Data::kOnes; }
 
   Pattern input(int position, std::uint64_t round) const;
   /// To be read from the flow's input offset on.
-  Pattern expected(const Flow& flow, std::uint64_t round) const;
+  Pattern expected(Flow::Source source, int member, std::uint64_t round) const;
+  /// What an output holds before the call.
+  Pattern blank(Flow::Source source, int member, std::uint64_t round) const;
   /// For memory that the call must leave alone.
   Pattern guard(int position, std::uint64_t round) const;
 
-  /// The share of members whose loss would have shown in the first `rounds` rounds.
-  double coverage(std::uint64_t rounds) const;
+  /// The share of members whose loss would have shown in the first `rounds` rounds, if known.
+  std::optional<double> coverage(std::uint64_t rounds) const;
 
  private:
+  enum class Kind : std::uint8_t { kMoved, kExact, kConstant, kRounding, kWrapping };
+
+  static Kind kind_of(Data data, const Call& call);
   Draw draw(std::uint64_t round) const;
 
   DataType dtype_;
@@ -38,8 +55,11 @@ class GroupValues {
   std::uint64_t elements_;
   std::span<const int> ranks_;
   Data data_;
+  Kind kind_;
+  bool onto_zeros_;
   std::uint64_t key_;
-  Pattern rank_result_ = {};
+  Tolerance tolerance_ = {};  ///< A profile's.
+  Pattern constant_result_ = {};
 };
 
 }  // namespace collbench

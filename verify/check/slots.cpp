@@ -1,7 +1,6 @@
 #include "verify/check/slots.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 namespace collbench {
@@ -12,34 +11,30 @@ constexpr std::size_t kRegionsAtOnce = 256;
 
 }  // namespace
 
-Slots::Slots(Device& device, std::byte* memory, const Call& call, SlotLayout layout,
-             GroupValues values, int position)
+Slots::Slots(Device& device, std::byte* memory, const SlotPlan& plan, GroupValues values,
+             int position)
     : device_(device),
       memory_(memory),
-      dtype_(call.dtype),
-      element_bytes_(size_of(call.dtype)),
-      layout_(std::move(layout)),
+      dtype_(plan.dtype),
+      element_bytes_(size_of(plan.dtype)),
+      layout_(plan),
       values_(values),
       position_(position) {}
 
-Region Slots::before(int slot, const Segment& segment, std::uint64_t round) const {
-  std::byte* const data = address(slot, segment.place.offset);
-  const auto [start, count] = segment.place;
-  if (segment.before == Segment::Before::kGuard) {
+Region Slots::before(int slot, const Segment& run, std::uint64_t round) const {
+  const auto [start, count] = run.place;
+  std::byte* const data = address(slot, start);
+  if (run.before == Segment::Before::kGuard)
     return {data, count, start, values_.guard(position_, round)};
-  }
-  if (segment.before == Segment::Before::kInput) {
-    return {data, count, start - layout_.input.offset, values_.input(position_, round)};
-  }
-  Region region = after(slot, segment, round);
-  region.pattern = region.pattern.poisoned();
-  return region;
+  if (run.before == Segment::Before::kInput)
+    return {data, count, run.input_index, values_.input(position_, round)};
+  return {data, count, run.source_index, values_.blank(run.source, run.member, round)};
 }
 
-Region Slots::after(int slot, const Segment& segment, std::uint64_t round) const {
-  if (segment.after != Segment::After::kFlow) return before(slot, segment, round);
-  return {address(slot, segment.place.offset), segment.place.count, layout_.source_index(segment),
-          values_.expected(segment.flow, round)};
+Region Slots::after(int slot, const Segment& run, std::uint64_t round) const {
+  if (run.after != Segment::After::kFlow) return before(slot, run, round);
+  return {address(slot, run.place.offset), run.place.count, run.source_index,
+          values_.expected(run.source, run.member, round)};
 }
 
 void Slots::fill(Batch batch) { fill(batch, 0); }
@@ -48,10 +43,12 @@ void Slots::fill(Batch batch, int from_slot) {
   std::vector<Region> regions;
   for (int slot = from_slot; slot < batch.calls; ++slot) {
     for (const Segment& segment : layout_.segments) {
-      regions.push_back(before(slot, segment, batch.first + slot));
-      if (regions.size() < kRegionsAtOnce) continue;
-      device_.fill(regions);
-      regions.clear();
+      segment.for_each_run([&](const Segment& run) {
+        regions.push_back(before(slot, run, batch.first + slot));
+        if (regions.size() < kRegionsAtOnce) return;
+        device_.fill(regions);
+        regions.clear();
+      });
     }
   }
   device_.fill(regions);
@@ -65,32 +62,36 @@ void Slots::check(Batch done, Batch next, const OnFault& on_fault) {
 }
 
 void Slots::check(Batch done, Batch next, int from_slot, int to_slot, const OnFault& on_fault) {
-  std::vector<std::pair<int, const Segment*>> places;
+  std::vector<std::pair<int, Segment>> runs;
   std::vector<Region> regions;
   std::vector<Region> refills;
+  std::vector<Region> unchecked;
   const auto flush = [&] {
     const std::vector<Mismatch> found = device_.check_and_fill(regions, refills);
     bool clean = true;
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (found[i].wrong == 0) continue;
       clean = false;
-      on_fault({done.first + places[i].first, *places[i].second, regions[i], found[i]});
+      const auto& [slot, run] = runs[i];
+      on_fault(
+          {done.first + slot, run, before(slot, run, done.first + slot), regions[i], found[i]});
     }
     if (!clean) device_.fill(refills);
-    places.clear();
-    regions.clear();
-    refills.clear();
+    device_.fill(unchecked);
+    runs.clear();
+    for (auto* list : {&regions, &refills, &unchecked}) list->clear();
   };
   for (int slot = from_slot; slot < to_slot; ++slot) {
     for (const Segment& segment : layout_.segments) {
-      if (segment.after == Segment::After::kAnything) {
-        if (next.calls > 0) device_.fill(std::array{before(slot, segment, next.first + slot)});
-        continue;
-      }
-      places.emplace_back(slot, &segment);
-      regions.push_back(after(slot, segment, done.first + slot));
-      if (next.calls > 0) refills.push_back(before(slot, segment, next.first + slot));
-      if (regions.size() == kRegionsAtOnce) flush();
+      const bool checked = segment.after == Segment::After::kUnchanged ||
+                           (segment.after == Segment::After::kFlow && !values_.needs_reference());
+      segment.for_each_run([&](const Segment& run) {
+        if (next.calls > 0)
+          (checked ? refills : unchecked).push_back(before(slot, run, next.first + slot));
+        if (checked) runs.emplace_back(slot, run);
+        if (checked) regions.push_back(after(slot, run, done.first + slot));
+        if (regions.size() + unchecked.size() == kRegionsAtOnce) flush();
+      });
     }
   }
   flush();

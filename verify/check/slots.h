@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "transports/communicator.h"
+#include "kernels/device.h"
 #include "verify/check/findings.h"
 #include "verify/check/group_values.h"
 #include "verify/check/slot_layout.h"
@@ -14,7 +15,8 @@ namespace collbench {
 /// A segment that was not as it should be after a call.
 struct Fault {
   std::uint64_t round;
-  Segment segment;
+  Segment segment;  ///< One run.
+  Region before;
   Region expected;
   Mismatch mismatch;
 };
@@ -25,31 +27,30 @@ class Slots {
   using OnFault = std::function<void(const Fault&)>;
 
   /// `memory` must have room for the longest batch.
-  Slots(Device& device, std::byte* memory, const Call& call, SlotLayout layout, GroupValues values,
-        int position);
+  Slots(Device& device, std::byte* memory, const SlotPlan& plan, GroupValues values, int position);
 
   const SlotLayout& layout() const { return layout_; }
   const GroupValues& values() const { return values_; }
 
-  Buffers buffers(int slot) const {
-    return {address(slot, layout_.input.offset), address(slot, layout_.output.offset)};
+  DataType dtype() const { return dtype_; }
+
+  std::byte* address(int slot, std::size_t element) const {
+    return memory_ + (slot * layout_.elements + element) * element_bytes_;
   }
 
   void fill(Batch batch);
 
-  /// Checks every element of `done` and fills `next` in the same pass. While `on_fault` runs, the
-  /// memory is as the call left it from the first wrong element to the segment's end.
+  /// Checks every element of `done`, but for results that need a reference, and fills `next` in the
+  /// same pass. While `on_fault` runs, the memory is as the call left it from the first wrong
+  /// element to the segment's end.
   void check(Batch done, Batch next, const OnFault& on_fault);
 
   /// In decimal.
   std::vector<std::string> read(int slot, Block block);
 
  private:
-  std::byte* address(int slot, std::size_t element) const {
-    return memory_ + (slot * layout_.elements + element) * element_bytes_;
-  }
-  Region before(int slot, const Segment& segment, std::uint64_t round) const;
-  Region after(int slot, const Segment& segment, std::uint64_t round) const;
+  Region before(int slot, const Segment& run, std::uint64_t round) const;
+  Region after(int slot, const Segment& run, std::uint64_t round) const;
   void fill(Batch batch, int from_slot);
   void check(Batch done, Batch next, int from_slot, int to_slot, const OnFault& on_fault);
 

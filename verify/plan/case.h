@@ -2,38 +2,42 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "reports/records/report.h"
-#include "transports/call/call.h"
-#include "transports/groups/groups.h"
+#include "transports/call/tensor.h"
+#include "transports/faults/injection.h"
 #include "transports/groups/pairs.h"
+#include "verify/plan/reshard.h"
+#include "verify/plan/step.h"
 
 namespace collbench {
 
 /// What the inputs hold.
-enum class Data : std::uint8_t { kOrdinal, kRank };
+enum class Data : std::uint8_t { kOrdinal, kRank, kOnes, kRandom, kEqual, kOverflow };
 
 std::string_view name_of(Data data);
 Data parse_data(std::string_view word);
 
 constexpr double kDefaultSkew = 0.5;
 
-/// A grouping, with what cases need to know of it.
-struct Partition {
-  explicit Partition(Grouping grouping, int world_size);
+/// One of the buffers of a call that takes several.
+struct Tensor {
+  std::size_t count = 0;               ///< As in Call.
+  std::optional<DataType> dtype = {};  ///< By default, the case's.
+};
 
-  struct Place {
-    int group = -1;  ///< Negative for a rank that is in none.
-    int position = 0;
-  };
-
-  Grouping groups;
-  std::vector<Place> places;  ///< By rank.
-  int smallest = 0;
-  int largest = 0;
-  std::string label;  ///< For ids. Empty for the whole world in its own order.
+/// How a case is to be judged. None of it is part of the id.
+struct Terms {
+  std::string scenario = {};
+  std::string skip_reason = {};
+  std::string known_failure = {};        ///< Why wrong data is expected.
+  std::optional<double> tolerance = {};  ///< Relative, for float reductions.
+  std::optional<double> max_latency_us = {};
+  std::optional<Injection> injection = {};
 };
 
 /// One row of the table, as plain values.
@@ -48,13 +52,39 @@ struct Case {
   std::size_t offset = 0;
   Data data = Data::kOrdinal;
   bool in_place = false;
-  std::size_t count = 0;    ///< As in Call.
+  std::size_t count = 0;    ///< As in Call; of all tensors together.
   std::uint64_t bytes = 0;  ///< Of the larger of a rank's two buffers.
 
+  std::optional<TensorForm> form = {};
+  std::vector<Tensor> tensors = {};
+  bool separate = false;  ///< The tensors are calls of their own, with nothing between them.
+  int in_flight = 0;
+  bool onto_zeros = false;
+  std::shared_ptr<const Case> forward = {};  ///< The case whose gradient this one is.
+  /// If set, `collective` is a permute, which likewise has one buffer in and one out.
+  std::shared_ptr<const Reshard> reshard = {};
+  bool is_drill = false;  ///< It passes only if its injected fault is caught and named.
+
+  Terms terms = {};
+
   const Traits& traits() const { return traits_of(collective); }
-  Call call_for(int members) const;
+  std::string_view name() const { return reshard ? "reshard" : name_of(collective); }
+  bool coalesces() const { return tensors.size() > 1 && !separate && !terms.injection; }
+
+  /// One for each tensor.
+  std::vector<Call> calls_for(int members) const;
+  std::vector<Step> steps_for(const Call& call) const;
+
+  /// Bus bandwidth over algorithm bandwidth.
+  double bus_factor(int members) const;
+  /// Sets `bytes` from the counts.
+  void measure();
+
   Qualifiers qualifiers() const;
   std::string id() const;
+
+  /// The command and options that plan this case, quoted for a shell.
+  std::string command() const;
 
   /// A result with only the fields that say which case it is.
   Result blank_result() const;

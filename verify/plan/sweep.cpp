@@ -8,6 +8,7 @@
 
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
+#include "verify/plan/backward.h"
 #include "verify/plan/sizes.h"
 
 namespace collbench {
@@ -21,12 +22,15 @@ void refuse_beyond_limit(std::size_t cases) {
   }
 }
 
+void require_fit(const Mesh& mesh, int ranks) {
+  if (mesh.ranks() == ranks) return;
+  throw UsageError(
+      fmt::format("--mesh has {}, but the run has {}", counted(mesh.ranks(), "rank"), ranks));
+}
+
 Partitions partitions_of(const Sweep& sweep, std::span<const std::string> hosts) {
   const int ranks = static_cast<int>(hosts.size());
-  if (sweep.mesh && sweep.mesh->ranks() != ranks) {
-    throw UsageError(fmt::format("--mesh has {}, but the run has {}",
-                                 counted(sweep.mesh->ranks(), "rank"), ranks));
-  }
+  if (sweep.mesh) require_fit(*sweep.mesh, ranks);
   Partitions partitions;
   const auto add = [&](Grouping grouping) {
     partitions.push_back(std::make_shared<Partition>(std::move(grouping), ranks));
@@ -66,7 +70,7 @@ void multiply(std::vector<Case>& cases, Field Case::*field, const std::vector<Fi
 std::vector<Case> variants_of(const Case& base, const Sweep& sweep) {
   std::vector<Case> cases = {base};
   const Traits& traits = base.traits();
-  if (!traits.has_data()) return cases;
+
   if (traits.rooted != Rooted::kNo) {
     multiply(cases, &Case::root, roots_in(sweep, base.partition->smallest));
   }
@@ -77,6 +81,7 @@ std::vector<Case> variants_of(const Case& base, const Sweep& sweep) {
   if (traits.ragged) multiply(cases, &Case::skew, sweep.skews);
   multiply(cases, &Case::offset, sweep.offsets);
   multiply(cases, &Case::data, sweep.data);
+  multiply(cases, &Case::in_flight, sweep.in_flight);
   multiply(cases, &Case::dtype, sweep.dtypes);
   if (traits.reduces) multiply(cases, &Case::op, sweep.ops);
   multiply(cases, &Case::in_place, sweep.in_place);
@@ -97,17 +102,85 @@ void set_size(Case& item, std::uint64_t size, bool is_count) {
   if (is_count && item.count > 4 * kLargestSize / (traits.blocked() ? members : 1)) {
     throw UsageError(fmt::format("--counts: {} elements are more than any machine holds", size));
   }
-  item.bytes = item.call_for(members).total() * size_of(item.dtype);
+  item.measure();
+}
+
+std::size_t dimension_in(const Shape& shape, int dim, std::string_view option) {
+  const auto rank = std::ssize(shape);
+  if (dim >= -rank && dim < rank) return (dim + rank) % rank;
+  throw UsageError(fmt::format("{}: {} has no dimension {}", option, shape_text(shape), dim));
+}
+
+void set_shape(Case& item, const Shape& shape, int dim, int concat_dim) {
+  const Traits& traits = item.traits();
+  const int members = item.partition->largest;
+  const bool splits = traits.input == Extent::kBlockPerMember;
+  const std::size_t first = dimension_in(shape, dim, "--dim");
+  const std::size_t second = dimension_in(shape, concat_dim, "--concat-dim");
+  item.form = {shape, first, splits ? second : first};
+  item.count = elements_before(shape);
+  if (traits.ragged) {
+    item.terms.skip_reason = fmt::format("--shape does not apply to {}", item.name());
+  } else if (splits && shape[first] % members != 0) {
+    item.terms.skip_reason = fmt::format("dimension {} of {} does not divide among {} members",
+                                         first, shape_text(shape), members);
+  } else if (splits) {
+    item.count /= members;
+  }
+  item.measure();
+}
+
+void set_tensors(Case& item, const std::vector<Tensor>& tensors, bool separate) {
+  item.tensors = tensors;
+  item.separate = separate;
+  for (const Tensor& tensor : tensors) item.count += tensor.count;
+  if (item.traits().ragged || item.traits().input == Extent::kBlockPerMember) {
+    item.terms.skip_reason = fmt::format("--tensors does not apply to {}", item.name());
+  }
+  item.measure();
+}
+
+/// The variant at each size, shape or list of tensors.
+std::vector<Case> sized(const Case& variant, const Sweep& sweep) {
+  std::vector<Case> cases;
+  for (const std::uint64_t size : sweep.sizes) {
+    set_size(cases.emplace_back(variant), size, sweep.sizes_are_counts);
+    if (cases.back().count == 0) cases.pop_back();
+  }
+  for (const Shape& shape : sweep.shapes) {
+    for (const int dim : sweep.dims) {
+      for (const int concat_dim :
+           sweep.concat_dims.empty() ? std::vector{dim} : sweep.concat_dims) {
+        set_shape(cases.emplace_back(variant), shape, dim, concat_dim);
+        refuse_beyond_limit(cases.size());
+      }
+    }
+  }
+  for (const auto& tensors : sweep.tensor_lists)
+    set_tensors(cases.emplace_back(variant), tensors, sweep.separate);
+  if (!cases.empty()) return cases;
+  // What was asked for by name must not vanish from a run that passes.
+  Case& none = cases.emplace_back(variant);
+  none.bytes = std::ranges::max(sweep.sizes) * (sweep.sizes_are_counts ? size_of(none.dtype) : 1);
+  none.terms.skip_reason = "no size has a whole element for each member";
+  return cases;
+}
+
+std::string why_impossible(const Case& item) {
+  const Partition& partition = *item.partition;
+  if (item.traits().blocked() && partition.smallest != partition.largest) {
+    return fmt::format("{} needs groups of equal size", item.name());
+  }
+  const bool packs =
+      item.form && item.steps_for(item.calls_for(partition.largest).front()).size() > 1;
+  if (packs && item.in_place)
+    return "an inner dimension is packed into another buffer, so not in place";
+  if (packs && item.in_flight > 0)
+    return "an inner dimension is packed around each call, so not in flight";
+  return {};
 }
 
 }  // namespace
-
-std::string why_impossible(const Case& item) {
-  if (item.traits().blocked() && item.partition->smallest != item.partition->largest) {
-    return fmt::format("{} needs groups of equal size", name_of(item.collective));
-  }
-  return {};
-}
 
 std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts) {
   std::vector<Case> cases;
@@ -119,28 +192,48 @@ std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts)
   const Partitions partitions = partitions_of(sweep, hosts);
   for (const Collective collective : sweep.collectives) {
     for (const auto& partition : partitions) {
-      std::vector<Case> variants = variants_of({collective, partition}, sweep);
       if (!traits_of(collective).has_data()) {
-        add(variants.front());
+        add({collective, partition});
         continue;
       }
+      const std::vector<Case> variants = variants_of(
+          {.collective = collective, .partition = partition, .onto_zeros = sweep.onto_zeros},
+          sweep);
       refuse_beyond_limit(variants.size() * sweep.sizes.size());
-      for (Case& item : variants) {
-        for (const std::uint64_t size : sweep.sizes) {
-          set_size(item, size, sweep.sizes_are_counts);
-          if (item.count > 0) add(item);
+      for (const Case& variant : variants) {
+        for (Case& item : sized(variant, sweep)) {
+          if (item.terms.skip_reason.empty()) item.terms.skip_reason = why_impossible(item);
+          add(item);
+          if (sweep.backward && item.terms.skip_reason.empty()) add(backward_of(item));
         }
       }
     }
   }
-  if (cases.empty()) {
-    throw UsageError(fmt::format("{} leaves no case with a whole element for each member",
-                                 sweep.sizes_are_counts ? "--counts" : "--sizes"));
-  }
-  if (std::ranges::none_of(cases, &std::string::empty, why_impossible)) {
-    throw UsageError("--groups: " + why_impossible(cases.front()));
+  return cases;
+}
+
+std::vector<Case> expand(const std::shared_ptr<const Reshard>& reshard,
+                         std::span<const DataType> dtypes, int ranks) {
+  require_fit(reshard->mesh(), ranks);
+  Case item;
+  item.collective = Collective::kPermute;
+  item.partition = std::make_shared<Partition>(whole_world(ranks), ranks);
+  item.count = std::max(elements_before(reshard->shard_shape(reshard->from())),
+                        elements_before(reshard->shard_shape(reshard->to())));
+  item.reshard = reshard;
+  std::vector<Case> cases;
+  for (const DataType dtype : dtypes) {
+    item.dtype = dtype;
+    item.measure();
+    if (std::ranges::count(cases, dtype, &Case::dtype) == 0) cases.push_back(item);
   }
   return cases;
+}
+
+void require_runnable(std::span<const Case> cases) {
+  const auto runs = [](const Case& item) { return item.terms.skip_reason.empty(); };
+  if (std::ranges::none_of(cases, runs))
+    throw UsageError("no case can run: " + cases.front().terms.skip_reason);
 }
 
 }  // namespace collbench

@@ -27,12 +27,26 @@ struct Sweep {
   std::vector<std::size_t> offsets = {0};
   std::vector<Data> data = {Data::kOrdinal};
   std::vector<bool> in_place = {false};
+
+  std::vector<Shape> shapes = {};     ///< Instead of sizes, as are tensors.
+  std::vector<int> dims = {0};        ///< Negative ones count from the last.
+  std::vector<int> concat_dims = {};  ///< Empty means the same as the dimension that is split.
+  std::vector<std::vector<Tensor>> tensor_lists = {};
+  bool separate = false;
+  std::vector<int> in_flight = {0};
+  bool onto_zeros = false;
+  bool backward = false;
 };
 
-/// The sweep's cases for a world with these hosts by rank, each once. Throws UsageError.
+/// The sweep's cases for a world with these hosts by rank, each once. Those that no
+/// transport could run are marked as skipped. Throws UsageError.
 std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts);
 
-/// Why no transport could run the case; empty if one could.
-std::string why_impossible(const Case& item);
+/// A case for each dtype. Throws UsageError.
+std::vector<Case> expand(const std::shared_ptr<const Reshard>& reshard,
+                         std::span<const DataType> dtypes, int ranks);
+
+/// Throws a UsageError if the options alone rule out every case.
+void require_runnable(std::span<const Case> cases);
 
 }  // namespace collbench

@@ -18,14 +18,17 @@ using Time = Timeline::Time;
 
 constexpr int kMostProbes = 32;
 constexpr Time kShortestDelay = 2ms;
-constexpr Time kLongestDelay = 2s;
+constexpr Time kLongestDelay = 8s;
 /// The number of the mark before a batch's first call.
 constexpr std::size_t kEntry = 1;
 
 class BarrierTrial final : public Trial {
  public:
-  BarrierTrial(const Rank& rank, const Case& item, Communicator* group)
-      : rank_(rank), partition_(*item.partition), group_(group) {}
+  BarrierTrial(Rank& rank, const Case& item)
+      : rank_(rank),
+        partition_(*item.partition),
+        group_(rank.group_in(partition_)),
+        barrier_(group_ != nullptr ? group_->prepare({}) : nullptr) {}
 
   Findings turn_over(Batch /*done*/, Batch /*next*/) override {
     return std::exchange(findings_, {});
@@ -33,15 +36,19 @@ class BarrierTrial final : public Trial {
 
   Time run(Batch batch) override { return run(batch, {}); }
 
-  Findings probe(std::uint64_t first) override {
+  Closing close(std::uint64_t rounds) override {
+    if (!rank_.settings.check) return {};
     const Partition::Place place = partition_.places[rank_.ordinal()];
     const int probes = partition_.largest > 1 ? std::min(partition_.largest, kMostProbes) : 0;
-    Time delay = kShortestDelay;
+    // A barrier that only takes its time must not look as if it waited.
+    const Time first_delay =
+        unpack<Time>(rank_.control.broadcast(pack(kShortestDelay + 8 * latency_)));
+    Time delay = first_delay;
     int done = 0;
-    while (done < probes && delay <= kLongestDelay) {
+    while (done < probes && delay <= first_delay + kLongestDelay) {
       rank_.watchdog.beat(delay);
       const int late = done * partition_.largest / probes;
-      run({first++, 1}, group_ != nullptr && place.position == late ? delay : Time{});
+      run({rounds++, 1}, group_ != nullptr && place.position == late ? delay : Time{});
       // On a busy machine the others may be late too, and then the probe has shown nothing.
       const bool told = rank_.ordinal() == 0 && others_waited_for(late, delay);
       if (unpack<bool>(rank_.control.broadcast(pack(told)))) {
@@ -50,11 +57,10 @@ class BarrierTrial final : public Trial {
         delay *= 2;
       }
     }
-    if (probes > 0) coverage_ = static_cast<double>(done) / partition_.largest;
-    return std::exchange(findings_, {});
+    return {std::move(findings_), probes > 0 ? static_cast<double>(done) / partition_.largest : 1,
+            done < probes ? "ranks were too unsteady to show that the barrier waits for a late one"
+                          : ""};
   }
-
-  double coverage(std::uint64_t /*rounds*/) const override { return coverage_; }
 
  private:
   Time run(Batch batch, Time delay) {
@@ -67,7 +73,7 @@ class BarrierTrial final : public Trial {
     std::this_thread::sleep_for(delay);
     device.mark();
     for (int call = 0; call < batch.calls; ++call) {
-      if (group_ != nullptr) group_->start({}, {});
+      if (group_ != nullptr) barrier_->start({});
       device.mark();
     }
     if (group_ != nullptr) group_->wait();
@@ -76,6 +82,10 @@ class BarrierTrial final : public Trial {
     const std::vector<Time> marks = device.take_marks();
     std::vector<std::vector<Time>> all = gather_values(rank_.control, marks);
     const Time interval = std::chrono::steady_clock::now() - start;
+    Time slowest = {};
+    for (const auto& of_rank : all)
+      slowest = std::max(slowest, of_rank[kEntry + batch.calls] - of_rank[kEntry]);
+    latency_ = batch.first == 0 ? slowest / batch.calls : std::min(latency_, slowest / batch.calls);
     timelines_.clear();
     for (std::vector<Time>& of_rank : all) timelines_.emplace_back(std::move(of_rank), interval);
     if (rank_.ordinal() == 0 && rank_.settings.check) judge(batch);
@@ -130,15 +140,16 @@ class BarrierTrial final : public Trial {
   const Rank& rank_;
   const Partition& partition_;
   Communicator* group_;
+  std::unique_ptr<Operation> barrier_;
+  Time latency_ = {};                ///< On rank 0: of the slowest rank in the fastest batch.
   std::vector<Timeline> timelines_;  ///< On rank 0, of the last batch.
   Findings findings_;
-  double coverage_ = 1;
 };
 
 }  // namespace
 
-std::unique_ptr<Trial> make_barrier_trial(const Rank& rank, const Case& item, Communicator* group) {
-  return std::make_unique<BarrierTrial>(rank, item, group);
+std::unique_ptr<Trial> make_barrier_trial(Rank& rank, const Case& item) {
+  return std::make_unique<BarrierTrial>(rank, item);
 }
 
 }  // namespace collbench

@@ -1,11 +1,12 @@
 #include "verify/run/case_runner.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "verify/check/group_values.h"
-#include "verify/check/slot_layout.h"
-#include "verify/plan/sweep.h"
+#include "verify/run/operand.h"
 #include "verify/run/referee.h"
+#include "verify/run/review.h"
 
 namespace collbench {
 
@@ -26,38 +27,47 @@ Support weakest(const std::vector<Support>& all) {
 }  // namespace
 
 Support CaseRunner::support_for(const Case& item) const {
-  if (std::string reason = why_impossible(item); !reason.empty()) return {std::move(reason)};
+  if (!item.terms.skip_reason.empty()) return {item.terms.skip_reason};
   const int group = item.partition->places[rank_.ordinal()].group;
-  if (group < 0 || !item.traits().has_data()) return {};
+  if (group < 0) return {};
   const Group& ranks = item.partition->groups[group];
-  const Call call = item.call_for(static_cast<int>(ranks.size()));
-  Support support = rank_.world.support(call);
-  if (support.skip_reason.empty()) {
-    support.skip_reason = GroupValues::why_unverifiable(call, ranks, item.data);
+  std::vector<Support> parts;
+  for (const Call& call : item.calls_for(static_cast<int>(ranks.size()))) {
+    const std::vector<Step> steps = item.steps_for(call);
+    for (const Step& step : steps) {
+      if (step.kind == Step::Kind::kCall) parts.push_back(rank_.world.support(step.call));
+    }
+    if (item.traits().has_data())
+      parts.push_back({GroupValues::why_unverifiable(item, call, ranks)});
+    if (const auto& injection = item.terms.injection;
+        injection && item.partition->places[injection->rank].group == group) {
+      parts.push_back({injection->why_inapplicable(call, ranks)});
+    }
+  }
+  Support support = weakest(parts);
+  const Call first = item.calls_for(static_cast<int>(ranks.size())).front();
+  if (std::ranges::any_of(item.steps_for(first),
+                          [](const Step& step) { return step.kind != Step::Kind::kCall; })) {
+    support.own_work += support.own_work.empty() ? "" : ", and ";
+    support.own_work += "collbench's own copies, as libraries only move contiguous blocks";
   }
   return support;
 }
 
 int CaseRunner::longest_batch_for(const Case& item) const {
+  if (item.in_flight > 0) return item.in_flight;
   return longest_batch(item.bytes + item.offset * size_of(item.dtype), rank_.device.batch_bytes(),
                        rank_.settings);
 }
 
 std::uint64_t CaseRunner::bytes_for(const Case& item) const {
-  const bool takes_part = item.partition->places[rank_.ordinal()].group >= 0;
-  if (!takes_part || !support_for(item).skip_reason.empty()) return 0;
-  return longest_batch_for(item) *
-         SlotLayout::most_bytes(item.call_for(item.partition->largest), item.offset);
-}
-
-Communicator* CaseRunner::communicator_for(const std::shared_ptr<const Partition>& partition) {
-  if (partition->label.empty()) return &rank_.world;
-  for (const auto& [known, communicator] : groups_) {
-    if (known == partition) return communicator.get();
+  const auto [group, position] = item.partition->places[rank_.ordinal()];
+  if (group < 0 || !support_for(item).skip_reason.empty()) return 0;
+  std::uint64_t bytes = 0;
+  for (const Call& call : item.calls_for(static_cast<int>(item.partition->groups[group].size()))) {
+    bytes += slot_plan_for(item, call, position, false).bytes();
   }
-  const Partition::Place place = partition->places[rank_.ordinal()];
-  return groups_.emplace_back(partition, rank_.world.split(place.group, place.position))
-      .second.get();
+  return bytes * longest_batch_for(item);
 }
 
 Result CaseRunner::run(const Case& item) {
@@ -69,42 +79,48 @@ Result CaseRunner::run(const Case& item) {
     result.reason = support.skip_reason;
     return result;
   }
-  const auto make_trial = item.traits().has_data() ? make_data_trial : make_barrier_trial;
-  return measure(item, *make_trial(rank_, item, communicator_for(item.partition)),
-                 support.own_work);
+  result = measure(item);
+  if (recorder_ == nullptr) return result;
+  result.own_work = support.own_work;
+  review(item, result);
+  if (result.status == Status::kWrong) {
+    result.repeat = fmt::format("{} {} -n {} -w {} {}", relaunch_.program, item.command(),
+                                result.calls, result.warmup_calls, relaunch_.options);
+  }
+  return result;
 }
 
-Result CaseRunner::measure(const Case& item, Trial& trial, const std::string& own_work) {
+Result CaseRunner::measure(const Case& item) {
+  Control& control = rank_.control;
   const int longest = longest_batch_for(item);
-  const auto allowance = Watchdog::allowance(item.bytes * longest);
-  Referee referee(item, rank_.settings, longest, own_work);
+  const Terms& terms = item.terms;
+  const auto allowance =
+      Watchdog::allowance(item.bytes * longest) +
+      (terms.injection ? terms.injection->delay * longest : std::chrono::seconds(0));
+  const std::unique_ptr<Trial> trial = item.traits().has_data()
+                                           ? make_data_trial(rank_, item, longest)
+                                           : make_barrier_trial(rank_, item);
+  Referee referee(item, rank_.settings, longest, rank_.hosts);
   Batch batch = referee.first_batch();
   rank_.watchdog.beat(allowance);
-  Findings findings = trial.turn_over({}, batch);
-  std::size_t errors_recorded = 0;
+  trial->turn_over({}, batch);
   while (batch.calls > 0) {
-    const Lap lap{trial.run(batch), std::move(findings)};
+    const std::chrono::nanoseconds lap = trial->run(batch);
     rank_.watchdog.beat(allowance);
     // No rank hears what is next until every clock has stopped, so no check can disturb one.
-    const Batch next = decide(rank_.control, lap, [&](const std::vector<Lap>& laps) {
-      const Batch following = referee.next_batch(batch, laps);
-      const Result& so_far = referee.result_so_far();
-      if (so_far.errors.size() > errors_recorded) recorder_->update(so_far);
-      errors_recorded = so_far.errors.size();
+    const Batch next =
+        decide(control, lap, [&](const auto& laps) { return referee.next_batch(batch, laps); });
+    // Wrong data is on record before the next call, which may never end.
+    const std::vector<Findings> findings = gather_values(control, trial->turn_over(batch, next));
+    if (recorder_ != nullptr) {
+      const bool counts = !item.is_drill && terms.known_failure.empty();
+      if (referee.note(findings) && counts) recorder_->update(referee.result_so_far());
       recorder_->save_after(kSaveDelay);
-      return following;
-    });
-    findings = trial.turn_over(batch, next);
+    }
     batch = next;
   }
-
-  Closing closing{.findings = std::move(findings), .dump = trial.dump()};
-  if (rank_.settings.check) {
-    closing.probed = trial.probe(batch.first);
-    closing.coverage = trial.coverage(batch.first);
-  }
-  std::vector<Closing> closings = gather_values(rank_.control, closing);
-  return rank_.ordinal() == 0 ? referee.conclude(std::move(closings)) : Result{};
+  std::vector<Closing> closings = gather_values(control, trial->close(batch.first));
+  return recorder_ != nullptr ? referee.conclude(std::move(closings)) : Result{};
 }
 
 }  // namespace collbench

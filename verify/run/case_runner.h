@@ -3,18 +3,25 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "reports/live/recorder.h"
 #include "verify/run/trial.h"
 
 namespace collbench {
 
+/// What goes around a case's own words to make the command that repeats it.
+struct Relaunch {
+  std::string program;
+  std::string options;
+};
+
 /// Runs cases on one rank. It knows neither the transport nor the device.
 class CaseRunner {
  public:
   /// `recorder` is null on every rank but 0. `rank.memory` is not needed until `run`.
-  CaseRunner(const Rank& rank, Recorder* recorder) : rank_(rank), recorder_(recorder) {}
+
+  CaseRunner(Rank& rank, Recorder* recorder, Relaunch relaunch)
+      : rank_(rank), recorder_(recorder), relaunch_(std::move(relaunch)) {}
 
   /// What `run` needs of the rank's memory.
   std::uint64_t bytes_for(const Case& item) const;
@@ -25,13 +32,11 @@ class CaseRunner {
  private:
   Support support_for(const Case& item) const;
   int longest_batch_for(const Case& item) const;
-  Communicator* communicator_for(const std::shared_ptr<const Partition>& partition);
-  Result measure(const Case& item, Trial& trial, const std::string& own_work);
+  Result measure(const Case& item);
 
-  const Rank& rank_;
+  Rank& rank_;
   Recorder* recorder_;
-  /// In the order of their making, which is the same on all ranks, as freeing one is collective.
-  std::vector<std::pair<std::shared_ptr<const Partition>, std::unique_ptr<Communicator>>> groups_;
+  Relaunch relaunch_;
 };
 
 }  // namespace collbench

@@ -43,19 +43,24 @@ std::string crowding(std::span<const Entry> entries) {
 std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry> entries,
                                       std::span<const Case> cases) {
   std::vector<std::string> warnings;
-  const auto any_case = [&](auto test) {
-    return std::ranges::any_of(cases, test, &Case::partition);
+  const auto stays_home = [](const Case& item) {
+    if (item.reshard) return item.bus_factor(1) == 0;
+    if (item.collective != Collective::kPermute) return item.partition->largest == 1;
+    return std::ranges::all_of(item.pairing.pairs_for(item.partition->largest),
+                               [](Pair pair) { return pair.source == pair.target; });
   };
-  if (!any_case([](const auto& partition) { return partition->largest > 1; })) {
-    warnings.emplace_back("each call involves one rank, so nothing crosses a link");
-  }
+  if (std::ranges::all_of(cases, stays_home))
+    warnings.emplace_back("each call stays on one rank, so nothing crosses a link");
   std::set<const Partition*> seen;
-  if (any_case([&](const auto& partition) {
-        return seen.insert(partition.get()).second &&
-               std::ranges::count(partition->places, -1, &Partition::Place::group) > 0;
-      })) {
+  const auto leaves_out = [&](const Case& item) {
+    return seen.insert(item.partition.get()).second &&
+           std::ranges::count(item.partition->places, -1, &Partition::Place::group) > 0;
+  };
+  if (!setup.by_scenario && std::ranges::any_of(cases, leaves_out)) {
     warnings.emplace_back("--groups leaves some ranks out, and those are not tested");
   }
+  if (!setup.injection.empty())
+    warnings.push_back("this is a drill, with --inject " + setup.injection);
   if (setup.shared_gpu) {
     warnings.emplace_back("ranks share a GPU, so the times say nothing about its speed");
   } else if (const std::string crowded = crowding(entries); !crowded.empty()) {
@@ -115,7 +120,8 @@ void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries
     setup.cuda_driver = cuda.driver_version;
   }
   for (const Entry& entry : entries) setup.ranks.push_back(entry.info);
-  setup.warnings = warnings_for(setup, entries, cases);
+  for (std::string& warning : warnings_for(setup, entries, cases))
+    setup.warnings.push_back(std::move(warning));
 }
 
 }  // namespace collbench

@@ -1,5 +1,7 @@
-#include "verify/check/diagnosis.h"
-#include "verify/check/slots.h"
+#include <algorithm>
+#include <utility>
+
+#include "verify/run/operand.h"
 #include "verify/run/trial.h"
 
 namespace collbench {
@@ -12,6 +14,7 @@ class IdleTrial final : public Trial {
   explicit IdleTrial(const Rank& rank) : rank_(rank) {}
 
   Findings turn_over(Batch /*done*/, Batch /*next*/) override { return {}; }
+  Closing close(std::uint64_t /*rounds*/) override { return {}; }
 
   std::chrono::nanoseconds run(Batch /*batch*/) override {
     rank_.line_up();
@@ -24,80 +27,128 @@ class IdleTrial final : public Trial {
 
 class DataTrial final : public Trial {
  public:
-  DataTrial(const Rank& rank, const Case& item, Communicator& group, const Group& ranks,
-            int position)
-      : rank_(rank),
-        group_(group),
-        position_(position),
-        call_(item.call_for(static_cast<int>(ranks.size()))),
-        slots_(rank.device, rank.memory, call_,
-               SlotLayout(call_, position, item.offset, group.support(call_).result_at_front),
-               GroupValues(call_, ranks, item.data, derive(rank.seed, item.id())), position) {
-    group_.prepare(call_);
+  DataTrial(Rank& rank, const Case& item, Communicator& group, int slots)
+      : rank_(rank), case_(item), group_(group) {
+    const int own_group = item.partition->places[rank.ordinal()].group;
+    std::byte* memory = rank.memory;
+    for (Call& call : item.calls_for(static_cast<int>(item.partition->groups[own_group].size()))) {
+      const std::size_t number = operands_.size();
+      memory = operands_.emplace_back(rank, item, std::move(call), number, memory)
+                   .slots()
+                   .address(slots, 0);
+    }
   }
 
   Findings turn_over(Batch done, Batch next) override {
-    const SlotLayout& layout = slots_.layout();
     const bool dumps = rank_.settings.dump;
-    if (dumps && next.calls == 0 && layout.output_is_written) {
-      dump_.output = slots_.read(done.calls - 1, layout.output);
+    if (dumps && next.calls == 0)
+      dump_.output = read(done.calls - 1, &SlotLayout::output, &SlotLayout::output_is_written);
+    for (Operand& operand : operands_) {
+      if (rank_.settings.check) {
+        check(operand, done, next);
+      } else if (case_.in_place || next.calls > done.calls) {
+        operand.slots().fill(next);
+      }
     }
-    Findings findings;
-    if (rank_.settings.check) {
-      slots_.check(done, next, [&](const Fault& fault) { note(fault, findings); });
-    } else if (call_.in_place || next.calls > done.calls) {
-      slots_.fill(next);
-    }
-    if (dumps && next.calls > 0 && layout.input_is_read) {
-      dump_.input = slots_.read(next.calls - 1, layout.input);
-    }
-    return findings;
+    if (dumps && next.calls > 0)
+      dump_.input = read(next.calls - 1, &SlotLayout::input, &SlotLayout::input_is_read);
+    return std::exchange(findings_, {});
   }
 
   std::chrono::nanoseconds run(Batch batch) override {
+    const bool overlapped = case_.in_flight > 0;
+    const bool coalesces = case_.coalesces();
+    int slot = 0;
+    const auto start_all = [&] {
+      for (Operand& operand : operands_) operand.start(slot);
+    };
     rank_.line_up();
     rank_.device.mark();
-    for (int slot = 0; slot < batch.calls; ++slot) group_.start(call_, slots_.buffers(slot));
+    for (; slot < batch.calls; ++slot)
+      coalesces ? group_.coalesce(start_all, overlapped) : start_all();
+    if (overlapped) group_.wait();
     rank_.device.mark();
     group_.wait();
     return rank_.device.take_marks().back();
   }
 
-  // Every member would give the same answer.
-  double coverage(std::uint64_t rounds) const override {
-    return position_ == 0 ? slots_.values().coverage(rounds) : 1;
+  Closing close(std::uint64_t rounds) override {
+    Closing closing{.dump = std::move(dump_)};
+    // Every member would work out the same coverage.
+    if (!rank_.settings.check || case_.partition->places[rank_.ordinal()].position != 0)
+      return closing;
+    for (Operand& operand : operands_) {
+      const std::optional<double> own = operand.slots().values().coverage(rounds);
+      if (own) closing.coverage = std::min(closing.coverage.value_or(1), *own);
+    }
+    return closing;
   }
-
-  RankDump dump() const override { return dump_; }
 
  private:
-  void note(const Fault& fault, Findings& findings) {
-    if (findings.wrong_calls.empty() || findings.wrong_calls.back() != fault.round) {
-      findings.wrong_calls.push_back(fault.round);
+  void check(Operand& operand, Batch done, Batch next) {
+    if (operand.slots().values().needs_reference() && operand.slots().layout().output_is_written) {
+      for (int slot = 0; slot < done.calls; ++slot) check_by_reference(operand, done, slot);
     }
-    if (described_ == kErrorsDescribed) return;
-    ++described_;
-    const int ordinal = rank_.ordinal();
-    findings.errors.push_back(
-        diagnose(fault, {rank_.device, call_, slots_, ordinal, rank_.hosts[ordinal]}));
+    operand.slots().check(done, next, [&](const Fault& fault) {
+      note(fault.round, [&] { return diagnose(fault, operand.scene()); });
+    });
   }
 
-  const Rank& rank_;
+  void check_by_reference(Operand& operand, Batch done, int slot) {
+    const std::uint64_t round = done.first + slot;
+    const bool rounds = operand.slots().values().rounds();
+    const double bound =
+        rounds ? std::max(rounding_bound(operand.call()), case_.terms.tolerance.value_or(0)) : 0;
+    // The reference reads every member's input.
+    rank_.watchdog.beat(Watchdog::allowance(case_.bytes * (operand.call().members + done.calls)));
+    const Comparison comparison =
+        compare_with_reference(rank_.device, operand.call(), operand.slots(), slot, round, bound);
+    if (comparison.mismatch.wrong > 0)
+      note(round, [&] { return diagnose(comparison, round, bound, operand.scene()); });
+    if (!rounds) return;
+    findings_.digests.resize(done.calls);
+    findings_.digests[slot] = {round, derive(findings_.digests[slot].hash, comparison.digest)};
+    const Rounding so_far = findings_.rounding.value_or(Rounding{});
+    findings_.rounding = {std::max(so_far.largest_error, comparison.largest_error),
+                          std::max(so_far.bound, bound)};
+  }
+
+  template <typename Describe>
+  void note(std::uint64_t round, Describe describe) {
+    if (findings_.wrong_calls.empty() || findings_.wrong_calls.back() != round)
+      findings_.wrong_calls.push_back(round);
+    if (described_ == kErrorsDescribed) return;
+    ++described_;
+    findings_.errors.push_back(describe());
+  }
+
+  /// The tensors one after another.
+  std::optional<std::vector<std::string>> read(int slot, Block SlotLayout::*buffer,
+                                               bool SlotLayout::*is_used) {
+    std::vector<std::string> elements;
+    for (Operand& operand : operands_) {
+      const SlotLayout& layout = operand.slots().layout();
+      if (!(layout.*is_used)) return std::nullopt;
+      std::ranges::move(operand.slots().read(slot, layout.*buffer), std::back_inserter(elements));
+    }
+    return elements;
+  }
+
+  Rank& rank_;
+  const Case& case_;
   Communicator& group_;
-  int position_;
-  Call call_;
-  Slots slots_;
+  std::vector<Operand> operands_;
+  Findings findings_;
   RankDump dump_;
   int described_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Trial> make_data_trial(const Rank& rank, const Case& item, Communicator* group) {
+std::unique_ptr<Trial> make_data_trial(Rank& rank, const Case& item, int slots) {
+  Communicator* const group = rank.group_in(*item.partition);
   if (group == nullptr) return std::make_unique<IdleTrial>(rank);
-  const Partition::Place place = item.partition->places[rank.ordinal()];
-  return std::make_unique<DataTrial>(rank, item, *group, item.partition->groups[place.group],
-                                     place.position);
+  return std::make_unique<DataTrial>(rank, item, *group, slots);
 }
 
 }  // namespace collbench

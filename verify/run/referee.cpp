@@ -7,7 +7,6 @@
 namespace collbench {
 namespace {
 
-constexpr std::size_t kErrorsKept = 64;
 constexpr std::size_t kSamplesKept = 1000;
 
 /// At most kSamplesKept, evenly spaced.
@@ -20,34 +19,34 @@ std::vector<double> thinned(const std::vector<double>& samples) {
 }  // namespace
 
 Referee::Referee(const Case& item, const Settings& settings, int longest_batch,
-                 std::string own_work)
+                 std::span<const std::string> hosts)
     : case_(item),
       settings_(settings),
-      schedule_(settings, longest_batch),
-      result_(item.blank_result()) {
-  result_.own_work = std::move(own_work);
-}
+      schedule_(settings, longest_batch, item.in_flight > 0),
+      result_(item.blank_result()),
+      errors_(item, hosts) {}
 
 Batch Referee::first_batch() { return schedule_.next({}, {}); }
 
-void Referee::note(const Findings& findings) {
-  wrong_calls_.insert(findings.wrong_calls.begin(), findings.wrong_calls.end());
-  result_.calls_wrong = wrong_calls_.size();
-  for (const DataError& error : findings.errors) {
-    if (result_.errors.size() < kErrorsKept) result_.errors.push_back(error);
-  }
+bool Referee::note(std::span<const Findings> findings) {
+  const bool was_clean = errors_.wrong_calls() == 0;
+  errors_.add(findings);
+  if (!was_clean || errors_.wrong_calls() == 0) return false;
+  errors_.write_to(result_);
+  return true;
 }
 
-Batch Referee::next_batch(Batch batch, const std::vector<Lap>& laps) {
-  for (const Lap& lap : laps) note(lap.findings);
+Batch Referee::next_batch(Batch batch, std::span<const std::chrono::nanoseconds> laps) {
   if (schedule_.is_timed()) {
     const Grouping& groups = case_.partition->groups;
     samples_.resize(groups.size());
     slowest_.push_back(0);
+    totals_.resize(laps.size());
+    std::ranges::transform(totals_, laps, totals_.begin(), std::plus{});
     for (std::size_t group = 0; group < groups.size(); ++group) {
       // No call takes no time, whatever a coarse clock says.
       std::chrono::nanoseconds time(1);
-      for (const int rank : groups[group]) time = std::max(time, laps[rank].time);
+      for (const int rank : groups[group]) time = std::max(time, laps[rank]);
       samples_[group].push_back(static_cast<double>(time.count()) / 1e3 / batch.calls);
       slowest_.back() = std::max(slowest_.back(), samples_[group].back());
     }
@@ -60,16 +59,17 @@ Figures Referee::figures_of(std::size_t group) const {
   const Times times = summarise(samples_[group], result_.calls_per_sample == 1);
   const double algbw = static_cast<double>(case_.bytes) / times.median / 1e3;
   const auto members = static_cast<int>(case_.partition->groups[group].size());
-  return {times, algbw, algbw * bus_factor(case_.collective, members)};
+  return {times, algbw, algbw * case_.bus_factor(members)};
 }
 
 Result Referee::conclude(std::vector<Closing> closings) {
+  std::vector<Findings> findings;
   for (std::size_t rank = 0; rank < closings.size(); ++rank) {
     Closing& closing = closings[rank];
-    note(closing.findings);
-    note(closing.probed);
-    if (settings_.check)
-      result_.coverage = std::min(result_.coverage.value_or(1), closing.coverage);
+    findings.push_back(std::move(closing.findings));
+    if (closing.coverage)
+      result_.coverage = std::min(result_.coverage.value_or(1), *closing.coverage);
+    if (!closing.unproven.empty()) result_.reason = closing.unproven;
     closing.dump.rank = static_cast<int>(rank);
     if (settings_.dump) result_.dump.push_back(std::move(closing.dump));
   }
@@ -80,12 +80,16 @@ Result Referee::conclude(std::vector<Closing> closings) {
     result_.figures = figures;
     result_.samples_us = thinned(samples_[group]);
   }
+  errors_.add(findings);
+  errors_.write_to(result_);
+  result_.slowest_rank = static_cast<int>(std::ranges::max_element(totals_) - totals_.begin());
   result_.calls = schedule_.timed_calls();
   result_.calls_checked = settings_.check ? result_.calls : 0;
   result_.warmup_calls = schedule_.warmup_calls();
   result_.samples = slowest_.size();
   result_.status = settings_.check ? Status::kPass : Status::kUnchecked;
-  if (!wrong_calls_.empty()) result_.status = Status::kWrong;
+  if (!result_.reason.empty()) result_.status = Status::kSkipped;
+  if (errors_.wrong_calls() > 0) result_.status = Status::kWrong;
   return std::move(result_);
 }
 

@@ -37,10 +37,15 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
       std::clamp<std::uint64_t>(batch_bytes / std::max<std::uint64_t>(bytes, 1), 1, most));
 }
 
+int Schedule::batch_towards(std::uint64_t wanted, std::uint64_t done) const {
+  if (done >= wanted) return 0;
+  // Batches of like length, as a short last one would read slower than the rest.
+  const std::uint64_t batches = (wanted - done + longest_ - 1) / longest_;
+  return whole_batches_ ? longest_ : static_cast<int>((wanted - done + batches - 1) / batches);
+}
+
 int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {
-  if (settings_.warmup) {
-    return static_cast<int>(std::min<std::uint64_t>(*settings_.warmup - warmup_calls_, longest_));
-  }
+  if (settings_.warmup) return batch_towards(*settings_.warmup, warmup_calls_);
   const bool more =
       warmup_calls_ == 0 || (warmup_calls_ < kWarmupCalls && since_start < kWarmupBudget);
   return more ? longest_ : 0;
@@ -48,12 +53,7 @@ int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {
 
 int Schedule::timed_batch(std::span<const double> samples,
                           std::chrono::nanoseconds since_start) const {
-  if (settings_.iters) {
-    // Batches of like length, as a short last one would read slower than the rest.
-    const std::uint64_t left = *settings_.iters - timed_calls_;
-    const std::uint64_t batches = (left + longest_ - 1) / longest_;
-    return left == 0 ? 0 : static_cast<int>((left + batches - 1) / batches);
-  }
+  if (settings_.iters) return batch_towards(*settings_.iters, timed_calls_);
   if (samples.size() < kFewestSamples) return longest_;
   const bool enough = samples.size() >= kMostSamples || since_start - warmup_time_ >= kBudget ||
                       is_steady(samples, settings_.timing);

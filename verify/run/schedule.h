@@ -15,7 +15,9 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
 /// Decides how long each batch of a case is, and when there have been enough.
 class Schedule {
  public:
-  Schedule(const Settings& settings, int longest) : settings_(settings), longest_(longest) {}
+  /// With `whole_batches`, numbers of calls are rounded up so that each batch is the longest.
+  Schedule(const Settings& settings, int longest, bool whole_batches = false)
+      : settings_(settings), longest_(longest), whole_batches_(whole_batches) {}
 
   /// The batch after the last one given; empty at the end. `samples` has a time for each timed
   /// batch so far. The first answer does not depend on the arguments.
@@ -27,11 +29,13 @@ class Schedule {
   std::uint64_t timed_calls() const { return timed_calls_; }
 
  private:
+  int batch_towards(std::uint64_t wanted, std::uint64_t done) const;
   int warmup_batch(std::chrono::nanoseconds since_start) const;
   int timed_batch(std::span<const double> samples, std::chrono::nanoseconds since_start) const;
 
   const Settings& settings_;
   int longest_;
+  bool whole_batches_;
   std::uint64_t warmup_calls_ = 0;
   std::uint64_t timed_calls_ = 0;
   std::chrono::nanoseconds warmup_time_ = {};

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <exception>
 #include <random>
 
+#include "kernels/base/text.h"
 #include "transports/control/thread_control.h"
 #include "verify/run/case_runner.h"
 #include "verify/run/census.h"
@@ -20,6 +22,7 @@ void require_same_plan(const Session& session) {
       derive(0, pack(std::vector<std::uint64_t>{static_cast<std::uint64_t>(s.timing),
                                                 s.iters.value_or(0), s.warmup.value_or(~0ULL),
                                                 s.check ? 1U : 0U, s.dump ? 1U : 0U}));
+  digest = derive(digest, session.setup.injection + (session.soak ? " soak" : ""));
   for (const Case& item : session.cases) digest = derive(digest, item.id());
   Control& processes = session.job.processes();
   const auto odd = decide(processes, digest, [](const std::vector<std::uint64_t>& all) {
@@ -27,6 +30,27 @@ void require_same_plan(const Session& session) {
   });
   if (odd == processes.size()) return;
   throw SharedError(fmt::format("process {} was given other options than process 0", odd), true);
+}
+
+/// Where collbench can start the ranks itself, the command needs no launcher.
+Relaunch relaunch_for(const Session& session, std::uint64_t seed) {
+  const Launch& launch = session.job.launch();
+  const std::vector<std::string>& hosts = session.job.hosts();
+  Relaunch relaunch{shell_word(program_invocation_name),
+                    fmt::format("--transport {} --ranks {} --seed {}", name_of(launch.transport),
+                                launch.ranks(), seed)};
+  const bool has_mpi_gpus =
+      launch.launcher.kind == Launcher::Kind::kMpi && launch.device == DeviceKind::kCuda;
+  if (has_mpi_gpus || std::ranges::count(hosts, hosts.front()) < launch.ranks()) {
+    relaunch.program =
+        fmt::format("{} -n {} {}", launch.launcher.name, launch.processes, relaunch.program);
+  }
+  if (has_mpi_gpus) relaunch.options += fmt::format(" -g {}", launch.ranks_per_process);
+  if (launch.share_gpu) relaunch.options += " --share-gpu";
+  if (!launch.nccl_library.empty())
+    relaunch.options += " --nccl-lib " + shell_word(launch.nccl_library);
+  if (session.settings.timing == Timing::kIsolated) relaunch.options += " --timing isolated";
+  return relaunch;
 }
 
 /// One rank's life. What it holds outlives a failure, as other threads may still be using it.
@@ -43,14 +67,16 @@ class RankMain {
     all_or_none(control_, [&] { device_ = session_.job.open_device(control_.index()); });
     world_ = session_.job.transport().connect(control_, *device_);
     Rank& rank = rank_.emplace(Rank{control_, *device_, *world_, session_.watchdog,
-                                    session_.settings, session_.job.hosts(), seed_, nullptr});
-    CaseRunner& runner = runner_.emplace(rank, recorder_);
-    std::uint64_t bytes = 256;
+                                    session_.settings, session_.job.hosts(), seed_});
+    CaseRunner& runner = runner_.emplace(
+        rank, recorder_, recorder_ != nullptr ? relaunch_for(session_, seed_) : Relaunch{});
+    std::uint64_t bytes = session_.soak ? soak_bytes(rank) : 256;
     for (const Case& item : session_.cases) bytes = std::max(bytes, runner.bytes_for(item));
     begin(bytes);
     rank.memory = memory_.get();
 
-    for (const Case& item : session_.cases) {
+    if (session_.soak) run_soak(*session_.soak, session_.cases.front(), rank, runner, recorder_);
+    for (const Case& item : session_.soak ? std::span<const Case>() : session_.cases) {
       Result result = runner.run(item);
       if (recorder_ != nullptr) recorder_->add(std::move(result));
     }
@@ -69,6 +95,7 @@ class RankMain {
       Setup setup = session_.setup;
       setup.seed = seed_;
       complete_setup(setup, session_.job, entries, session_.cases);
+      if (session_.soak) setup.cases_planned = 0;
       recorder_->begin(std::move(setup));
     });
   }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "reports/live/recorder.h"
 #include "transports/launch/job.h"
 #include "verify/plan/case.h"
 #include "verify/plan/settings.h"
+#include "verify/run/soak.h"
 #include "verify/run/watchdog.h"
 
 namespace collbench {
@@ -18,6 +20,7 @@ struct Session {
   Setup setup;
   Recorder* recorder;  ///< Null in every process but the first.
   Watchdog& watchdog;
+  std::optional<SoakPlan> soak;  ///< With this, `cases` is the one whose drift is measured.
 };
 
 /// Every process calls this together, and all get the same exit code. It throws a SharedError if

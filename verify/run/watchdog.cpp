@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 /// How much longer the other processes wait, so that the first can write the report before a
 /// launcher reacts to their exit by killing it.
 constexpr auto kHeadStart = 2s;
+constexpr auto kLongestFarewell = 3s;
 constexpr auto kSaveDelay = 800ms;
 constexpr std::uint64_t kSlowestBytesPerSecond = 10'000'000;
 
@@ -45,6 +46,10 @@ Watchdog::Watchdog(std::chrono::nanoseconds timeout, Recorder* recorder)
   thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
+Watchdog::~Watchdog() {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
+}
+
 void Watchdog::enter(std::string phase) {
   beat();
   const std::scoped_lock lock(mutex_);
@@ -68,6 +73,12 @@ void Watchdog::settle(int exit_code) {
 void Watchdog::abort(const Interruption& interruption) {
   abort_mutex_.lock();
   int code = settled_code_;
+  // Writing can hang too, on a dead file server or a pipe that nobody reads.
+  std::thread([last_resort =
+                   code >= 0 ? code : exit_code(interruption.verdict, interruption.signal)] {
+    std::this_thread::sleep_for(kLongestFarewell);
+    _exit(last_resort);
+  }).detach();
   if (code >= 0) {
     fmt::print(stderr, "collbench: warning: {}\n", interruption.reason);
   } else if (recorder_ != nullptr) {

@@ -17,6 +17,9 @@ class Watchdog {
  public:
   /// `recorder` is null in every process but the first.
   Watchdog(std::chrono::nanoseconds timeout, Recorder* recorder);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
 
   /// Names what the process is doing, for the message. It counts as progress.
   void enter(std::string phase);

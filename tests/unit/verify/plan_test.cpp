@@ -44,7 +44,11 @@ TEST(Durations, Units) {
 TEST(Sweep, SizesRoundDownWithNoZeroOrRepeatedRows) {
   EXPECT_THAT(ids({{Collective::kAllGather}, {8, 12, 16, 23, 24}}, 3),
               ElementsAre("all_gather/float32/none/12/out", "all_gather/float32/none/24/out"));
-  EXPECT_THAT([] { ids({{Collective::kAllGather}, {8}}, 3); }, refuses("no case"));
+  const std::vector<std::string> hosts(3, "h");
+  const std::vector<Case> cases =
+      expand({{Collective::kAllGather, Collective::kAllReduce}, {8}}, hosts);
+  EXPECT_THAT(cases.at(0).terms.skip_reason, testing::HasSubstr("no size"));
+  EXPECT_THAT([&] { require_runnable(std::span(cases).first(1)); }, refuses("no case can run"));
 }
 
 TEST(Sweep, CountsAreOfTheInput) {

@@ -3,8 +3,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <algorithm>
+
 #include "kernels/host/host_device.h"
 #include "verify/check/timeline.h"
+#include "verify/run/operand.h"
 
 namespace collbench {
 namespace {
@@ -20,12 +23,21 @@ Case any_case(int members) {
           .count = *rc::gen::element(1U, 2U, 7U, 64U)};
 }
 
+SlotPlan plan_for(const Case& item, const Call& call, int position) {
+  SlotPlan plan = slot_plan_for(item, call, position, false);
+  plan.flows = flows_to(call, position);
+  return plan;
+}
+
 TEST(SlotLayout, SegmentsCoverTheSlotAndGuardsSurroundTheBuffers) {
   EXPECT_TRUE(rc::check([] {
     const int members = *rc::gen::element(1, 2, 3, 7);
     const Case item = any_case(members);
-    const Call call = item.call_for(members);
-    const SlotLayout layout(call, *rc::gen::inRange(0, members), item.offset, false);
+    const Call call = item.calls_for(members).front();
+    const SlotPlan plan = plan_for(item, call, *rc::gen::inRange(0, members));
+    SlotLayout layout(plan);
+    std::ranges::sort(layout.segments, {},
+                      [](const Segment& segment) { return segment.place.offset; });
     std::size_t end = 0;
     for (const Segment& segment : layout.segments) {
       RC_ASSERT(segment.place.offset == end);
@@ -34,7 +46,7 @@ TEST(SlotLayout, SegmentsCoverTheSlotAndGuardsSurroundTheBuffers) {
     }
     const std::size_t size = size_of(call.dtype);
     RC_ASSERT(end == layout.elements);
-    RC_ASSERT(end * size <= SlotLayout::most_bytes(call, item.offset));
+    RC_ASSERT(end * size == plan.bytes());
     for (const Block buffer : {layout.input, layout.output}) {
       RC_ASSERT(buffer.offset * size >= 256U);
       RC_ASSERT((end - buffer.end()) * size >= 256U);
@@ -47,11 +59,11 @@ TEST(Slots, ACallThatDoesNothingIsWrongInEveryElementOutOfPlace) {
     const Group ranks = {0, 1, 2};
     Case item = any_case(3);
     item.in_place = false;
-    const Call call = item.call_for(3);
+    const Call call = item.calls_for(3).front();
     const auto device = open_host_device();
-    const Buffer memory = device->allocate(3 * SlotLayout::most_bytes(call, item.offset));
-    Slots slots(*device, memory.get(), call, SlotLayout(call, call.root, item.offset, false),
-                GroupValues(call, ranks, Data::kOrdinal, 1), call.root);
+    const SlotPlan plan = plan_for(item, call, call.root);
+    const Buffer memory = device->allocate(3 * plan.bytes());
+    Slots slots(*device, memory.get(), plan, GroupValues(item, call, ranks, 1), call.root);
     slots.fill({0, 2});
     // The second check shows that the refill after a fault was whole.
     for (const auto& [done, next] : {std::pair<Batch, Batch>{{0, 2}, {2, 3}}, {{2, 3}, {5, 1}}}) {

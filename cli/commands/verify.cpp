@@ -1,0 +1,60 @@
+#include <array>
+
+#include "cli/commands/commands.h"
+#include "cli/drive.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/names.h"
+#include "verify/plan/sizes.h"
+#include "verify/suites/suites.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: collbench verify [quick|full] [OPTIONS]
+
+Runs the conformance suite, or with --duration a soak of cases drawn at random. Each failure comes
+with the command that repeats it.
+)";
+
+constexpr const char* kExamples = R"(  collbench verify --ranks 4
+  mpirun -np 8 collbench verify --level full --profile platform.toml --junit verify.xml
+  collbench verify --filter 'frameworks/*'
+  collbench verify --duration 8h --json soak.json
+)";
+
+constexpr auto kLevels = std::to_array<Spelling>({{"quick"}, {"full"}});
+
+}  // namespace
+
+int verify_command(const Words& arguments) {
+  Request request;
+  std::optional<Level> level;
+  const auto set_level = [&](std::string_view text) {
+    level = parse_name<Level>(kLevels, text, "level");
+  };
+  Syntax syntax{kUsage, run_options(request.options), kExamples, "quick or full"};
+  syntax.groups.insert(
+      syntax.groups.begin(),
+      {"Suite",
+       {{"--level", "LEVEL", "quick (default) or full", last(set_level)},
+        {"--duration", "TIME", "Soak: keep drawing new cases for this long",
+         last([&](auto text) { request.soak = parse_duration(text, "--duration"); })}}});
+  if (const auto word = parse_command_line(syntax, {arguments.begin() + 1, arguments.end()}))
+    set_level(*word);
+  if (request.soak && (level || request.options.list || request.options.settings.dump)) {
+    throw UsageError(
+        "a soak draws its own cases, so --duration goes with no level, --list or --dump");
+  }
+  Settings& settings = request.options.settings;
+  if (!settings.check) throw UsageError("verify cannot run with --check none");
+  settings.iters = settings.iters.value_or(level == Level::kFull || request.soak ? 4 : 2);
+  settings.warmup = settings.warmup.value_or(0);
+  request.by_scenario = true;
+  request.plan = [&](std::span<const std::string> hosts) {
+    return request.soak ? std::vector{drift_case(hosts)}
+                        : conformance_suite(level.value_or(Level::kQuick), hosts);
+  };
+  return drive(request, arguments);
+}
+
+}  // namespace collbench

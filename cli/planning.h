@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/drive.h"
+#include "verify/run/soak.h"
+
+namespace collbench {
+
+/// The request's cases after `--filter` and `--inject`. Throws UsageError.
+std::vector<Case> plan_cases(const Request& request, std::span<const std::string> hosts);
+
+/// Empty unless the request is for a soak. The arguments must outlive the result.
+std::optional<SoakPlan> plan_soak(const Request& request, std::span<const std::string> hosts,
+                                  const Platform& platform);
+
+}  // namespace collbench

@@ -1,0 +1,103 @@
+import json
+import signal
+import struct
+import time
+from fractions import Fraction
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from harness import ROOT, TRANSPORTS, needs_mpi
+
+
+@pytest.mark.parametrize("ranks", [1, 3, 4])
+@pytest.mark.parametrize("via", TRANSPORTS)
+def test_the_quick_suite_passes(collbench, via, ranks):
+    run = collbench("verify --junit junit.xml", via, ranks).expect(0)
+    passed = {result["scenario"] for result in run.results if result["status"] == "pass"}
+    assert len(passed) == 26
+    ids = [result["id"] for result in run.results]
+    assert any(name.startswith("all_reduce/float32/avg/16388/out") for name in ids)
+    suite = ElementTree.parse(collbench.folder / "junit.xml").find("testsuite")
+    assert [case.get("name") for case in suite] == ids
+    assert max(map(len, run.out.splitlines()[:-1])) <= 100
+
+
+def test_junit_is_red_for_wrong_data_and_for_a_run_that_measured_nothing(collbench):
+    collbench("all_reduce --sizes 64 --inject stale --junit j.xml").expect(3)
+    failure = ElementTree.parse(collbench.folder / "j.xml").find(".//failure")
+    assert "hold the result of call" in failure.get("message")
+    collbench("all_reduce --sizes 64 --data overflow --junit j.xml").expect(6)
+    assert ElementTree.parse(collbench.folder / "j.xml").find("testsuite").get("errors") == "1"
+
+
+def test_the_largest_error_is_the_real_one(collbench):
+    run = collbench("all_reduce --data random --counts 500 -n 2 -w 0 --dump d.json", ranks=5)
+    ranks = json.loads((collbench.folder / "d.json").read_text())["cases"][0]["ranks"]
+
+    def exact(number):
+        # A dump has just enough digits to name a float32.
+        return Fraction(struct.unpack("f", struct.pack("f", number))[0])
+
+    columns = zip(*(rank["input"] for rank in ranks), ranks[0]["output"], strict=True)
+    errors = [abs(sum(map(exact, x)) - exact(y)) / sum(map(abs, x)) for *x, y in columns]
+    rounding = run.expect(0).results[0]["rounding"]
+    assert rounding["largest_error"] == pytest.approx(max(errors), rel=1e-4)
+    assert rounding["bound"] == pytest.approx(4 * 2**-24, rel=0.03)
+    assert rounding["repeatable"] is True
+
+
+@pytest.mark.parametrize("fault", ["precision", "unwritten", "missing_contribution", "stale"])
+def test_random_data_catches_faults(collbench, fault):
+    run = collbench(f"all_reduce --data random --counts 99 -n 4 -w 0 --inject {fault}", ranks=4)
+    assert {error["rank"] for error in run.expect(3).errors} == {0}
+
+
+def test_repeated_calls_that_differ_are_noted_but_not_wrong(collbench):
+    line = "reduce --data random --counts 999 -n 2 -w 0 --inject replicas_differ:rank=0,call=1"
+    assert collbench(line, ranks=4).expect(0).results[0]["rounding"]["repeatable"] is False
+
+
+def test_overflow_wraps(collbench):
+    (a, out), (b, _) = collbench.dump("all_reduce -d uint8 --data overflow --counts 64")
+    assert out == [(x + y) % 256 for x, y in zip(a, b, strict=True)]
+    assert any(x + y > 255 for x, y in zip(a, b, strict=True))
+
+
+@needs_mpi
+def test_it_finds_that_open_mpi_saturates(collbench):
+    line = "all_reduce -d uint8 --data overflow --sizes 4K -n 2"
+    plain = collbench(line, "mpi", env={"OMPI_MCA_op": "^avx"}).expect(0)
+    has_avx = " avx2 " in Path("/proc/cpuinfo").read_text()
+    if plain.report["transport"]["version"] != "Open MPI 4.1.4" or not has_avx:
+        pytest.skip("needs Open MPI 4.1.4 and AVX")
+    assert "saturated" in collbench(line, "mpi").expect(3).errors[0]["message"]
+    run = collbench(f"{line} -d uint32 --profile {ROOT}/examples/open-mpi.toml", "mpi").expect(0)
+    assert [result["status"] for result in run.results] == ["skipped", "pass"]
+
+
+@pytest.mark.parametrize("via", TRANSPORTS)
+def test_a_soak_ends_with_totals_and_no_results(collbench, via):
+    run = collbench("verify --duration 1s", via, 3).expect(0)
+    assert run.report["soak"]["cases_measured"] >= 1
+    assert run.results == []
+
+
+def test_a_soak_keeps_its_failures(collbench):
+    run = collbench("verify --duration 0.2s --inject bit_flip --filter 'all_gather/*'").expect(3)
+    assert run.report["soak"]["cases_wrong"] >= len(run.results) >= 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("via", ["local", pytest.param("mpi", marks=needs_mpi)])
+def test_a_soak_stops_cleanly(collbench, via, number):
+    process = collbench.start("verify --duration 8h", via)
+    soak = None
+    while not (soak and soak["cases_measured"] > 2):
+        assert process.poll() is None
+        time.sleep(0.1)
+        soak = collbench.report.exists() and json.loads(collbench.report.read_text())["soak"]
+    process.send_signal(number)
+    run = collbench.finish(process).expect(128 + number)
+    assert run.report["verdict"] == "incomplete"
+    assert run.report["soak"]["cases_measured"] >= soak["cases_measured"]

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "transports/communicator.h"
+
+namespace collbench {
+
+/// A fault drill. It is put in beneath the checker, which is not told.
+struct Injection {
+  /// All but the last are named as the errors that they should be taken for.
+  enum class Kind : std::uint8_t {
+    kUnwritten,
+    kStale,
+    kMisplaced,
+    kMissingContribution,
+    kDoubledContribution,
+    kWrongOp,
+    kPrecision,
+    kBitFlip,
+    kOverrun,
+    kInputChanged,
+    kReplicasDiffer,
+    kUnexplained,
+    kSlow,
+  };
+
+  Kind kind = Kind::kBitFlip;
+  int rank = 0;                            ///< Who gets the wrong result, or is slow.
+  std::optional<int> source = {};          ///< Whose contribution; by default the next member's.
+  std::optional<std::uint64_t> call = {};  ///< By default every call.
+  std::chrono::nanoseconds delay = std::chrono::milliseconds(1);
+
+  /// As `--inject` takes it.
+  std::string text() const;
+
+  /// Why this fault cannot be put into the call of a group of these ranks; empty if it can.
+  std::string why_inapplicable(const Call& target, std::span<const int> ranks) const;
+};
+
+std::string_view name_of(Injection::Kind kind);
+Injection::Kind parse_injection_kind(std::string_view word);
+std::vector<Injection::Kind> all_injection_kinds();
+
+/// Communicator::prepare with the fault, for every member of a group that holds its rank. Faulty
+/// calls are made one at a time, so they cannot be coalesced.
+std::unique_ptr<Operation> prepare_with_fault(const Injection& injection, Communicator& group,
+                                              Device& device, const Call& call,
+                                              std::span<const int> ranks, int position);
+
+}  // namespace collbench

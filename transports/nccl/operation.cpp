@@ -1,0 +1,140 @@
+#include "transports/nccl/operation.h"
+
+namespace collbench::nccl {
+namespace {
+
+Reduction reduction_for(Op op) {
+  // clang-format off
+  switch (op) {
+    case Op::kProd: return Reduction::kProd;
+    case Op::kMin: return Reduction::kMin;
+    case Op::kMax: return Reduction::kMax;
+    case Op::kAvg: return Reduction::kAvg;
+    case Op::kSum: break;
+  }
+  // clang-format on
+  return Reduction::kSum;
+}
+
+}  // namespace
+
+std::optional<Type> native_type(DataType dtype) {
+  // clang-format off
+  switch (dtype) {
+    case DataType::kFloat32: return Type::kFloat32;
+    case DataType::kFloat64: return Type::kFloat64;
+    case DataType::kFloat16: return Type::kFloat16;
+    case DataType::kBFloat16: return Type::kBFloat16;
+    case DataType::kFloat8E4M3: return Type::kFloat8E4M3;
+    case DataType::kFloat8E5M2: return Type::kFloat8E5M2;
+    case DataType::kInt8: return Type::kInt8;
+    case DataType::kInt32: return Type::kInt32;
+    case DataType::kInt64: return Type::kInt64;
+    case DataType::kUInt8: return Type::kUInt8;
+    case DataType::kUInt32: return Type::kUInt32;
+    case DataType::kUInt64: return Type::kUInt64;
+    case DataType::kInt16:
+    case DataType::kUInt16: break;
+  }
+  // clang-format on
+  return std::nullopt;
+}
+
+bool is_float8(DataType dtype) { return format_of(dtype).is_float() && size_of(dtype) == 1; }
+
+PreparedCall::PreparedCall(const Library& nccl, Comm comm, int position, Device& device, Call call,
+                           std::byte* barrier_word)
+    : nccl_(nccl),
+      comm_(comm),
+      position_(position),
+      device_(device),
+      call_(std::move(call)),
+      barrier_word_(barrier_word),
+      element_bytes_(size_of(call_.dtype)) {
+  const bool known = !is_float8(call_.dtype) || nccl_.version >= kFloat8Version;
+  const std::optional<Type> type = known ? native_type(call_.dtype) : std::nullopt;
+  // Types that this NCCL lacks are moved as bytes.
+  type_ = type.value_or(Type::kUInt8);
+  parts_ = type ? 1 : element_bytes_;
+  if (!call_.traits().reduces) plan_messages();
+}
+
+void PreparedCall::plan_messages() {
+  const Call& call = call_;
+  const Block whole{0, call.count};
+  const bool is_root = position_ == call.root;
+  if (const auto target = call.target_of(position_)) sends_.push_back({*target, whole});
+  if (const auto source = call.source_of(position_)) receives_.push_back({*source, whole});
+  for (int peer = 0; peer < call.members; ++peer) {
+    if (call.in_place && peer == position_) continue;
+    if (call.collective == Collective::kGather) {
+      if (peer == call.root) sends_.push_back({peer, whole});
+      if (is_root) receives_.push_back({peer, call.block(peer)});
+    } else if (call.collective == Collective::kScatter) {
+      if (is_root) sends_.push_back({peer, call.block(peer)});
+      if (peer == call.root) receives_.push_back({peer, whole});
+    } else if (call.collective == Collective::kAllGatherV) {
+      sends_.push_back({peer, {0, call.block(position_).count}});
+      receives_.push_back({peer, call.block(peer)});
+    } else if (call.traits().output == Extent::kBlockPerMember) {
+      sends_.push_back({peer, call.sent(position_, peer)});
+      receives_.push_back({peer, call.received(peer, position_)});
+    }
+  }
+}
+
+void PreparedCall::exchange(Buffers buffers) const {
+  nccl_(nccl_.group_start);
+  for (const auto& [peer, block] : sends_) {
+    if (block.count == 0) continue;
+    nccl_(nccl_.send, buffers.input + block.offset * element_bytes_, block.count * parts_, type_,
+          peer, comm_, device_.stream());
+  }
+  for (const auto& [peer, block] : receives_) {
+    if (block.count == 0) continue;
+    nccl_(nccl_.receive, buffers.output + block.offset * element_bytes_, block.count * parts_,
+          type_, peer, comm_, device_.stream());
+  }
+  nccl_(nccl_.group_end);
+}
+
+void PreparedCall::start(Buffers buffers) {
+  const Call& call = call_;
+  const auto [in, out] = buffers;
+  const std::size_t count = call.count * parts_;
+  const Reduction op = reduction_for(call.op);
+  Stream stream = device_.stream();
+  switch (call.collective) {
+    case Collective::kAllReduce:
+      return nccl_(nccl_.all_reduce, in, out, count, type_, op, comm_, stream);
+    case Collective::kReduce:
+      return nccl_(nccl_.reduce, in, out, count, type_, op, call.root, comm_, stream);
+    case Collective::kReduceScatter:
+      return nccl_(nccl_.reduce_scatter, in, out, count, type_, op, comm_, stream);
+    case Collective::kBroadcast:
+      return nccl_(nccl_.broadcast, in, out, count, type_, call.root, comm_, stream);
+    case Collective::kAllGather:
+      return nccl_(nccl_.all_gather, in, out, count, type_, comm_, stream);
+    case Collective::kGather:
+      if (nccl_.gather.address == nullptr) return exchange(buffers);
+      return nccl_(nccl_.gather, in, out, count, type_, call.root, comm_, stream);
+    case Collective::kScatter:
+      if (nccl_.scatter.address == nullptr) return exchange(buffers);
+      return nccl_(nccl_.scatter, in, out, count, type_, call.root, comm_, stream);
+    case Collective::kAllToAll:
+      if (nccl_.all_to_all.address == nullptr) return exchange(buffers);
+      return nccl_(nccl_.all_to_all, in, out, count, type_, comm_, stream);
+    case Collective::kAllGatherV:
+    case Collective::kAllToAllV:
+      return exchange(buffers);
+    case Collective::kPermute:
+      if (receives_.empty()) device_.zero(out, call.count * element_bytes_);
+      return exchange(buffers);
+    case Collective::kBarrier:
+      // NCCL has no barrier, but no rank has a sum before every rank has contributed.
+      return nccl_(nccl_.all_reduce, barrier_word_, barrier_word_, 1, Type::kInt32, Reduction::kSum,
+                   comm_, stream);
+  }
+}
+
+}  // namespace collbench::nccl

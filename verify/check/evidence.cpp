@@ -1,0 +1,53 @@
+#include "verify/check/evidence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace collbench {
+namespace {
+
+constexpr std::uint64_t kWindow = 4096;
+constexpr std::size_t kFromEachEnd = 32;
+
+}  // namespace
+
+Evidence::Evidence(const Fault& found, const Scene& where)
+    : fault(found),
+      scene(where),
+      format(format_of(where.call.dtype)),
+      bits_each(format.is_float() ? format.mantissa + 1 : format.bits - 3) {
+  if (!scene.slots.values().is_varied()) bits_each = 0;
+  const std::size_t size = format.bits / 8;
+  const Region& region = fault.expected;
+  const auto sample = [&](std::uint64_t first, std::uint64_t count) {
+    std::vector<std::byte> bytes(count * size);
+    scene.device.read(bytes, region.data + first * size);
+    const std::size_t enough = elements.size() + kFromEachEnd;
+    for (std::uint64_t i = 0; i < count && elements.size() < enough; ++i) {
+      Element element{first + i, 0, region.pattern.element(region.first + first + i)};
+      std::memcpy(&element.actual, &bytes[i * size], size);
+      if (!region.pattern.accepts(element.actual, element.expected)) elements.push_back(element);
+    }
+    return bytes;
+  };
+  const std::uint64_t end = fault.mismatch.last + 1;
+  head = sample(fault.mismatch.first, std::min(kWindow, end - fault.mismatch.first));
+  // Memory that has changed again since the check leaves nothing to go on.
+  if (elements.empty()) return;
+  const std::uint64_t tail =
+      std::max(elements.back().offset + 1, end - std::min<std::uint64_t>(end, kFromEachEnd));
+  sample(tail, end - tail);
+}
+
+bool Evidence::is_conclusive(double bits, double candidates) const {
+  return bits * static_cast<double>(elements.size()) >= std::log2(candidates) + 8;
+}
+
+bool Evidence::all_equal(const Pattern& pattern, std::uint64_t first) const {
+  return std::ranges::all_of(elements, [&](const Element& element) {
+    return pattern.accepts(element.actual, pattern.element(first + element.offset));
+  });
+}
+
+}  // namespace collbench

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "kernels/host/reduce.h"
+#include "verify/check/evidence.h"
+
+namespace collbench {
+namespace {
+
+/// A value for each element of the evidence.
+using Row = std::vector<std::byte>;
+
+struct Candidate {
+  Candidate(Explanation claim, std::uint64_t steps)
+      : explanation(std::move(claim)), distance(steps) {}
+
+  Explanation explanation;
+  std::uint64_t distance;  ///< Of its worst element, in steps of the last place.
+};
+
+class Replay {
+ public:
+  explicit Replay(const Evidence& evidence)
+      : evidence_(evidence), call_(evidence.scene.call), size_(size_of(call_.dtype)) {
+    for (int member = 0; member < call_.members; ++member) {
+      const Pattern input = evidence.scene.slots.values().input(member, evidence.fault.round);
+      Row& row = terms_.emplace_back(evidence.elements.size() * size_);
+      for (std::size_t i = 0; i < evidence.elements.size(); ++i) {
+        const std::uint64_t bits =
+            input.element(evidence.fault.expected.first + evidence.elements[i].offset);
+        std::memcpy(&row[i * size_], &bits, size_);
+      }
+    }
+  }
+
+  std::vector<Candidate> candidates() const {
+    std::vector<Candidate> list;
+    const std::span<const int> ranks = evidence_.scene.slots.values().ranks();
+    std::vector<Row> from(terms_.size() + 1);
+    for (std::size_t member = terms_.size(); member-- > 0;)
+      from[member] = join(call_.op, terms_[member], from[member + 1]);
+    Row before;
+    for (std::size_t member = 0; member < terms_.size(); ++member) {
+      const int rank = ranks[member];
+      Row without = join(call_.op, before, from[member + 1]);
+      without.resize(terms_[member].size());
+      list.push_back({{ErrorKind::kMissingContribution,
+                       fmt::format("lack rank {}'s contribution", rank), rank},
+                      distance(call_.op, without)});
+      list.push_back({{ErrorKind::kDoubledContribution,
+                       fmt::format("hold rank {}'s contribution twice", rank), rank},
+                      distance(call_.op, join(call_.op, from[0], terms_[member]))});
+      // With two members, one's input is the result without the other.
+      if (terms_.size() > 2) {
+        list.push_back(
+            {{ErrorKind::kMisplaced, fmt::format("hold rank {}'s input, not reduced", rank)},
+             distance(Op::kSum, terms_[member])});
+      }
+      before = join(call_.op, before, terms_[member]);
+    }
+    for (const Op op : all_ops()) {
+      if (op == call_.op) continue;
+      Row total;
+      for (const Row& term : terms_) total = join(op, total, term);
+      list.push_back({{ErrorKind::kWrongOp,
+                       fmt::format("hold the {}, not the {}", name_of(op), name_of(call_.op))},
+                      distance(op, total)});
+    }
+    return list;
+  }
+
+ private:
+  /// An empty row stands for no members.
+  Row join(Op op, Row a, const Row& b) const {
+    if (a.empty() || b.empty()) return a.empty() ? b : a;
+    host_reduce({call_.dtype, op, a.data(), a.data(), b.data(), a.size() / size_});
+    return a;
+  }
+
+  std::uint64_t distance(Op op, Row total) const {
+    if (op == Op::kAvg) host_divide(call_.dtype, total.data(), total.size() / size_, call_.members);
+    std::uint64_t worst = 0;
+    for (std::size_t i = 0; i < evidence_.elements.size(); ++i) {
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, &total[i * size_], size_);
+      const auto [low, high] = std::minmax(bits, evidence_.elements[i].actual);
+      // Zeros of both signs are equal.
+      if (decode(call_.dtype, low) != 0 || decode(call_.dtype, high) != 0)
+        worst = std::max(worst, high - low);
+    }
+    return worst;
+  }
+
+  const Evidence& evidence_;
+  const Call& call_;
+  std::size_t size_;
+  std::vector<Row> terms_;
+};
+
+}  // namespace
+
+std::optional<Explanation> explain_by_arithmetic(const Evidence& evidence) {
+  if (evidence.fault.segment.source != Flow::Source::kReduction || evidence.bits_each == 0)
+    return {};
+  const int members = evidence.scene.call.members;
+  const std::vector<Candidate> candidates = Replay(evidence).candidates();
+  // Wrong arithmetic on floats may round, and in an order of the library's own.
+  for (const int slack : {0, 1, 2 * std::min(members, 32)}) {
+    const auto fits = [&](const Candidate& candidate) {
+      return candidate.distance <= static_cast<std::uint64_t>(slack);
+    };
+    const auto count = std::ranges::count_if(candidates, fits);
+    if (count == 0 && evidence.format.is_float()) continue;
+    // A term is smaller than the result by about the group's size, and so tells less.
+    const double bits = std::max(evidence.bits_each - std::log2(4.0 * members * (2 * slack + 1)),
+                                 slack == 0 ? 0.5 : 0);
+    if (count != 1 || !evidence.is_conclusive(bits, 3.0 * members)) break;
+    return std::ranges::find_if(candidates, fits)->explanation;
+  }
+  return {};
+}
+
+}  // namespace collbench

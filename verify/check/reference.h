@@ -1,0 +1,37 @@
+#pragma once
+
+// Checks reductions that round or wrap around, on the host, against plain arithmetic over every
+// member's input. It costs O(members) an element.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "verify/check/slots.h"
+
+namespace collbench {
+
+/// Inputs that round are from 1/reach to below reach in size.
+constexpr int reach_for(Op op) { return op == Op::kProd ? 2 : 4; }
+
+/// The relative error that any order of rounding steps can give. docs/verification.md derives it.
+double rounding_bound(const Call& call);
+
+/// Why that bound would mean nothing; empty if it holds.
+std::string why_unbounded(const Call& call);
+
+/// One call's result, held against the reference.
+struct Comparison {
+  Mismatch mismatch;           ///< From the output's start.
+  std::uint64_t expected = 0;  ///< At the first wrong element.
+  std::uint64_t actual = 0;
+  double largest_error = 0;
+  std::uint64_t digest = 0;
+  bool all_blank = true;      ///< Each wrong element is as it was before the call.
+  bool all_saturated = true;  ///< Each wrong element is a sum that stopped at the type's limit.
+};
+
+Comparison compare_with_reference(Device& device, const Call& call, const Slots& slots, int slot,
+                                  std::uint64_t round, double bound);
+
+}  // namespace collbench

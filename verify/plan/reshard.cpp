@@ -1,0 +1,167 @@
+#include "verify/plan/reshard.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "kernels/base/errors.h"
+#include "kernels/base/text.h"
+
+namespace collbench {
+namespace {
+
+bool leads_to(const std::vector<int>& axes, const std::vector<int>& wanted) {
+  return std::ranges::mismatch(axes, wanted).in1 == axes.end();
+}
+
+bool uses(const Layout& layout, int axis) {
+  return std::ranges::any_of(layout,
+                             [&](auto& axes) { return std::ranges::count(axes, axis) > 0; });
+}
+
+}  // namespace
+
+Reshard::Reshard(Mesh mesh, Shape global, std::string_view from, std::string_view to)
+    : mesh_(std::move(mesh)),
+      global_(std::move(global)),
+      from_(parse_layout(from, "--from")),
+      to_(parse_layout(to, "--to")) {
+  plan();
+}
+
+Layout Reshard::parse_layout(std::string_view text, std::string_view option) const {
+  const std::vector<std::string_view> entries = split(text, ',');
+  if (entries.size() != global_.size()) {
+    throw UsageError(
+        fmt::format("{} needs an entry for each of the {} of {}, such as x or _; got {}", option,
+                    counted(global_.size(), "dimension"), shape_text(global_), quote(text)));
+  }
+  Layout layout(global_.size());
+  for (std::size_t dim = 0; dim < layout.size(); ++dim) {
+    if (entries[dim] == "_" || entries[dim] == "None") continue;
+    std::size_t shards = 1;
+    for (const std::string_view name : split(entries[dim], '+')) {
+      const int axis = mesh_.axis(name, option);
+      if (uses(layout, axis))
+        throw UsageError(fmt::format("{}: axis {} is used twice", option, name));
+      layout[dim].push_back(axis);
+      shards *= mesh_.sizes[axis];
+    }
+    if (global_[dim] % shards == 0) continue;
+    throw UsageError(fmt::format("{}: dimension {} of {} does not divide into {} equal shards",
+                                 option, dim, shape_text(global_), shards));
+  }
+  return layout;
+}
+
+std::string Reshard::mesh_text() const {
+  std::vector<std::string> axes;
+  for (std::size_t axis = 0; axis < mesh_.names.size(); ++axis) {
+    axes.push_back(fmt::format("{}={}", mesh_.names[axis], mesh_.sizes[axis]));
+  }
+  return fmt::format("{}", fmt::join(axes, ","));
+}
+
+std::string Reshard::text_of(const Layout& layout) const {
+  std::vector<std::string> entries;
+  for (const std::vector<int>& axes : layout) {
+    std::string& entry = entries.emplace_back(axes.empty() ? "_" : "");
+    for (const int axis : axes) entry += (entry.empty() ? "" : "+") + mesh_.names[axis];
+  }
+  return fmt::format("{}", fmt::join(entries, ","));
+}
+
+Shape Reshard::shard_shape(const Layout& layout) const {
+  Shape shape = global_;
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    for (const int axis : layout[dim]) shape[dim] /= mesh_.sizes[axis];
+  }
+  return shape;
+}
+
+Flow Reshard::shard_of(const Layout& layout, int rank) const {
+  std::vector<int> coordinates(mesh_.sizes.size());
+  for (std::size_t axis = coordinates.size(); axis-- > 0; rank /= mesh_.sizes[axis]) {
+    coordinates[axis] = rank % mesh_.sizes[axis];
+  }
+  const Shape shape = shard_shape(layout);
+  Corner corner{global_};
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    std::size_t shard = 0;
+    for (const int axis : layout[dim]) shard = shard * mesh_.sizes[axis] + coordinates[axis];
+    corner.origin[dim] = shard * shape[dim];
+  }
+  Flow flow = box_flow({shape}, corner, shape);
+  flow.source = Flow::Source::kMember;
+  return flow;
+}
+
+/// Takes an axis off one dimension, puts it onto another, or both.
+void Reshard::move_axis(Layout& layout, int axis, std::optional<std::size_t> off,
+                        std::optional<std::size_t> onto) {
+  const int members = mesh_.sizes[axis];
+  const TensorForm form{shard_shape(layout), onto.value_or(0), off.value_or(0)};
+  Call call{.collective = !off   ? Collective::kScatter
+                          : onto ? Collective::kAllToAll
+                                 : Collective::kAllGather,
+            .members = members};
+  call.count = elements_before(form.block_shape(call.traits(), members));
+  const auto partition =
+      std::make_shared<Partition>(mesh_.groups_along(std::vector{axis}), mesh_.ranks());
+  const std::size_t split_rows = form.split_rows(call.traits(), members);
+  if (off) {
+    for (Step& step :
+         packed_call(call, partition, split_rows, form.join_rows(call.traits(), members))) {
+      steps_.push_back(std::move(step));
+    }
+    layout[*off].pop_back();
+  } else {
+    steps_.push_back({Step::Kind::kSlice, call, partition, split_rows});
+  }
+  if (onto) layout[*onto].push_back(axis);
+  route_ += fmt::format("{}{} over {}", route_.empty() ? "" : ", then ",
+                        off ? name_of(call.collective) : "slice", mesh_.names[axis]);
+}
+
+// Only a dimension's finest axis can come or go. Slices go first, as they shrink what must travel,
+// and gathers last.
+void Reshard::plan() {
+  for (Layout layout = from_; layout != to_;) {
+    struct Move {
+      int axis;
+      std::optional<std::size_t> off, onto;
+    };
+    std::vector<Move> moves;
+    for (std::size_t dim = 0; dim < layout.size(); ++dim) {
+      if (!leads_to(layout[dim], to_[dim])) moves.push_back({layout[dim].back(), dim, {}});
+    }
+    for (std::size_t dim = 0; dim < layout.size(); ++dim) {
+      if (!leads_to(layout[dim], to_[dim]) || layout[dim] == to_[dim]) continue;
+      const int wanted = to_[dim][layout[dim].size()];
+      if (!uses(layout, wanted)) moves.push_back({wanted, {}, dim});
+      if (const auto move = std::ranges::find(moves, wanted, &Move::axis); move != moves.end())
+        move->onto = dim;
+    }
+    const Move best = std::ranges::min(moves, {}, [](const Move& move) {
+      return !move.off ? 0 : move.onto ? 1 : 2;
+    });
+    move_axis(layout, best.axis, best.off, best.onto);
+  }
+  if (!steps_.empty()) return;
+  const auto alone =
+      std::make_shared<Partition>(mesh_.groups_along(std::vector<int>{}), mesh_.ranks());
+  steps_.push_back(
+      {Step::Kind::kSlice,
+       {.collective = Collective::kScatter, .count = elements_before(shard_shape(to_))},
+       alone});
+  route_ = "a local copy";
+}
+
+std::vector<Step> Reshard::steps(DataType dtype) const {
+  std::vector<Step> typed = steps_;
+  for (Step& step : typed) step.call.dtype = dtype;
+  return typed;
+}
+
+}  // namespace collbench

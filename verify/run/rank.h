@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "transports/communicator.h"
+#include "verify/plan/partition.h"
+#include "verify/plan/settings.h"
+#include "verify/run/watchdog.h"
+
+namespace collbench {
+
+/// What one rank works with.
+struct Rank {
+  Control& control;
+  Device& device;
+  Communicator& world;
+  Watchdog& watchdog;
+  const Settings& settings;
+  std::span<const std::string> hosts;
+  std::uint64_t seed;
+  std::byte* memory = nullptr;
+  std::unique_ptr<Operation> barrier = world.prepare({});
+  /// In the order of their making, which is the same on all ranks, as freeing one is collective.
+  std::vector<std::pair<std::string, std::unique_ptr<Communicator>>> groups = {};
+
+  int ordinal() const { return control.index(); }
+
+  /// Lets all ranks start together, by the transport's own barrier.
+  void line_up() const;
+
+  /// Every rank calls this together. It is null on a rank that is in no group.
+  Communicator* group_in(const Partition& partition);
+};
+
+}  // namespace collbench

@@ -1,0 +1,60 @@
+#include "verify/run/review.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace collbench {
+namespace {
+
+void review_limits(const Terms& terms, Result& result) {
+  const double median = result.figures->time_us.median;
+  if (result.status == Status::kWrong || median <= terms.max_latency_us.value_or(median)) return;
+  result.status = Status::kSlow;
+  result.reason = fmt::format("{:.6g} us is over the limit of {:.6g} us; rank {} took longest",
+                              median, *terms.max_latency_us, *result.slowest_rank);
+}
+
+bool names_the_fault(const Injection& injection, const Result& result) {
+  if (injection.kind == Injection::Kind::kSlow) {
+    return result.status == Status::kSlow && result.slowest_rank == injection.rank;
+  }
+  return result.status == Status::kWrong &&
+         std::ranges::all_of(result.errors, [&](const DataError& error) {
+           return name_of(error.kind) == name_of(injection.kind) && error.rank == injection.rank &&
+                  error.source_rank == injection.source;
+         });
+}
+
+void review_drill(const Injection& injection, Result& result) {
+  const bool caught = result.status == Status::kWrong || result.status == Status::kSlow;
+  const std::string finding = result.errors.empty() ? result.reason : result.errors.front().message;
+  const bool named = names_the_fault(injection, result);
+  result.status = named ? Status::kPass : Status::kError;
+  result.reason = fmt::format("{} was {}{}", injection.text(),
+                              named    ? "caught: "
+                              : caught ? "caught but misnamed: "
+                                       : "not caught",
+                              finding);
+}
+
+}  // namespace
+
+void review(const Case& item, Result& result) {
+  if (result.status == Status::kSkipped) return;
+  const Terms& terms = item.terms;
+  review_limits(terms, result);
+  if (item.is_drill) return review_drill(*terms.injection, result);
+  if (result.status == Status::kPass && terms.injection &&
+      terms.injection->kind != Injection::Kind::kSlow) {
+    result.reason = "the injected fault changed nothing that is checked";
+  }
+  if (terms.known_failure.empty()) return;
+  if (result.status == Status::kPass)
+    result.reason = "it passed, though expected to fail: " + terms.known_failure;
+  if (result.status != Status::kWrong) return;
+  result.status = Status::kSkipped;
+  result.reason = "it failed as expected: " + terms.known_failure;
+}
+
+}  // namespace collbench

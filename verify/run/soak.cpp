@@ -1,0 +1,59 @@
+#include "verify/run/soak.h"
+
+#include <algorithm>
+
+#include "reports/records/statistics.h"
+#include "verify/run/schedule.h"
+#include "verify/suites/suites.h"
+
+namespace collbench {
+
+using namespace std::chrono_literals;
+
+std::optional<Soak::Drift> DriftMeter::add(const std::string& id, double time_us) {
+  if (first_.size() < kWindow) first_.push_back(time_us);
+  last_.push_back(time_us);
+  if (last_.size() > kWindow) last_.pop_front();
+  const auto window = static_cast<std::ptrdiff_t>(std::min(kWindow, ++count_ / 2));
+  if (window == 0) return std::nullopt;
+  return Soak::Drift{id, summarise({first_.begin(), first_.begin() + window}, false).median,
+                     summarise({last_.end() - window, last_.end()}, false).median};
+}
+
+std::uint64_t soak_bytes(const Rank& rank) {
+  constexpr std::uint64_t kMostInFlight = 4;
+  constexpr std::uint64_t kGuards = std::uint64_t{1} << 20;
+  const std::uint64_t longest = longest_batch(1, rank.device.batch_bytes(), rank.settings);
+  const std::uint64_t batched = std::min(rank.device.batch_bytes(), longest * kLargestDrawnBytes);
+  return 2 * std::max(kMostInFlight * kLargestDrawnBytes, batched) + kGuards;
+}
+
+void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunner& runner,
+              Recorder* recorder) {
+  enum class Next : std::uint8_t { kStop, kReference, kDrawn };
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  const auto interval = std::min<std::chrono::nanoseconds>(plan.duration / 50, 10s);
+  Clock::time_point reference_due = start;
+  DriftMeter drift;
+  for (std::uint64_t number = 0;; ++number) {
+    // Rank 0's clock decides. At least one case of each sort runs, and they share the time.
+    const Clock::time_point now = Clock::now();
+    Next next = now >= reference_due && number != 1 ? Next::kReference : Next::kDrawn;
+    if (now - start >= plan.duration && number > 1) next = Next::kStop;
+    next = unpack<Next>(rank.control.broadcast(pack(next)));
+    if (next == Next::kStop) return;
+    const Case item = next == Next::kReference ? reference : plan.draw(derive(rank.seed, number));
+    if (runner.bytes_for(item) > soak_bytes(rank))
+      throw std::logic_error(item.id() + " outgrew a soak's memory");
+    Result result = runner.run(item);
+    if (recorder == nullptr) continue;
+    if (next == Next::kReference) {
+      reference_due = Clock::now() + std::max<Clock::duration>(interval, 4 * (Clock::now() - now));
+      if (result.figures) recorder->set_drift(drift.add(result.id, result.figures->time_us.median));
+    }
+    recorder->add(std::move(result));
+  }
+}
+
+}  // namespace collbench
