@@ -31,10 +31,14 @@ std::size_t bytes_of(std::size_t count, ncclDataType_t type) {
 bool is_float8(ncclDataType_t type) { return type > ncclBfloat16; }
 bool is_known(ncclDataType_t type) { return !is_float8(type) || kNcclVersion >= 22403; }
 
-plain::Number combine(ncclRedOp_t op, plain::Number a, plain::Number b) {
+plain::Number combine(ncclRedOp_t op, plain::Type type, plain::Number a, plain::Number b) {
   if (op == ncclMin) return std::min(a, b);
   if (op == ncclMax) return std::max(a, b);
-  return op == ncclProd ? a * b : a + b;
+  if (type.is_float()) return type.round(op == ncclProd ? a * b : a + b);
+  // Integers wrap around, and a Number could not hold what they wrap from.
+  const std::uint64_t x = type.write(a);
+  const std::uint64_t y = type.write(b);
+  return type.read((op == ncclProd ? x * y : x + y) & type.mask());
 }
 
 /// As NCCL's ring kernels do: a float average scales each input first, and every step rounds.
@@ -49,7 +53,7 @@ void reduce(const Collective& call, const std::vector<std::string>& blocks) {
       std::uint64_t raw = 0;
       std::memcpy(&raw, &block[at], size);
       const plain::Number term = type.round(type.read(raw) * scale);
-      total = &block == blocks.data() ? term : type.round(combine(call.op, total, term));
+      total = &block == blocks.data() ? term : combine(call.op, type, total, term);
     }
     const std::uint64_t raw =
         type.write(averages && !type.is_float() ? total / blocks.size() : total);

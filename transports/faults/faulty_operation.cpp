@@ -70,7 +70,10 @@ class FaultyOperation final : public Operation {
     const bool now = injection_.call.value_or(number) == number;
     if (injection_.kind == Kind::kSlow) {
       right_->start(buffers);
-      if (now && is_victim_) std::this_thread::sleep_for(injection_.delay);
+      if (!now || !is_victim_) return;
+      // On a GPU the call is only queued, and would run during the delay.
+      group_.wait();
+      std::this_thread::sleep_for(injection_.delay);
       return;
     }
     const Bytes before = read(buffers.output, output_bytes_);

@@ -91,7 +91,11 @@ std::string Case::id() const {
 }
 
 std::string Case::command() const {
-  if (forward) return forward->command() + " --backward";
+  if (forward) {
+    Case origin = *forward;
+    origin.terms = terms;
+    return origin.command() + " --backward";
+  }
   std::string text(name());
   if (traits().has_data() && tensors.empty()) text += fmt::format(" -d {}", name_of(dtype));
   if (traits().reduces) text += fmt::format(" -o {}", name_of(op));
