@@ -67,8 +67,8 @@ struct JoinedRun {
                     recorder,
                     watchdog,
                     plan_soak(request, job.hosts(), platform)};
-    std::vector<std::string> warnings = apply_profile(request.options.profile, platform, cases);
-    if (!request.soak) session.setup.warnings = std::move(warnings);
+    apply_profile(request.options.profile, platform, cases);
+    session.setup.warnings = profile_warnings(request, job.hosts(), platform);
     return run_session(session);
   }
 };

@@ -73,6 +73,14 @@ std::vector<Case> plan_cases(const Request& request, std::span<const std::string
   return cases;
 }
 
+std::vector<std::string> profile_warnings(const Request& request,
+                                          std::span<const std::string> hosts,
+                                          const Platform& platform) {
+  if (request.options.profile.empty()) return {};
+  std::vector<Case> cases = request.soak ? sample_of_soak(hosts) : request.plan(hosts);
+  return apply_profile(request.options.profile, platform, cases);
+}
+
 std::optional<SoakPlan> plan_soak(const Request& request, std::span<const std::string> hosts,
                                   const Platform& platform) {
   if (!request.soak) return std::nullopt;

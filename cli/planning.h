@@ -13,6 +13,11 @@ namespace collbench {
 /// The request's cases after `--filter` and `--inject`. Throws UsageError.
 std::vector<Case> plan_cases(const Request& request, std::span<const std::string> hosts);
 
+/// About patterns that match no case, whatever `--filter` leaves.
+std::vector<std::string> profile_warnings(const Request& request,
+                                          std::span<const std::string> hosts,
+                                          const Platform& platform);
+
 /// Empty unless the request is for a soak. The arguments must outlive the result.
 std::optional<SoakPlan> plan_soak(const Request& request, std::span<const std::string> hosts,
                                   const Platform& platform);

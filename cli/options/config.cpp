@@ -32,6 +32,12 @@ const Option& option_for(const Syntax& syntax, const std::string& key) {
                                nearest.empty() ? "" : "; did you mean '" + nearest + "'?"));
 }
 
+/// A run takes only one of these.
+bool sets_size(const Option& option) {
+  return std::set<std::string_view>{"--sizes", "--counts", "--shape", "--tensors"}.contains(
+      option.names);
+}
+
 void apply_entry(const Option& option, const TomlEntry& entry) {
   const Words& values = entry.values;
   if (option.value.empty()) {
@@ -68,7 +74,10 @@ std::optional<std::string> apply_config(const std::string& path, const Syntax& s
       const Option& option = option_for(syntax, entry.key);
       if (option.names == "--config") throw UsageError("a config cannot name another");
       if (!seen.insert(&option).second) throw UsageError(entry.key + " is given twice");
-      if (!given.contains(&option)) apply_entry(option, entry);
+      const auto overrides = [&](const Option* other) {
+        return other == &option || (sets_size(*other) && sets_size(option));
+      };
+      if (std::ranges::none_of(given, overrides)) apply_entry(option, entry);
     });
   }
   return operand;

@@ -83,6 +83,11 @@ void Recorder::add(Result result) {
   report_.results.push_back(std::move(result));
 }
 
+void Recorder::discard() {
+  const std::scoped_lock lock(mutex_);
+  running_.reset();
+}
+
 void Recorder::set_drift(std::optional<Soak::Drift> drift) {
   const std::scoped_lock lock(mutex_);
   report_.soak->drift = std::move(drift);

@@ -36,6 +36,8 @@ class Recorder {
   /// What to report of the running case if it never ends.
   void update(Result running);
   void add(Result result);
+  /// Ends the running case with no record of it.
+  void discard();
   void set_drift(std::optional<Soak::Drift> drift);
 
   /// Rewrites the files if they have been out of date for `delay`.

@@ -43,6 +43,14 @@ std::string_view name_of(Status status) { return name_in(kStatuses, status); }
 std::string_view name_of(Verdict verdict) { return name_in(kVerdicts, verdict); }
 std::string_view name_of(ErrorKind kind) { return name_in(kErrorKinds, kind); }
 
+Status parse_status(std::string_view word) { return parse_name<Status>(kStatuses, word, "status"); }
+Verdict parse_verdict(std::string_view word) {
+  return parse_name<Verdict>(kVerdicts, word, "verdict");
+}
+ErrorKind parse_error_kind(std::string_view word) {
+  return parse_name<ErrorKind>(kErrorKinds, word, "kind of error");
+}
+
 int exit_code(Verdict verdict, int signal) {
   return kExitCodes.at(static_cast<std::size_t>(verdict)) +
          (verdict == Verdict::kIncomplete ? signal : 0);

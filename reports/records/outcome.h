@@ -40,6 +40,11 @@ std::string_view name_of(Status status);
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(ErrorKind kind);
 
+// These throw UsageError.
+Status parse_status(std::string_view word);
+Verdict parse_verdict(std::string_view word);
+ErrorKind parse_error_kind(std::string_view word);
+
 constexpr int kUsageExitCode = 2;
 
 /// An incomplete run's code is 128 plus the `signal` that ended it.

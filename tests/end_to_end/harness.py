@@ -94,6 +94,7 @@ class Collbench:
             env=settings,
             cwd=self.folder,
             text=True,
+            start_new_session=True,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import struct
 import time
@@ -91,13 +92,37 @@ def test_a_soak_keeps_its_failures(collbench):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("via", ["local", pytest.param("mpi", marks=needs_mpi)])
 def test_a_soak_stops_cleanly(collbench, via, number):
-    process = collbench.start("verify --duration 8h", via)
+    process = collbench.start(
+        "verify --duration 8h", via, env={"OMPI_MCA_odls_base_sigkill_timeout": 3}
+    )
     soak = None
     while not (soak and soak["cases_measured"] > 2):
         assert process.poll() is None
         time.sleep(0.1)
         soak = collbench.report.exists() and json.loads(collbench.report.read_text())["soak"]
-    process.send_signal(number)
+    os.killpg(process.pid, number)
     run = collbench.finish(process).expect(128 + number)
     assert run.report["verdict"] == "incomplete"
+    assert "INCOMPLETE: " in run.out
     assert run.report["soak"]["cases_measured"] >= soak["cases_measured"]
+
+
+def test_a_bound_that_could_hide_a_rank_is_no_pass(collbench):
+    line = "reduce -d bf16 --counts 999 -n 2 --data random --inject missing_contribution"
+    assert "a whole member" in collbench(line, ranks=32).expect(6).results[0]["reason"]
+    collbench(line, ranks=15).expect(3)
+
+
+def test_a_soak_that_skipped_all_its_cases_is_no_pass(collbench):
+    (collbench.folder / "p.toml").write_text("[[skip]]\ncases=['gather/*','zzz']\nreason='no'")
+    run = collbench("verify --duration 0.2s --profile p.toml --filter 'gather/*'").expect(6)
+    assert sum("matches no case" in warning for warning in run.report["warnings"]) == 1
+
+
+def test_a_profile_excuses_no_more_than_it_says(collbench):
+    rules = "[[tolerance]]\nrelative=0.01\n[[expect_failure]]\ncases='*'\nreason='x'\nkind='stale'"
+    (collbench.folder / "p.toml").write_text(rules)
+    line = "all_reduce --sizes 4K -n 2 --profile p.toml"
+    collbench(f"{line} -o max --inject precision").expect(3)
+    collbench(f"{line} -o max --inject stale").expect(6)
+    assert "gives a tolerance" in collbench(f"{line} --inject precision").expect(0).out

@@ -98,6 +98,10 @@ int supervise(std::vector<std::string> command) {
     throw std::system_error(errno, std::generic_category(), "cannot start " + command.front());
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    // mpirun takes a second signal as an order to kill, so it must get none of the group's.
+    setpgid(0, 0);
+    if (isatty(0) != 0) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
+    std::signal(SIGTTOU, SIG_IGN);
     sigprocmask(SIG_SETMASK, &old, nullptr);
     execvp(argv[0], argv.data());
     std::ignore = write(2, failure.data(), failure.size());
@@ -107,13 +111,13 @@ int supervise(std::vector<std::string> command) {
   int status = 0;
   for (siginfo_t info{}; waitpid(child, &status, WNOHANG) == 0;) {
     if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD) continue;
+    if (interruption == 0) kill(child, info.si_signo);
     interruption = info.si_signo;
-    // A terminal has sent it to mpirun as well, which takes a second one as an order to kill.
-    if (info.si_code != SI_KERNEL) kill(child, interruption);
   }
   sigprocmask(SIG_SETMASK, &old, nullptr);
   if (WIFSIGNALED(status)) return 128 + WTERMSIG(status);
-  return interruption != 0 && WEXITSTATUS(status) == 1 ? 128 + interruption : WEXITSTATUS(status);
+  const int code = WEXITSTATUS(status);
+  return interruption != 0 && (code == 1 || code > 128) ? 128 + interruption : code;
 }
 
 std::unique_ptr<Control> join_parent(const Launcher& launcher) {

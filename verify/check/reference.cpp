@@ -146,9 +146,11 @@ double rounding_bound(const Call& call) {
 
 std::string why_unbounded(const Call& call) {
   const bool overflows = call.op == Op::kProd && call.members >= format_of(call.dtype).bias();
-  if (!overflows && rounding_bound(call) <= 0.5) return {};
+  // A term of average size is 1/n of a sum's scale, and a factor may be 2.
+  const double member_share = call.op == Op::kProd ? 0.5 : 1.0 / call.members;
+  if (!overflows && rounding_bound(call) <= member_share) return {};
   return fmt::format("a random {} {} over {} members may {}", name_of(call.dtype), name_of(call.op),
-                     call.members, overflows ? "overflow" : "lose all its digits to rounding");
+                     call.members, overflows ? "overflow" : "round away a whole member");
 }
 
 Comparison compare_with_reference(Device& device, const Call& call, const Slots& slots, int slot,

@@ -34,8 +34,9 @@ struct Tensor {
 struct Terms {
   std::string scenario = {};
   std::string skip_reason = {};
-  std::string known_failure = {};        ///< Why wrong data is expected.
-  std::optional<double> tolerance = {};  ///< Relative, for float reductions.
+  std::string known_failure = {};           ///< Why wrong data is expected.
+  std::vector<ErrorKind> known_kinds = {};  ///< Empty if any kind is.
+  std::optional<double> tolerance = {};     ///< Relative, for float reductions.
   std::optional<double> max_latency_us = {};
   std::optional<Injection> injection = {};
 };

@@ -43,10 +43,11 @@ void apply(const Rule& rule, Case& item) {
   Terms& terms = item.terms;
   if (rule.kind == Rule::Kind::kExpectFailure) {
     terms.known_failure = rule.reason;
+    terms.known_kinds = rule.kinds;
   } else if (rule.kind == Rule::Kind::kTolerance) {
     // A rule with patterns outranks a default, wherever it stands.
-    if (item.traits().reduces && (!rule.patterns.empty() || !terms.tolerance))
-      terms.tolerance = rule.tolerance;
+    const bool rounds = item.traits().reduces && item.op != Op::kMin && item.op != Op::kMax;
+    if (rounds && (!rule.patterns.empty() || !terms.tolerance)) terms.tolerance = rule.tolerance;
   } else if (terms.skip_reason.empty()) {
     terms.skip_reason = rule.reason;
   }
@@ -81,9 +82,12 @@ bool Range::holds(std::string_view number) const {
 }
 
 bool Rule::holds_on(const Platform& platform) const {
-  const auto allows = [](const std::vector<std::string>& globs, const std::string& text) {
-    return globs.empty() ||
-           std::ranges::any_of(globs, [&](auto& glob) { return glob_matches(glob + "*", text); });
+  const auto allows = [](const std::vector<std::string>& globs, std::string text) {
+    std::erase(text, ' ');
+    return globs.empty() || std::ranges::any_of(globs, [&](std::string glob) {
+             std::erase(glob, ' ');
+             return glob_matches(glob + "*", text);
+           });
   };
   return allows(transports, platform.transport) && allows(devices, platform.device) &&
          allows(libraries, platform.library) && version.holds(version_in(platform.library)) &&

@@ -45,6 +45,7 @@ struct Rule {
   std::vector<DataType> dtypes = {};
   std::string reason = {};
   double tolerance = 0;
+  std::vector<ErrorKind> kinds = {};
 
   // Conditions. An empty one holds everywhere.
   std::vector<std::string> transports = {};

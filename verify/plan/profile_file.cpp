@@ -22,6 +22,7 @@ enum class Key : std::uint8_t {
   kDtypes,
   kReason,
   kRelative,
+  kErrorKinds,
   kTransport,
   kDevice,
   kLibrary,
@@ -32,6 +33,7 @@ constexpr auto kKeys = std::to_array<Spelling>({{"cases", "case pattern patterns
                                                 {"dtypes", "dtype"},
                                                 {"reason"},
                                                 {"relative", "rtol"},
+                                                {"kinds", "kind"},
                                                 {"transport"},
                                                 {"device"},
                                                 {"library"},
@@ -57,6 +59,8 @@ void read_key(const TomlEntry& entry, Rule& rule) {
   }
   if (key == Key::kRelative && rule.kind != Rule::Kind::kTolerance)
     throw UsageError("relative belongs in [[tolerance]]");
+  if (key == Key::kErrorKinds && rule.kind != Rule::Kind::kExpectFailure)
+    throw UsageError("kinds belongs in [[expect_failure]]");
   for (const std::string& value : entry.values) {
     // clang-format off
     switch (key) {
@@ -64,6 +68,7 @@ void read_key(const TomlEntry& entry, Rule& rule) {
       case Key::kDtypes: rule.dtypes.push_back(parse_data_type(value)); break;
       case Key::kReason: rule.reason = value; break;
       case Key::kRelative: rule.tolerance = parse_tolerance(value); break;
+      case Key::kErrorKinds: rule.kinds.push_back(parse_error_kind(value)); break;
       case Key::kTransport: rule.transports.emplace_back(name_of(parse_transport(value))); break;
       case Key::kDevice: rule.devices.emplace_back(name_of(parse_device_kind(value))); break;
       case Key::kLibrary: rule.libraries.push_back(value); break;

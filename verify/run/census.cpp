@@ -59,6 +59,9 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry>
   if (!setup.by_scenario && std::ranges::any_of(cases, leaves_out)) {
     warnings.emplace_back("--groups leaves some ranks out, and those are not tested");
   }
+  if (const auto loose = std::ranges::count_if(
+          cases, [](const Case& item) { return item.terms.tolerance.has_value(); }))
+    warnings.push_back("the profile gives a tolerance to " + counted(loose, "case"));
   if (!setup.injection.empty())
     warnings.push_back("this is a drill, with --inject " + setup.injection);
   if (setup.shared_gpu) {

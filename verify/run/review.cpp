@@ -52,7 +52,12 @@ void review(const Case& item, Result& result) {
   if (terms.known_failure.empty()) return;
   if (result.status == Status::kPass)
     result.reason = "it passed, though expected to fail: " + terms.known_failure;
-  if (result.status != Status::kWrong) return;
+  const auto is_known = [&](ErrorKind kind) {
+    return terms.known_kinds.empty() || std::ranges::count(terms.known_kinds, kind) > 0;
+  };
+  if (result.status != Status::kWrong ||
+      !std::ranges::all_of(result.error_tallies, is_known, &ErrorTally::kind))
+    return;
   result.status = Status::kSkipped;
   result.reason = "it failed as expected: " + terms.known_failure;
 }

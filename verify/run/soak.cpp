@@ -51,6 +51,11 @@ void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunne
     if (next == Next::kReference) {
       reference_due = Clock::now() + std::max<Clock::duration>(interval, 4 * (Clock::now() - now));
       if (result.figures) recorder->set_drift(drift.add(result.id, result.figures->time_us.median));
+      // A soak whose own cases were all skipped must not pass on this one.
+      if (result.status == Status::kPass) {
+        recorder->discard();
+        continue;
+      }
     }
     recorder->add(std::move(result));
   }
