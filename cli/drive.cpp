@@ -1,7 +1,12 @@
 #include "cli/drive.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/joined_run.h"
 #include "cli/planning.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
@@ -9,91 +14,75 @@
 #include "transports/launch/processes.h"
 #include "transports/mpi/mpi_transport.h"
 #include "verify/run/census.h"
-#include "verify/run/session.h"
 
 namespace collbench {
 namespace {
 
-int complain(std::string_view message, bool usage, bool speaks) {
-  if (speaks) fmt::print(stderr, "collbench: {}\n", message);
-  return usage ? kUsageExitCode : exit_code(Verdict::kError);
+using FileTime = std::filesystem::file_time_type;
+
+Setup setup_for(const Request& request, const Launch& launch, Words command) {
+  command.insert(command.begin(), "collbench");
+  Setup setup = initial_setup(launch, request.options.settings, std::move(command));
+  setup.purpose = request.purpose;
+  if (request.options.injection) setup.injection = request.options.injection->text();
+  return setup;
 }
 
-int list_cases(std::span<const Case> cases) {
-  std::string text;
-  for (const Case& item : cases) text += item.id() + "\n";
-  write_all(1, text, "the list");
-  return 0;
-}
-
-/// The part of a run in which the processes act as one.
-struct JoinedRun {
-  const Request& request;
-  const Launch& launch;
-  Control& processes;
-  Setup setup;
-  Recorder* recorder;
-  Watchdog& watchdog;
-
-  int run() const {
+/// For a run that has no recorder. It leaves alone any file that was written after `start`.
+void replace_older_reports(const Request& request, const Setup& setup, FileTime start,
+                           const Interruption& trouble) {
+  for (const auto& [format, path] : request.options.outputs) {
     try {
-      return plan_and_run();
-    } catch (const SharedError& error) {
-      const bool usage = error.is_usage();
-      if (recorder != nullptr && usage) recorder->withdraw();
-      if (recorder != nullptr && !usage)
-        recorder->finish(Interruption{Verdict::kError, error.what()});
-      return complain(error.what(), usage,
-                      processes.index() == 0 && (usage || recorder == nullptr));
-    } catch (const std::exception& error) {
-      watchdog.abort({Verdict::kError, error.what()});
+      const OutputFile file(path);
+      std::error_code missing;
+      if (file.is_stream() || (last_write_time(file.path(), missing) > start && !missing)) continue;
+      Report report{.setup = setup};
+      conclude(report, trouble);
+      file.write(format.writer()(report));
+    } catch (const std::runtime_error& error) {
+      fmt::print(stderr, "collbench: {}\n", error.what());
     }
   }
+}
 
-  int plan_and_run() const {
-    // This meets `refuse` in any process whose own options were bad.
-    all_or_none(processes, [] {});
-    std::vector<std::string> hosts = gather_hosts(launch, processes);
-    std::vector<Case> cases;
-    all_or_none(processes, [&] { cases = plan_cases(request, hosts); });
-    if (request.options.list) return processes.index() == 0 ? list_cases(cases) : 0;
-    const Job job(launch, processes, std::move(hosts));
-    const Platform platform{setup.transport, setup.device, job.transport().info().version,
-                            launch.ranks()};
-    Session session{job,
-                    cases,
-                    request.options.settings,
-                    setup,
-                    recorder,
-                    watchdog,
-                    plan_soak(request, job.hosts(), platform)};
-    apply_profile(request.options.profile, platform, cases);
-    session.setup.warnings = profile_warnings(request, job.hosts(), platform);
-    return run_session(session);
-  }
-};
+/// Counting GPUs calls the driver, which hangs if it is wedged.
+Launch plan_launch_in_time(const Request& request, const Words& arguments,
+                           const std::function<int(int)>& translate) {
+  const Launcher launcher = find_launcher();
+  const auto timeout =
+      std::max<std::chrono::nanoseconds>(request.options.settings.timeout, std::chrono::seconds(1));
+  const Alarm alarm(timeout, [&]() -> bool {
+    const std::string reason =
+        fmt::format("the GPU driver on {} gave no answer for {}, during start-up", host_name(),
+                    readable_time(timeout));
+    fmt::print(stderr, "collbench: {}\n", reason);
+    if (launcher.process == 0) {
+      const Launch launch{
+          .transport = TransportKind::kNccl, .device = DeviceKind::kCuda, .launcher = launcher};
+      replace_older_reports(
+          request, setup_for(request, launch, arguments), FileTime::max(),
+          {Verdict::kTimeout, reason, 0, {{Suspect::Kind::kHost, {0}, {host_name()}, reason}}});
+    }
+    _exit(translate(exit_code(Verdict::kTimeout)));
+  });
+  return plan_launch(request.options.launch, launcher);
+}
 
-}  // namespace
-
-int drive(const Request& request, const Words& arguments) {
+int drive_untranslated(const Request& request, const Words& arguments,
+                       const std::function<int(int)>& translate) {
+  const FileTime start = FileTime::clock::now();
   const RunOptions& options = request.options;
-  const Launch launch = plan_launch(options.launch, find_launcher());
+  const Launch launch = plan_launch_in_time(request, arguments, translate);
   const bool starts_ranks = launch.launcher.kind == Launcher::Kind::kNone;
   if (starts_ranks) {
     const std::vector<Case> cases = plan_cases(request, Words(launch.ranks(), host_name()));
     if (options.list) return list_cases(cases);
   }
-  Words command = arguments;
-  command.insert(command.begin(), "collbench");
-  Setup setup = initial_setup(launch, options.settings, std::move(command));
-  setup.by_scenario = request.by_scenario;
-  if (options.injection) setup.injection = options.injection->text();
+  const Setup setup = setup_for(request, launch, arguments);
   std::optional<Recorder> own_recorder;
-  if (launch.launcher.process == 0 && !options.list) own_recorder.emplace(setup, options.outputs);
+  if (launch.launcher.process == 0 && !options.list)
+    own_recorder.emplace(setup, options.outputs, request.view());
   Recorder* const recorder = own_recorder ? &*own_recorder : nullptr;
-
-  std::optional<Watchdog> watchdog;
-  std::unique_ptr<Control> processes;
   try {
     if (recorder != nullptr) recorder->claim();
     require_transport(launch);
@@ -102,16 +91,27 @@ int drive(const Request& request, const Words& arguments) {
       if (code == kUsageExitCode) own_recorder->withdraw();
       return code;
     }
-    watchdog.emplace(options.settings.timeout, recorder);
-    processes = join_processes(launch, arguments);
   } catch (const std::exception& error) {
-    if (recorder == nullptr) return exit_code(Verdict::kError);
+    if (recorder == nullptr) return complain(error.what(), false, false);
     return recorder->finish(Interruption{Verdict::kError, error.what()});
   }
-  const int code =
-      JoinedRun{request, launch, *processes, std::move(setup), recorder, *watchdog}.run();
-  watchdog->settle(code);
-  return code;
+  Children children;
+  Watchdog watchdog(launch, {options.settings.timeout, request.cutoff, recorder,
+                             [&](const Interruption& trouble) {
+                               replace_older_reports(request, setup, start, trouble);
+                             },
+                             translate});
+  return watchdog.conclude(
+      join_and_run({request, arguments, launch, setup, recorder, watchdog, children}));
+}
+
+}  // namespace
+
+int drive(const Request& request, const Words& arguments) {
+  // The collbench that started mpirun needs the real code, and translates it itself.
+  const std::function<int(int)> translate =
+      variable(kSupervisedVariable) ? std::identity{} : request.translate_code;
+  return translate(drive_untranslated(request, arguments, translate));
 }
 
 int refuse(const std::exception& error) {
@@ -124,9 +124,12 @@ int refuse(const std::exception& error) {
   }
   if (launcher.kind != Launcher::Kind::kMpi || launcher.processes == 1 ||
       mpi_library().version.empty()) {
-    return complain(error.what(), usage, launcher.process == 0);
+    return complain(error.what(), usage,
+                    launcher.process == 0 || launcher.kind == Launcher::Kind::kOther);
   }
-  Watchdog watchdog(Settings{}.timeout, nullptr);
+  Watchdog watchdog(
+      {.transport = TransportKind::kMpi, .launcher = launcher, .processes = launcher.processes},
+      {Settings{}.timeout});
   const std::unique_ptr<Control> processes = start_mpi(false);
   try {
     all_or_none(*processes, [&] {

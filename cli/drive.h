@@ -10,6 +10,7 @@
 
 #include "cli/options/run_options.h"
 #include "verify/plan/case.h"
+#include "verify/run/session.h"
 
 namespace collbench {
 
@@ -18,12 +19,19 @@ struct Request {
   RunOptions options = {};
   /// The cases for a world with these hosts by rank. Throws UsageError.
   std::function<std::vector<Case>(std::span<const std::string> hosts)> plan = {};
-  bool by_scenario = false;
-  std::optional<std::chrono::nanoseconds> soak = {};
+  Purpose purpose = Purpose::kSweep;
+  std::chrono::nanoseconds soak = {};
+  /// For a run that chooses its own cases. Only one process has `is_first`. Throws UsageError.
+  std::function<Campaign(std::span<const std::string> hosts, const Platform&, bool is_first)>
+      campaign = {};
+  std::optional<std::chrono::steady_clock::time_point> cutoff = {};
+  std::function<std::unique_ptr<View>()> view = table_view;
+  /// From collbench's own exit codes to the ones that the caller wants.
+  std::function<int(int)> translate_code = std::identity{};
 };
 
-/// Starts or joins the ranks, runs the cases and returns the exit code. `arguments` is the whole
-/// command line after the program. It throws only before it has joined any other process.
+/// Starts or joins the ranks, runs the cases and returns the exit code, translated. `arguments` is
+/// the whole command line after the program. It throws only before it has joined any other process.
 int drive(const Request& request, const Words& arguments);
 
 /// Reports an error from before any process was joined, once for the whole job, and returns the

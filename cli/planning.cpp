@@ -55,13 +55,14 @@ std::vector<Case> sample_of_soak(std::span<const std::string> hosts) {
 std::vector<Case> plan_cases(const Request& request, std::span<const std::string> hosts) {
   const RunOptions& options = request.options;
   std::vector<Case> cases = request.plan(hosts);
-  if (request.soak) {
+  if (request.purpose == Purpose::kSoak) {
     if (!options.filters.empty()) refuse_idle_filters(options.filters, sample_of_soak(hosts));
   } else {
     refuse_idle_filters(options.filters, cases);
     std::erase_if(cases, [&](const Case& item) { return !is_chosen(options.filters, item); });
   }
   require_runnable(cases);
+  apply_limits(options.limits, cases);
   if (options.settings.dump) refuse_large_dump(cases, hosts.size());
   if (!options.injection) return cases;
   if (const int highest = std::max(options.injection->rank, options.injection->source.value_or(0));
@@ -77,14 +78,14 @@ std::vector<std::string> profile_warnings(const Request& request,
                                           std::span<const std::string> hosts,
                                           const Platform& platform) {
   if (request.options.profile.empty()) return {};
-  std::vector<Case> cases = request.soak ? sample_of_soak(hosts) : request.plan(hosts);
+  std::vector<Case> cases =
+      request.purpose == Purpose::kSoak ? sample_of_soak(hosts) : request.plan(hosts);
   return apply_profile(request.options.profile, platform, cases);
 }
 
-std::optional<SoakPlan> plan_soak(const Request& request, std::span<const std::string> hosts,
-                                  const Platform& platform) {
-  if (!request.soak) return std::nullopt;
-  return SoakPlan{*request.soak, [&options = request.options, hosts, &platform](std::uint64_t key) {
+SoakPlan plan_soak(const Request& request, std::span<const std::string> hosts,
+                   const Platform& platform) {
+  return SoakPlan{request.soak, [&options = request.options, hosts, &platform](std::uint64_t key) {
                     Case item = drawn_case(key, hosts);
                     while (!is_chosen(options.filters, item))
                       item = drawn_case(key = derive(key, 0), hosts);

@@ -10,7 +10,7 @@
 
 namespace collbench {
 
-/// The request's cases after `--filter` and `--inject`. Throws UsageError.
+/// The request's cases after `--filter`, `--inject` and the limits. Throws UsageError.
 std::vector<Case> plan_cases(const Request& request, std::span<const std::string> hosts);
 
 /// About patterns that match no case, whatever `--filter` leaves.
@@ -18,8 +18,8 @@ std::vector<std::string> profile_warnings(const Request& request,
                                           std::span<const std::string> hosts,
                                           const Platform& platform);
 
-/// Empty unless the request is for a soak. The arguments must outlive the result.
-std::optional<SoakPlan> plan_soak(const Request& request, std::span<const std::string> hosts,
-                                  const Platform& platform);
+/// The arguments must outlive the result.
+SoakPlan plan_soak(const Request& request, std::span<const std::string> hosts,
+                   const Platform& platform);
 
 }  // namespace collbench

@@ -11,6 +11,7 @@ constexpr const char* kUsage = R"(collbench times collectives and checks the res
 Usage:
   collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
   collbench verify                                 Run the conformance suite, or a soak
+  collbench health                                 Find the bad host, rank or link
   collbench reshard                                Time and check a change of a tensor's layout
   collbench selftest                               Show that injected faults are caught and named
   collbench info                                   Show transports, devices and versions
@@ -22,7 +23,7 @@ Collectives:
   all_to_all, all_to_all_v, collective_permute, barrier
 
 Exit codes:
-  0 pass, 1 error, 2 bad usage, 3 wrong data, 4 hang, 6 nothing measured
+  0 pass, 1 error, 2 bad usage, 3 wrong data, 4 hang, 5 slow, 6 no verdict
 )";
 
 constexpr const char* kExamples = R"(  collbench all_reduce --sizes 8:64M

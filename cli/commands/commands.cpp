@@ -20,6 +20,7 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
+    {"health", health_command},
     {"info", info_command},
     {"kernels", kernels_command},
     {"reshard", reshard_command},

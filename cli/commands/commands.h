@@ -7,6 +7,7 @@ namespace collbench {
 // Each takes the whole command line after the program, and returns the exit code.
 
 int bench_command(const Words& arguments);
+int health_command(const Words& arguments);
 int info_command(const Words& arguments);
 int kernels_command(const Words& arguments);
 int reshard_command(const Words& arguments);

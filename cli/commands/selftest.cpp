@@ -15,7 +15,7 @@ beneath the checker. It exits 1 if one is not.
 }  // namespace
 
 int selftest_command(const Words& arguments) {
-  Request request{.plan = selftest_suite, .by_scenario = true};
+  Request request{.plan = selftest_suite, .purpose = Purpose::kSuite};
   parse_command_line(
       {kUsage, run_options(request.options), "  collbench selftest --transport mpi --ranks 4\n"},
       {arguments.begin() + 1, arguments.end()});

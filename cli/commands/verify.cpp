@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/drive.h"
+#include "cli/planning.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/names.h"
 #include "verify/plan/sizes.h"
@@ -29,30 +30,36 @@ constexpr auto kLevels = std::to_array<Spelling>({{"quick"}, {"full"}});
 int verify_command(const Words& arguments) {
   Request request;
   std::optional<Level> level;
+  std::optional<std::chrono::nanoseconds> soak;
   const auto set_level = [&](std::string_view text) {
     level = parse_name<Level>(kLevels, text, "level");
   };
   Syntax syntax{kUsage, run_options(request.options), kExamples, "quick or full"};
-  syntax.groups.insert(
-      syntax.groups.begin(),
-      {"Suite",
-       {{"--level", "LEVEL", "quick (default) or full", last(set_level)},
-        {"--duration", "TIME", "Soak: keep drawing new cases for this long",
-         last([&](auto text) { request.soak = parse_duration(text, "--duration"); })}}});
+  syntax.groups.insert(syntax.groups.begin(),
+                       {"Suite",
+                        {{"--level", "LEVEL", "quick (default) or full", last(set_level)},
+                         {"--duration", "TIME", "Soak: keep drawing new cases for this long",
+                          last([&](auto text) { soak = parse_duration(text, "--duration"); })}}});
   if (const auto word = parse_command_line(syntax, {arguments.begin() + 1, arguments.end()}))
     set_level(*word);
-  if (request.soak && (level || request.options.list || request.options.settings.dump)) {
+  if (soak && (level || request.options.list || request.options.settings.dump)) {
     throw UsageError(
         "a soak draws its own cases, so --duration goes with no level, --list or --dump");
   }
   Settings& settings = request.options.settings;
   if (!settings.check) throw UsageError("verify cannot run with --check none");
-  settings.iters = settings.iters.value_or(level == Level::kFull || request.soak ? 4 : 2);
+  settings.iters = settings.iters.value_or(level == Level::kFull || soak ? 4 : 2);
   settings.warmup = settings.warmup.value_or(0);
-  request.by_scenario = true;
+  request.purpose = soak ? Purpose::kSoak : Purpose::kSuite;
+  if (soak) {
+    request.soak = *soak;
+    request.campaign = [&](auto hosts, const Platform& platform, bool /*is_first*/) {
+      return soak_campaign(plan_soak(request, hosts, platform));
+    };
+  }
   request.plan = [&](std::span<const std::string> hosts) {
-    return request.soak ? std::vector{drift_case(hosts)}
-                        : conformance_suite(level.value_or(Level::kQuick), hosts);
+    return soak ? std::vector{drift_case(hosts)}
+                : conformance_suite(level.value_or(Level::kQuick), hosts);
   };
   return drive(request, arguments);
 }

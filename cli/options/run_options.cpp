@@ -21,7 +21,7 @@ auto number_into(std::optional<T>& value, std::string_view option, std::uint64_t
   });
 }
 
-OptionGroup launch_options(LaunchOptions& launch) {
+OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
   return {
       "Ranks",
       {{"--transport", "NAME",
@@ -32,6 +32,10 @@ OptionGroup launch_options(LaunchOptions& launch) {
         last([&](auto text) { launch.device = parse_device_kind(text); })},
        {"--ranks", "N", "Start N ranks; under a launcher, insist on N",
         number_into(launch.ranks, "--ranks", 1, kMostRanks)},
+       {"--expect-hosts", "N", "Fail on fewer hosts",
+        number_into(expected.hosts, "--expect-hosts", 1, kMostRanks)},
+       {"--expect-gpus", "N", "Fail if any host has fewer GPUs in use",
+        number_into(expected.gpus, "--expect-gpus", 1, kMostRanks)},
        {"-g,--gpus", "N", "GPUs, and so ranks, in each process",
         number_into(launch.gpus, "--gpus", 1, 128)},
        {"--share-gpu", "", "Let ranks share a GPU; this checks results, not speed",
@@ -59,6 +63,20 @@ OptionGroup measuring_options(Settings& settings) {
             last([&](auto text) { settings.timeout = parse_duration(text, "--timeout"); })},
            {"--seed", "N", "Repeat an earlier run's values",
             number_into(settings.seed, "--seed", 0, kLargestSeed)}}};
+}
+
+OptionGroup limit_options(std::vector<Limit>& limits) {
+  const auto add = [&limits](Limit::Kind kind) {
+    return [&limits, kind](const Words& occurrences) {
+      for (const std::string_view text : items_of(occurrences))
+        limits.push_back(parse_limit(kind, text));
+    };
+  };
+  return {"Limits (on each group's median; exit code 5)",
+          {{"--min-busbw", "LIST", "1M:1G=40GB/s, or 40GB/s for the largest size",
+            add(Limit::Kind::kMinBusbw)},
+           {"--max-latency", "LIST", "8=20us, or 20us for the smallest size",
+            add(Limit::Kind::kMaxLatency)}}};
 }
 
 Injection parse_injection(std::string_view text) {
@@ -104,21 +122,28 @@ OptionGroup output_options(RunOptions& options) {
   OptionGroup group{"Output",
                     {{"--list", "", "Print the cases' ids and run nothing", set(options.list)}}};
   for (const OutputFormat& format : output_formats()) {
-    group.options.push_back({"--" + std::string(format.name), "FILE", std::string(format.help),
-                             [&options, format](const Words& paths) {
-                               for (const std::string& path : paths)
-                                 options.outputs.push_back({format, path});
-                               options.settings.dump |= format.name == "dump";
-                             }});
+    Option& option = group.options.emplace_back(output_option(format, options.outputs));
+    if (format.name != "dump") continue;
+    option.apply = [&options, add = option.apply](const Words& paths) {
+      add(paths);
+      options.settings.dump = true;
+    };
   }
   return group;
 }
 
 }  // namespace
 
+Option output_option(const OutputFormat& format, std::vector<OutputRequest>& outputs) {
+  return {"--" + std::string(format.name), "FILE", std::string(format.help),
+          [&outputs, format](const Words& paths) {
+            for (const std::string& path : paths) outputs.push_back({format, path});
+          }};
+}
+
 std::vector<OptionGroup> run_options(RunOptions& options) {
-  return {launch_options(options.launch), measuring_options(options.settings),
-          choosing_options(options), output_options(options)};
+  return {launch_options(options.launch, options.expected), measuring_options(options.settings),
+          limit_options(options.limits), choosing_options(options), output_options(options)};
 }
 
 }  // namespace collbench

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 
+#include <fmt/ranges.h>
 #include "kernels/base/errors.h"
 
 namespace collbench {
@@ -64,6 +65,30 @@ std::string ranges_text(std::span<const int> numbers) {
     if (last > first) text += fmt::format("-{}", numbers[last]);
   }
   return text;
+}
+
+std::string numbered(std::string_view noun, std::span<const int> numbers) {
+  constexpr std::size_t kLongest = 60;
+  std::string list = ranges_text(numbers);
+  if (list.size() > kLongest)
+    list = fmt::format("{},... ({} in all)", list.substr(0, list.rfind(',', kLongest)),
+                       numbers.size());
+  return fmt::format("{}{} {}", noun,
+                     numbers.size() == 1   ? ""
+                     : noun.ends_with('s') ? "es"
+                                           : "s",
+                     list);
+}
+
+std::string listed(std::span<const std::string> names) {
+  const auto shown = names.first(std::min<std::size_t>(names.size(), 4));
+  return fmt::format(
+      "{}{}", fmt::join(shown, ", "),
+      shown.size() == names.size() ? "" : fmt::format(" and {} more", names.size() - shown.size()));
+}
+
+std::string readable_time(std::chrono::nanoseconds time) {
+  return fmt::format("{:.4g} s", std::chrono::duration<double>(time).count());
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

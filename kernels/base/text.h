@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -25,6 +26,15 @@ std::string shell_word(std::string_view text);
 
 /// "0-3,8" for sorted numbers.
 std::string ranges_text(std::span<const int> numbers);
+
+/// "rank 3", "ranks 0-3,8" for sorted numbers. A long list is cut short.
+std::string numbered(std::string_view noun, std::span<const int> numbers);
+
+/// "n1, n2 and 7 more".
+std::string listed(std::span<const std::string> names);
+
+/// "2.5 s".
+std::string readable_time(std::chrono::nanoseconds time);
 
 /// "1 rank", "2 ranks".
 std::string counted(std::uint64_t count, std::string_view noun);

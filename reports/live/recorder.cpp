@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "kernels/base/errors.h"
+#include "reports/writers/table.h"
 
 namespace collbench {
 
@@ -23,11 +24,13 @@ std::vector<Recorder::Output> Recorder::open(const std::vector<OutputRequest>& r
   return outputs;
 }
 
-Recorder::Recorder(Setup setup, const std::vector<OutputRequest>& outputs)
+Recorder::Recorder(Setup setup, const std::vector<OutputRequest>& outputs,
+                   std::unique_ptr<View> view)
     : report_{.setup = std::move(setup)},
       outputs_(open(outputs)),
       console_(std::ranges::any_of(outputs_, &OutputFile::is_standard_output, &Output::file) ? 2
-                                                                                             : 1) {}
+                                                                                             : 1),
+      view_(std::move(view)) {}
 
 void Recorder::claim() {
   const std::scoped_lock lock(mutex_);
@@ -39,18 +42,19 @@ void Recorder::begin(Setup setup) {
   const std::scoped_lock lock(mutex_);
   if (exit_code_) return;
   report_.setup = std::move(setup);
-  if (report_.setup.cases_planned == 0) report_.soak.emplace();
+  if (report_.setup.purpose == Purpose::kSoak) report_.soak.emplace();
   for (Output& output : outputs_) output.older.reset();
   save_snapshot();
-  console_.print(table_.heading(report_.setup));
+  console_.print(view_->heading(report_.setup));
 }
 
 void Recorder::update(Result running) {
   const std::scoped_lock lock(mutex_);
   if (exit_code_) return;
   const std::string place =
-      report_.soak ? "soak"
-                   : fmt::format("{}/{}", report_.results.size() + 1, report_.setup.cases_planned);
+      report_.setup.cases_planned == 0
+          ? "running"
+          : fmt::format("{}/{}", report_.results.size() + 1, report_.setup.cases_planned);
   console_.show_progress(fmt::format("[{}] {}", place, running.id));
   running_ = std::move(running);
 }
@@ -69,7 +73,7 @@ bool Recorder::count_for_soak(const Result& result) {
     progress_due_ = now + std::min<Clock::duration>(now - start_, std::chrono::minutes(10));
     console_.print(Table::progress(soak, std::chrono::duration<double>(now - start_).count()));
   }
-  return result.status == Status::kWrong && report_.results.size() < kFailuresKept &&
+  return result.status > Status::kSkipped && report_.results.size() < kFailuresKept &&
          std::ranges::count(report_.results, result.id, &Result::id) == 0;
 }
 
@@ -79,7 +83,7 @@ void Recorder::add(Result result) {
   running_.reset();
   if (!stale_since_) stale_since_ = Clock::now();
   if (report_.soak && !count_for_soak(result)) return;
-  console_.print(table_.rows(result));
+  console_.print(view_->rows(result));
   report_.results.push_back(std::move(result));
 }
 
@@ -91,6 +95,21 @@ void Recorder::discard() {
 void Recorder::set_drift(std::optional<Soak::Drift> drift) {
   const std::scoped_lock lock(mutex_);
   report_.soak->drift = std::move(drift);
+}
+
+void Recorder::set_health(Health health) {
+  const std::scoped_lock lock(mutex_);
+  if (!exit_code_) report_.health = std::move(health);
+}
+
+int Recorder::foresee() {
+  std::unique_lock lock(mutex_);
+  if (exit_code_) return *exit_code_;
+  if (stale_since_) save_snapshot();
+  judge(std::nullopt);
+  if (report_.verdict != Verdict::kWrong) return exit_code(report_.verdict);
+  lock.unlock();
+  return finish();
 }
 
 void Recorder::save_after(Clock::duration delay) {
@@ -126,11 +145,11 @@ std::optional<std::string> Recorder::write_outputs(bool streams) {
 
 void Recorder::close_running_case(const Interruption& interruption) {
   const bool wrong = !running_->errors.empty();
-  if (!wrong && interruption.verdict == Verdict::kIncomplete) return;
+  if (!wrong && interruption.verdict < Verdict::kError) return;
   running_->status = interruption.verdict == Verdict::kTimeout ? Status::kTimeout : Status::kError;
   if (wrong) running_->status = Status::kWrong;
   running_->reason = interruption.reason;
-  console_.print(table_.rows(*running_));
+  console_.print(view_->rows(*running_));
   report_.results.push_back(std::move(*running_));
 }
 
@@ -147,8 +166,8 @@ int Recorder::finish(const std::optional<Interruption>& interruption) {
     write_outputs(false);
   }
   // A run that never began has no table for the verdict to end.
-  if (report_.setup.ranks.empty()) console_.redirect(2);
-  console_.print(table_.footer(report_));
+  if (report_.setup.ranks.empty() && view_->fails_aside()) console_.redirect(2);
+  console_.print(view_->footer(report_));
   console_.flush(std::chrono::seconds(1));
   exit_code_ = exit_code(report_.verdict, interruption ? interruption->signal : 0);
   return *exit_code_;

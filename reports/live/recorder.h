@@ -10,7 +10,7 @@
 #include "reports/live/output_file.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/formats.h"
-#include "reports/writers/table.h"
+#include "reports/writers/view.h"
 
 namespace collbench {
 
@@ -26,12 +26,12 @@ class Recorder {
   using Clock = std::chrono::steady_clock;
 
   /// `setup` is as much as is known so far. Throws a UsageError if an output cannot be written.
-  Recorder(Setup setup, const std::vector<OutputRequest>& outputs);
+  Recorder(Setup setup, const std::vector<OutputRequest>& outputs, std::unique_ptr<View> view);
 
   /// Replaces any older files at once, so that no crash can leave one to pass for this run's.
   void claim();
 
-  /// Prints the heading. With no cases planned, the run is a soak.
+  /// Prints the heading.
   void begin(Setup setup);
   /// What to report of the running case if it never ends.
   void update(Result running);
@@ -39,9 +39,14 @@ class Recorder {
   /// Ends the running case with no record of it.
   void discard();
   void set_drift(std::optional<Soak::Drift> drift);
+  void set_health(Health health);
 
   /// Rewrites the files if they have been out of date for `delay`.
   void save_after(Clock::duration delay);
+
+  /// Saves the results, and returns the exit code that `finish` would. If nothing could still
+  /// change that, it finishes.
+  int foresee();
 
   /// Writes the files, prints the verdict and returns the exit code. Only the first call counts.
   int finish(const std::optional<Interruption>& interruption = {});
@@ -69,7 +74,7 @@ class Recorder {
   std::optional<Result> running_;
   std::vector<Output> outputs_;
   Console console_;
-  Table table_;
+  std::unique_ptr<View> view_;
   std::optional<Clock::time_point> stale_since_;
   Clock::time_point progress_due_ = start_;
   std::optional<int> exit_code_;

@@ -32,6 +32,7 @@ struct Figures {
 struct GroupResult {
   std::vector<int> ranks;
   Figures figures;
+  Status status = Status::kPass;
 };
 
 /// Wrong elements in one buffer of one rank after one call.
@@ -87,6 +88,7 @@ struct Result {
   Qualifiers qualifiers = {};
   std::string scenario = {};
   std::optional<double> tolerance = {};
+  std::vector<std::string> limits = {};  ///< As the command line gave them.
   std::vector<std::size_t> output_shape = {};
   std::string route = {};  ///< Of a reshard.
 
@@ -121,9 +123,13 @@ struct RankInfo {
   std::string gpu_pci_address = {};
 };
 
+enum class Purpose : std::uint8_t { kSweep, kSuite, kSoak, kHealth };
+
 /// Everything about a run that is known before its first case.
 struct Setup {
-  std::string started = {};  ///< UTC, in ISO 8601.
+  std::string version = {};        ///< Of the collbench that wrote the report.
+  std::string imported_from = {};  ///< The tool, if the figures are from its log.
+  std::string started = {};        ///< UTC, in ISO 8601.
   std::vector<std::string> command = {};
   std::string transport = {};
   std::string transport_version = {};
@@ -137,7 +143,7 @@ struct Setup {
   std::uint64_t seed = 0;
   std::uint64_t cases_planned = 0;  ///< Zero for a soak.
   std::string injection = {};
-  bool by_scenario = false;
+  Purpose purpose = Purpose::kSweep;
   std::string cuda_runtime = {};
   std::string cuda_driver = {};
   std::map<std::string, std::string> settings = {};
@@ -160,6 +166,46 @@ struct Soak {
   std::optional<Drift> drift = {};
 };
 
+struct Suspect {
+  enum class Kind : std::uint8_t { kHost, kRank, kLink };
+
+  Kind kind = Kind::kRank;
+  std::vector<int> ranks = {};
+  std::vector<std::string> hosts = {};
+  std::string reason = {};
+};
+
+/// What a health check found.
+struct Health {
+  /// Groups that were measured alike and compared with each other.
+  struct Stage {
+    std::string name;
+    std::uint64_t bytes = 0;
+    int ranks = 0;       ///< In each group.
+    double time_us = 0;  ///< Of a typical group.
+    double busbw_gb_s = 0;
+    double margin = 0;  ///< By what share a group may be slower than that.
+  };
+
+  struct Pair {
+    int a = 0;  ///< Both index `members`.
+    int b = 0;
+    double time_us = 0;
+    double busbw_gb_s = 0;
+    int tests = 0;
+    Status status = Status::kPass;
+  };
+
+  Verdict verdict = Verdict::kInconclusive;
+  std::string summary = "the search had not ended";
+  std::vector<std::string> members = {};  ///< Hosts, or on one host its ranks.
+  std::vector<Stage> stages = {};
+  std::vector<Pair> pairs = {};
+  int rounds = 0;
+  std::vector<Suspect> suspects = {};
+  std::vector<std::string> good_hosts = {};
+};
+
 struct Report {
   Verdict verdict = Verdict::kIncomplete;
   std::string summary = {};
@@ -167,6 +213,8 @@ struct Report {
   double elapsed_s = 0;
   std::vector<Result> results = {};
   std::optional<Soak> soak = {};
+  std::optional<Health> health = {};
+  std::vector<Suspect> suspects = {};
 };
 
 }  // namespace collbench

@@ -13,6 +13,11 @@ double quantile(std::span<const double> sorted, double share) {
                    place - static_cast<double>(below));
 }
 
+double median_of(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return quantile(values, 0.5);
+}
+
 Times summarise(std::vector<double> samples, bool single_calls) {
   std::sort(samples.begin(), samples.end());
   const auto count = static_cast<double>(samples.size());

@@ -10,6 +10,9 @@ namespace collbench {
 /// Interpolates between neighbours. `sorted` must not be empty.
 double quantile(std::span<const double> sorted, double share);
 
+/// `values` must not be empty.
+double median_of(std::vector<double> values);
+
 /// `single_calls` says that no sample is the mean of a batch, so that they have a tail.
 Times summarise(std::vector<double> samples, bool single_calls);
 

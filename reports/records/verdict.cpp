@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include <set>
 #include "kernels/base/text.h"
 
 namespace collbench {
@@ -37,6 +38,18 @@ Soak totals_of(const Report& report) {
   return totals;
 }
 
+/// Empty unless every case that some limit applies to was skipped.
+std::string idle_limit(const Report& report) {
+  std::set<std::string> idle;
+  for (const Result& result : report.results)
+    idle.insert(result.limits.begin(), result.limits.end());
+  for (const Result& result : report.results) {
+    if (result.status == Status::kSkipped) continue;
+    for (const std::string& limit : result.limits) idle.erase(limit);
+  }
+  return idle.empty() ? "" : *idle.begin();
+}
+
 Conclusion all_ended(const Report& report) {
   for (const auto& [status, verdict] :
        {std::pair(Status::kError, Verdict::kError), {Status::kSlow, Verdict::kSlow}}) {
@@ -47,6 +60,9 @@ Conclusion all_ended(const Report& report) {
   const auto [measured, wrong, skipped, calls, drift] = totals_of(report);
   if (measured == 0)
     return {Verdict::kInconclusive, "nothing was measured: every case was skipped"};
+  if (const std::string limit = idle_limit(report); !limit.empty())
+    return {Verdict::kInconclusive,
+            fmt::format("every case that {} applies to was skipped", limit)};
   const std::string rest = skipped == 0 ? "" : fmt::format(", {} skipped", skipped);
   if (count_of(report, Status::kUnchecked) > 0) {
     return {Verdict::kUnchecked,
@@ -78,10 +94,35 @@ Conclusion conclusion_of(const Report& report, const std::optional<Interruption>
 
 void conclude(Report& report, const std::optional<Interruption>& interruption) {
   std::tie(report.verdict, report.summary) = conclusion_of(report, interruption);
+  report.suspects = interruption ? interruption->suspects : std::vector<Suspect>{};
+  if (const auto& health = report.health) {
+    report.suspects.insert(report.suspects.end(), health->suspects.begin(), health->suspects.end());
+    const bool says_more = health->verdict > Verdict::kInconclusive || !interruption;
+    if (says_more && health->verdict >= report.verdict)
+      std::tie(report.verdict, report.summary) = Conclusion(health->verdict, health->summary);
+  }
   if (!report.setup.injection.empty()) report.summary += ", with an injected fault";
   std::ranges::replace(report.summary, '\n', ' ');
   report.summary +=
       fmt::format(" ({}, {})", report.setup.transport, counted(report.setup.world_size, "rank"));
+}
+
+std::string_view name_of(Suspect::Kind kind) {
+  return kind == Suspect::Kind::kHost ? "host" : kind == Suspect::Kind::kRank ? "rank" : "link";
+}
+
+std::vector<std::string> bad_hosts(const Report& report) {
+  std::set<std::string> hosts;
+  for (const Suspect& suspect : report.suspects) {
+    if (suspect.kind != Suspect::Kind::kLink)
+      hosts.insert(suspect.hosts.begin(), suspect.hosts.end());
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+std::vector<std::string> good_hosts(const Report& report) {
+  const bool ended = report.verdict == Verdict::kWrong || report.verdict <= Verdict::kSlow;
+  return report.health && ended ? report.health->good_hosts : std::vector<std::string>{};
 }
 
 }  // namespace collbench

@@ -12,9 +12,17 @@ struct Interruption {
   Verdict verdict = Verdict::kIncomplete;
   std::string reason = {};
   int signal = 0;
+  std::vector<Suspect> suspects = {};
 };
 
-/// Sets the report's verdict and summary from its results.
+/// Sets the report's verdict, summary and suspects from its results.
 void conclude(Report& report, const std::optional<Interruption>& interruption);
+
+std::string_view name_of(Suspect::Kind kind);
+
+/// Those of its suspects, but for links, as either end of one may be sound.
+std::vector<std::string> bad_hosts(const Report& report);
+/// Those that a health check cleared, if it ran to its end.
+std::vector<std::string> good_hosts(const Report& report);
 
 }  // namespace collbench

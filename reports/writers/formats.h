@@ -24,6 +24,9 @@ std::span<const OutputFormat> output_formats();
 Writer json_writer();
 Writer dump_writer();
 Writer junit_writer();
+Writer prometheus_writer();
+Writer bad_hosts_writer();
+Writer good_hosts_writer();
 
 /// The text with each byte that is not UTF-8 replaced.
 std::string valid_utf8(std::string_view text);

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "reports/version.h"
+#include "reports/records/verdict.h"
 #include "reports/writers/formats.h"
 
 namespace collbench {
@@ -62,6 +62,7 @@ void add_extras(Json& object, const Result& result) {
   if (!result.repeat.empty()) object["repeat"] = result.repeat;
   if (!result.route.empty()) object["route"] = result.route;
   if (!result.output_shape.empty()) object["output_shape"] = result.output_shape;
+  if (!result.limits.empty()) object["limits"] = result.limits;
   if (result.tolerance) object["tolerance"] = *result.tolerance;
   if (const auto& rounding = result.rounding) {
     object["rounding"] = {
@@ -85,6 +86,48 @@ Json soak_json(const std::optional<Soak>& soak) {
                        {"first_us", number(drift->first_us)},
                        {"last_us", number(drift->last_us)},
                        {"ratio", number(drift->last_us / drift->first_us)}};
+  }
+  return object;
+}
+
+Json suspects_json(const std::vector<Suspect>& suspects) {
+  Json list = Json::array();
+  for (const auto& [kind, ranks, hosts, reason] : suspects)
+    list.push_back(
+        {{"kind", name_of(kind)}, {"ranks", ranks}, {"hosts", hosts}, {"reason", reason}});
+  return list;
+}
+
+Json health_json(const Report& report) {
+  constexpr std::size_t kLargestMatrix = 256;
+  if (!report.health) return nullptr;
+  const Health& health = *report.health;
+  const std::size_t members = health.members.size();
+  Json object = {{"members", health.members},
+                 {"rounds", health.rounds},
+                 {"bad_hosts", bad_hosts(report)},
+                 {"good_hosts", good_hosts(report)},
+                 {"stages", Json::array()},
+                 {"pairs", Json::array()},
+                 {"matrix", nullptr}};
+  for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages) {
+    object["stages"].push_back({{"name", name},
+                                {"bytes", bytes},
+                                {"ranks", ranks},
+                                {"time_us", number(time)},
+                                {"busbw_gb_s", number(busbw)},
+                                {"margin", number(margin)}});
+  }
+  if (members <= kLargestMatrix)
+    object["matrix"] = std::vector(members, std::vector<Json>(members));
+  for (const auto& [a, b, time, busbw, tests, status] : health.pairs) {
+    object["pairs"].push_back({{"a", a},
+                               {"b", b},
+                               {"time_us", number(time)},
+                               {"busbw_gb_s", number(busbw)},
+                               {"tests", tests},
+                               {"status", name_of(status)}});
+    if (members <= kLargestMatrix) object["matrix"][a][b] = object["matrix"][b][a] = number(busbw);
   }
   return object;
 }
@@ -115,7 +158,9 @@ Json result_json(const Result& result) {
   for (const char* list : {"groups", "errors", "samples_us"}) object[list] = Json::array();
   add_figures(object, result.figures);
   for (const GroupResult& group : result.groups) {
-    add_figures(object["groups"].emplace_back(Json{{"ranks", group.ranks}}), group.figures);
+    add_figures(object["groups"].emplace_back(
+                    Json{{"ranks", group.ranks}, {"status", name_of(group.status)}}),
+                group.figures);
   }
   for (const DataError& error : result.errors) object["errors"].push_back(error_json(error));
   for (const double sample : result.samples_us) object["samples_us"].push_back(rounded(sample));
@@ -140,7 +185,8 @@ Json head_json(const Report& report) {
   return {{"schema", "collbench.report/1"},
           {"verdict", name_of(report.verdict)},
           {"summary", report.summary},
-          {"collbench_version", collbench_version()},
+          {"collbench_version", setup.version},
+          {"imported_from", text(setup.imported_from)},
           {"command", setup.command},
           {"started", setup.started},
           {"elapsed_s", number(report.elapsed_s)},
@@ -164,7 +210,8 @@ Json head_json(const Report& report) {
           {"inject", text(setup.injection)},
           {"soak", soak_json(report.soak)},
           {"warnings", setup.warnings},
-          {"suspects", Json::array()}};
+          {"health", health_json(report)},
+          {"suspects", suspects_json(report.suspects)}};
 }
 
 }  // namespace

@@ -10,7 +10,8 @@
 #include <utility>
 
 #include "kernels/base/text.h"
-#include "reports/version.h"
+
+#include "reports/records/verdict.h"
 
 namespace collbench {
 namespace {
@@ -111,6 +112,16 @@ std::string drift_text(const Soak::Drift& drift) {
                      100 * (drift.last_us / drift.first_us - 1), drift.first_us, drift.last_us);
 }
 
+std::string health_lines(const Health& health) {
+  if (health.stages.empty()) return "";
+  std::string text = "# stage     ranks        bytes    time us  busbw GB/s  slow beyond\n";
+  for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages) {
+    text += fmt::format("{:<10} {:>6} {:>12} {} {} {:>+11.0f}%\n", name, ranks, bytes,
+                        figure(time, 10), figure(busbw, 11), 100 * margin);
+  }
+  return text;
+}
+
 std::string qualifier_line(const Qualifiers& qualifiers) {
   std::string text = qualifiers.empty() ? "with the defaults" : "with";
   for (const auto& [key, value] : qualifiers) text += fmt::format(" {}={}", key, value);
@@ -119,20 +130,21 @@ std::string qualifier_line(const Qualifiers& qualifiers) {
 
 }  // namespace
 
+std::unique_ptr<View> table_view() { return std::make_unique<Table>(); }
+
 std::string Table::heading(const Setup& setup) {
   tail_ = setup.timing == "isolated";
-  by_scenario_ = setup.by_scenario;
-  is_soak_ = setup.cases_planned == 0;
+  purpose_ = setup.purpose;
   std::set<std::string> hosts;
   for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
   std::string text =
-      wrapped("# ", fmt::format("collbench {}: {}, {} on {} ({})", collbench_version(),
-                                setup.transport, counted(setup.world_size, "rank"),
-                                counted(hosts.size(), "host"), setup.transport_version));
+      wrapped("# ", fmt::format("collbench {}: {}, {} on {} ({})", setup.version, setup.transport,
+                                counted(setup.world_size, "rank"), counted(hosts.size(), "host"),
+                                setup.transport_version));
   text += wrapped("# ", fmt::format("{}; {} timing, median of the slowest rank; seed {}",
                                     setup.ranks.front().device, setup.timing, setup.seed));
   for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
-  if (by_scenario_) return text;
+  if (purpose_ != Purpose::kSweep) return text;
   constexpr std::string_view kColumns = "{:<18} {:<11} {:<4} {:<5}{:>10} {:>10} {:>8} {:>8} {:>7}";
   text += fmt::format(kColumns, "# collective", "dtype", "op", "place", "bytes", "time",
                       tail_ ? "p99" : "algbw", "busbw", "calls");
@@ -147,18 +159,21 @@ std::string Table::footnote_mark(const std::string& own_work) {
 }
 
 std::string Table::rows(const Result& result) {
-  if (is_soak_) return wrapped("", result.id) + details(result);
-  return by_scenario_ ? add_to_scenario(result) : case_row(result);
+  if (purpose_ == Purpose::kSweep) return case_row(result);
+  if (purpose_ == Purpose::kSuite) return add_to_scenario(result);
+  const bool is_shown =
+      result.status > Status::kSkipped && (purpose_ == Purpose::kSoak || failures_ < 2);
+  return is_shown ? wrapped("", result.id) + details(result) : "";
 }
 
 std::string Table::details(const Result& result) {
   if (result.status != Status::kWrong) return wrapped("    ", result.reason);
   if (++failures_ <= kFailuresDescribed) return error_lines(result);
-  return by_scenario_ ? fmt::format("    {}\n", result.repeat) : "";
+  return purpose_ != Purpose::kSweep ? fmt::format("    {}\n", result.repeat) : "";
 }
 
 std::string Table::add_to_scenario(const Result& result) {
-  const std::string ended = result.scenario == scenario_.name ? "" : end_scenario();
+  std::string ended = result.scenario == scenario_.name ? "" : end_scenario();
   scenario_.name = result.scenario;
   if (result.status == Status::kSkipped) {
     ++scenario_.skipped;
@@ -212,6 +227,9 @@ std::string Table::footer(const Report& report) {
   for (const auto& [reason, count] : skip_reasons_)
     text += wrapped("# ", fmt::format("{} skipped: {}", count, reason));
   if (report.soak) text += progress(*report.soak, report.elapsed_s);
+  if (report.health) text += health_lines(*report.health);
+  for (const Suspect& suspect : report.health ? report.health->suspects : std::vector<Suspect>{})
+    text += wrapped("", fmt::format("suspect {}: {}", name_of(suspect.kind), suspect.reason));
   for (std::size_t i = 0; i < footnotes_.size(); ++i) {
     text += wrapped("# ", fmt::format("*{} the time includes {}", i + 1, footnotes_[i]));
   }

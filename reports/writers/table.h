@@ -6,16 +6,17 @@
 #include <vector>
 
 #include "reports/records/report.h"
+#include "reports/writers/view.h"
 
 namespace collbench {
 
-/// The text that people read, in pieces, so that it can be shown as cases end. It has a row for
-/// each case, or for a suite one for each scenario. Only the verdict and commands pass 100 columns.
-class Table {
+/// The text that people read. It has a row for each case, for a suite one for each scenario, and
+/// for a health check one for each stage. Only the verdict and commands pass 100 columns.
+class Table final : public View {
  public:
-  std::string heading(const Setup& setup);
-  std::string rows(const Result& result);
-  std::string footer(const Report& report);
+  std::string heading(const Setup& setup) override;
+  std::string rows(const Result& result) override;
+  std::string footer(const Report& report) override;
 
   /// A line on how far a soak has got.
   static std::string progress(const Soak& soak, double elapsed_s);
@@ -36,8 +37,7 @@ class Table {
   std::string footnote_mark(const std::string& own_work);
 
   bool tail_ = false;
-  bool by_scenario_ = false;
-  bool is_soak_ = false;
+  Purpose purpose_ = Purpose::kSweep;
   Qualifiers qualifiers_;
   std::string last_reason_;
   std::vector<std::string> footnotes_;

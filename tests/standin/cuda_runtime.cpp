@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -109,7 +110,9 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
   *prop = {};
   fmt::format_to(prop->name, "stand-in GPU");
-  prop->uuid.bytes[15] = static_cast<char>(device);
+  gethostname(prop->uuid.bytes, 15);
+  // As CUDA_VISIBLE_DEVICES would, this shows a process other GPUs under the same numbers.
+  prop->uuid.bytes[15] = static_cast<char>(device + standin::setting("STANDIN_FIRST_GPU", 0));
   prop->pciBusID = device;
   prop->major = standin::setting("STANDIN_SM", 90) / 10;
   prop->minor = standin::setting("STANDIN_SM", 90) % 10;

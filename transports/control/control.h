@@ -72,6 +72,18 @@ class SharedError : public std::runtime_error {
   bool usage_;
 };
 
+/// Another process has gone, or never came.
+class LostContact : public std::runtime_error {
+ public:
+  explicit LostContact(const std::string& message, std::vector<int> processes = {})
+      : runtime_error(message), processes_(std::move(processes)) {}
+  /// Those that are to blame, where that is known.
+  const std::vector<int>& processes() const { return processes_; }
+
+ private:
+  std::vector<int> processes_;
+};
+
 /// Runs `step`, which must not use the control. If it throws anywhere, all throw a SharedError.
 void all_or_none(Control& control, const std::function<void()>& step);
 

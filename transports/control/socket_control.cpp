@@ -16,7 +16,7 @@ void move_all(std::size_t bytes, int process, Step step) {
   for (std::size_t done = 0; done < bytes;) {
     const ssize_t moved = step(done);
     if (moved < 0 && errno == EINTR) continue;
-    if (moved <= 0) throw std::runtime_error(fmt::format("lost contact with process {}", process));
+    if (moved <= 0) throw LostContact(fmt::format("lost contact with process {}", process));
     done += moved;
   }
 }

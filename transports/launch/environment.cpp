@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include <fmt/format.h>
+#include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "transports/groups/groups.h"
 
@@ -19,15 +21,19 @@ struct LauncherVariables {
   const char* name;
   const char* process;
   const char* processes;
+  const char* on_this_host;
 };
 
 // Launchers nest, so the innermost come first. A batch script has no SLURM_STEP_NUM_TASKS.
 constexpr std::array<LauncherVariables, 5> kLaunchers = {{
-    {Launcher::Kind::kCollbench, "collbench", kWorkerIndexVariable, kWorkerCountVariable},
-    {Launcher::Kind::kMpi, "mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {Launcher::Kind::kMpi, "mpiexec", "PMI_RANK", "PMI_SIZE"},
-    {Launcher::Kind::kOther, "torchrun", "RANK", "WORLD_SIZE"},
-    {Launcher::Kind::kMpi, "srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    {Launcher::Kind::kCollbench, "collbench", kWorkerIndexVariable, kWorkerCountVariable,
+     kWorkerCountVariable},
+    {Launcher::Kind::kMpi, "mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
+     "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {Launcher::Kind::kMpi, "mpiexec", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {Launcher::Kind::kOther, "torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
+    {Launcher::Kind::kSlurm, "srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS",
+     "SLURM_STEP_TASKS_PER_NODE"},
 }};
 
 bool is_recorded(std::string name) {
@@ -64,14 +70,32 @@ Launcher find_launcher() {
     const auto process = variable(known.process);
     const auto processes = variable(known.processes);
     if (!process || !processes) continue;
+    // srun --mpi=pmi2 sets mpiexec's variables too.
+    if (std::string_view(known.name) == "mpiexec" && !variable(known.on_this_host) &&
+        variable("SLURM_STEP_NUM_TASKS") == processes) {
+      continue;
+    }
     const std::uint64_t count = parse_whole(*processes, known.processes, 1, kMostRanks);
     // One task of srun or torchrun is how people get a shell or a node, not a request for MPI.
     if (count == 1 && !std::string_view(known.name).starts_with("mpi")) return {};
-    return {known.kind, known.name,
+    const bool is_plain = known.kind == Launcher::Kind::kOther && !variable("TORCHELASTIC_RUN_ID");
+    return {known.kind, is_plain ? "WORLD_SIZE" : known.name,
             static_cast<int>(parse_whole(*process, known.process, 0, count - 1)),
-            static_cast<int>(count)};
+            static_cast<int>(count), variable(known.on_this_host) == processes};
+  }
+  // Running alone would pass without having crossed a link.
+  if (const auto size = variable("WORLD_SIZE"); size && size != "1") {
+    throw UsageError(fmt::format(
+        "WORLD_SIZE is {} but RANK is not set; set RANK, or unset WORLD_SIZE", quote(*size)));
   }
   return {};
+}
+
+std::string job_name() {
+  std::string name;
+  for (const char* const part : {"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE"})
+    name += variable(part).value_or("") + ".";
+  return name == "..." ? "" : name;
 }
 
 std::map<std::string, std::string> library_settings() {

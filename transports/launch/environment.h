@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything that collbench reads from its environment.
+// What collbench reads from its environment, apart from where to meet (meeting.h).
 
 #include <cstdint>
 #include <map>
@@ -15,7 +15,8 @@ std::optional<std::string> variable(const char* name);
 struct Launcher {
   enum class Kind : std::uint8_t {
     kNone,
-    kMpi,        ///< mpirun, or srun as a step.
+    kMpi,
+    kSlurm,      ///< srun, as a step.
     kCollbench,  ///< Process 0 of a run with --share-gpu.
     kOther,      ///< Something that sets RANK and WORLD_SIZE.
   };
@@ -24,13 +25,22 @@ struct Launcher {
   std::string name = "none";
   int process = 0;
   int processes = 1;
+  bool is_on_one_host = false;  ///< False if it does not say.
+
+  bool can_start_mpi() const { return kind == Kind::kMpi || kind == Kind::kSlurm; }
 };
 
 Launcher find_launcher();
 
+/// What the launcher calls this job. It is no secret, and is empty if there is none.
+std::string job_name();
+
 /// Set for the processes that collbench starts itself.
 constexpr const char* kWorkerIndexVariable = "COLLBENCH_WORKER";
 constexpr const char* kWorkerCountVariable = "COLLBENCH_WORKERS";
+
+/// Set under an mpirun that collbench started.
+constexpr const char* kSupervisedVariable = "COLLBENCH_SUPERVISED";
 
 /// The variables that tune NCCL, Open MPI and UCX, with NCCL's configuration files beneath them.
 /// It leaves out a launcher's private variables and anything named like a secret.

@@ -24,19 +24,17 @@ std::vector<std::string> gather_hosts(const Launch& launch, Control& processes) 
 
 Job::Job(Launch launch, Control& processes, std::vector<std::string> hosts)
     : launch_(std::move(launch)), processes_(processes), hosts_(std::move(hosts)) {
-  all_or_none(processes, [&] {
-    switch (launch_.transport) {
-      case TransportKind::kAuto:
-      case TransportKind::kLocal:
-        transport_ = open_local_transport(launch_.ranks());
-        return;
-      case TransportKind::kMpi:
-        transport_ = open_mpi_transport();
-        return;
-      case TransportKind::kNccl:
-        return open_gpus();
-    }
-  });
+  switch (launch_.transport) {
+    case TransportKind::kAuto:
+    case TransportKind::kLocal:
+      transport_ = open_local_transport(launch_.ranks());
+      return;
+    case TransportKind::kMpi:
+      transport_ = open_mpi_transport();
+      return;
+    case TransportKind::kNccl:
+      open_gpus();
+  }
 }
 
 void Job::open_gpus() {
@@ -52,13 +50,15 @@ void Job::open_gpus() {
   if (launch_.share_gpu) {
     first_gpu_ = before % cuda.gpus;
     allow_gpu_sharing(processes_.index(), on_host == launch_.ranks());
-  } else if (on_host <= cuda.gpus) {
-    first_gpu_ = before;
-  } else if (own != cuda.gpus) {
-    // Where a process sees just as many GPUs as it needs, its launcher has picked them for it.
-    throw std::runtime_error(fmt::format(
-        "{} has {} but {} visible; use fewer ranks, or --share-gpu to check results only",
-        *first_rank, counted(on_host, "rank"), counted(cuda.gpus, "GPU")));
+  } else if (own <= cuda.gpus) {
+    // A launcher may show each process only its own GPUs. If not, two ranks get the same one, and
+    // the UUIDs give that away.
+    first_gpu_ = before / own % (cuda.gpus / own) * own;
+  } else {
+    throw std::runtime_error(
+        fmt::format("a process on {} has {} but {} visible; use fewer ranks, or --share-gpu to "
+                    "check results only",
+                    *first_rank, counted(own, "rank"), counted(cuda.gpus, "GPU")));
   }
   transport_ = open_nccl_transport(launch_.nccl_library);
 }

@@ -15,7 +15,7 @@ std::vector<std::string> gather_hosts(const Launch& launch, Control& processes);
 /// One process's part of a run: the transport, and a device for each of its ranks.
 class Job {
  public:
-  /// Every process makes one together. Throws SharedError if any lacks the library or its GPUs.
+  /// Throws if this process lacks the library or its GPUs.
   Job(Launch launch, Control& processes, std::vector<std::string> hosts);
 
   const Launch& launch() const { return launch_; }

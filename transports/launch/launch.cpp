@@ -33,7 +33,7 @@ TransportKind choose_transport(const LaunchOptions& options, const Launcher& lau
       (asks_for_gpus(options) || has_nvidia_gpu() || cuda_status().gpus > 0)) {
     return TransportKind::kNccl;
   }
-  return launcher.kind == Launcher::Kind::kMpi ? TransportKind::kMpi : TransportKind::kLocal;
+  return launcher.can_start_mpi() ? TransportKind::kMpi : TransportKind::kLocal;
 }
 
 void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
@@ -50,11 +50,11 @@ void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
   if (options.share_gpu && options.gpus.value_or(1) > 1) {
     throw UsageError("--share-gpu runs one rank in each process, so --gpus must be 1");
   }
-  if (launch.launcher.kind == Launcher::Kind::kOther) {
+  if (launch.launcher.kind == Launcher::Kind::kOther && launch.transport == TransportKind::kLocal) {
     throw UsageError(fmt::format(
-        "RANK and WORLD_SIZE say that this is one of {} processes, but collbench can only join "
-        "them through MPI; start it with mpirun or srun, or unset WORLD_SIZE",
-        launch.launcher.processes));
+        "{} says that this is one of {} processes, and only the nccl transport can join those; "
+        "on the CPU use mpirun or srun, or unset WORLD_SIZE and use --ranks",
+        launch.launcher.name, launch.launcher.processes));
   }
   if (launch.transport == TransportKind::kLocal && launch.launcher.processes > 1) {
     throw UsageError(fmt::format(
@@ -113,9 +113,7 @@ Launch plan_launch(const LaunchOptions& options, const Launcher& launcher) {
 }
 
 void require_transport(const Launch& launch) {
-  const bool needs_mpi = launch.transport == TransportKind::kMpi ||
-                         (launch.launcher.kind == Launcher::Kind::kMpi && launch.processes > 1);
-  if (needs_mpi && mpi_library().version.empty()) {
+  if (launch.uses_mpi() && mpi_library().version.empty()) {
     throw std::runtime_error("this run needs MPI, but this collbench was built without it");
   }
 }

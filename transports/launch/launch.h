@@ -36,6 +36,10 @@ struct Launch {
   std::string nccl_library = {};
 
   int ranks() const { return processes * ranks_per_process; }
+  bool uses_mpi() const {
+    return transport == TransportKind::kMpi ||
+           (launcher.kind == Launcher::Kind::kMpi && processes > 1);
+  }
 };
 
 /// Settles `auto` and the defaults, and starts nothing. Throws UsageError.

@@ -33,32 +33,9 @@ std::vector<char*> as_argv(std::vector<std::string>& words) {
   return argv;
 }
 
-/// Waits for the children, unless an exception means that they may never end.
-struct Children {
-  std::vector<pid_t> ids;
-
-  Children() = default;
-  Children(Children&&) = default;
-  ~Children() {
-    for (const pid_t id : ids) {
-      if (std::uncaught_exceptions() > 0) kill(id, SIGKILL);
-      waitpid(id, nullptr, 0);
-    }
-  }
-};
-
-class ParentControl final : public SocketControl {
- public:
-  ParentControl(int processes, std::vector<Descriptor> sockets, Children children)
-      : SocketControl(0, processes, std::move(sockets)), children_(std::move(children)) {}
-
- private:
-  Children children_;
-};
-
-std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> words) {
+std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> words,
+                                       Children& children) {
   words.insert(words.begin(), own_program());
-  Children children;
   std::vector<Descriptor> sockets;
   for (int process = 1; process < processes; ++process) {
     std::array<int, 2> ends{};
@@ -78,9 +55,9 @@ std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> w
                                       as_argv(words).data(), as_argv(settings).data())) {
       throw std::system_error(error, std::generic_category(), "cannot start a rank");
     }
-    children.ids.push_back(id);
+    children.add(id);
   }
-  return std::make_unique<ParentControl>(processes, std::move(sockets), std::move(children));
+  return std::make_unique<SocketControl>(0, processes, std::move(sockets));
 }
 
 /// Returns the command's exit code, or 128 plus a signal that interrupted it.
@@ -130,7 +107,15 @@ std::unique_ptr<Control> join_parent(const Launcher& launcher) {
 
 }  // namespace
 
+Children::~Children() {
+  for (const pid_t id : ids_) {
+    if (std::uncaught_exceptions() > 0) kill(id, SIGKILL);
+    waitpid(id, nullptr, 0);
+  }
+}
+
 int run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
+  setenv(kSupervisedVariable, "1", 1);
   // Variables rather than flags, which other MPIs' launchers would refuse. The user's own win.
   setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 0);
   setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 0);
@@ -145,21 +130,23 @@ int run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
   return supervise(std::move(words));
 }
 
-std::unique_ptr<Control> join_processes(const Launch& launch,
-                                        const std::vector<std::string>& arguments) {
-  if (launch.processes == 1 && launch.transport != TransportKind::kMpi) {
-    return std::make_unique<LoneControl>();
+Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,
+                          std::chrono::nanoseconds timeout, Children& children) {
+  const Launcher& launcher = launch.launcher;
+  if (!launch.uses_mpi()) {
+    if (launch.processes == 1) return {std::make_unique<LoneControl>()};
+    if (launcher.kind == Launcher::Kind::kNone)
+      return {start_workers(launch.processes, arguments, children)};
+    if (launcher.kind == Launcher::Kind::kCollbench) return {join_parent(launcher)};
+    return meet(find_meeting(launcher), launcher, timeout);
   }
-  if (launch.launcher.kind == Launcher::Kind::kNone)
-    return start_workers(launch.processes, arguments);
-  if (launch.launcher.kind == Launcher::Kind::kCollbench) return join_parent(launch.launcher);
   std::unique_ptr<Control> control = start_mpi(launch.transport != TransportKind::kMpi);
   if (control->size() != launch.processes) {
     throw std::runtime_error(fmt::format(
-        "{} started {} processes, but {} sees {}; use that MPI's own mpirun, or srun --mpi=pmix",
+        "{} counts {} processes, but {} sees {}; use that MPI's own mpirun, or srun --mpi=pmix",
         launch.launcher.name, launch.processes, mpi_library().version, control->size()));
   }
-  return control;
+  return {std::move(control)};
 }
 
 }  // namespace collbench

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include <sys/types.h>
 #include "transports/control/control.h"
 #include "transports/launch/launch.h"
+#include "transports/launch/rendezvous.h"
 
 namespace collbench {
 
@@ -13,9 +15,24 @@ namespace collbench {
 /// exit code. It passes signals on, and mpirun dies with this process.
 int run_under_mpirun(int processes, const std::vector<std::string>& arguments);
 
+/// Processes that this one started. They die with it.
+class Children {
+ public:
+  Children() = default;
+  Children(const Children&) = delete;
+  Children& operator=(const Children&) = delete;
+  /// Waits for them, unless an exception means that they may never end.
+  ~Children();
+
+  void add(pid_t id) { ids_.push_back(id); }
+
+ private:
+  std::vector<pid_t> ids_;
+};
+
 /// Joins the launch's other processes. With no launcher, this one first starts them as copies of
-/// itself with `arguments`; it waits for them when the result is destroyed, and they die with it.
-std::unique_ptr<Control> join_processes(const Launch& launch,
-                                        const std::vector<std::string>& arguments);
+/// itself with `arguments`. Only a meeting over TCP gives the watch links too.
+Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,
+                          std::chrono::nanoseconds timeout, Children& children);
 
 }  // namespace collbench

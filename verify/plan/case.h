@@ -38,6 +38,8 @@ struct Terms {
   std::vector<ErrorKind> known_kinds = {};  ///< Empty if any kind is.
   std::optional<double> tolerance = {};     ///< Relative, for float reductions.
   std::optional<double> max_latency_us = {};
+  std::optional<double> min_busbw_gb_s = {};
+  std::vector<std::string> limits = {};  ///< The options that set those two.
   std::optional<Injection> injection = {};
 };
 
@@ -65,6 +67,8 @@ struct Case {
   /// If set, `collective` is a permute, which likewise has one buffer in and one out.
   std::shared_ptr<const Reshard> reshard = {};
   bool is_drill = false;  ///< It passes only if its injected fault is caught and named.
+
+  int round = 0;  ///< Of a health check, which measures the same groups more than once.
 
   Terms terms = {};
 

@@ -77,6 +77,7 @@ Qualifiers Case::qualifiers() const {
     list.emplace_back("backward_of", fmt::format("{}{}{}", forward->name(), own_op ? ":" : "",
                                                  own_op ? name_of(forward->op) : ""));
   }
+  if (round != 0) list.emplace_back("round", std::to_string(round));
   if (is_drill) list.emplace_back("drill", name_of(terms.injection->kind));
   return list;
 }
@@ -121,7 +122,8 @@ Result Case::blank_result() const {
                 .root = traits().rooted == Rooted::kNo ? std::nullopt : std::optional(root),
                 .qualifiers = qualifiers(),
                 .scenario = terms.scenario,
-                .tolerance = terms.tolerance};
+                .tolerance = terms.tolerance,
+                .limits = terms.limits};
   if (form) result.output_shape = form->output_shape(traits(), partition->largest);
   if (reshard) result.output_shape = reshard->shard_shape(reshard->to());
   if (reshard) result.route = reshard->route();

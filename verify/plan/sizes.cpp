@@ -123,6 +123,42 @@ std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view 
                   option, quote(text)));
 }
 
+double parse_bandwidth(std::string_view text, std::string_view option) {
+  constexpr auto kUnits =
+      std::to_array<std::pair<std::string_view, double>>({{"", 1},
+                                                          {"KB/s", 1e-6},
+                                                          {"kB/s", 1e-6},
+                                                          {"MB/s", 1e-3},
+                                                          {"GB/s", 1},
+                                                          {"TB/s", 1e3},
+                                                          {"GiB/s", 1.073741824},
+                                                          {"Mb/s", 1e-3 / 8},
+                                                          {"Gb/s", 0.125},
+                                                          {"Mbps", 1e-3 / 8},
+                                                          {"Gbps", 0.125}});
+  if (const std::optional<Quantity> quantity = read_quantity(text);
+      quantity && quantity->number > 0) {
+    // Only its case tells bytes from bits.
+    const std::string_view written = trim(text).substr(trim(text).size() - quantity->unit.size());
+    for (const auto& [unit, scale] : kUnits) {
+      if (unit == written) return quantity->number * scale;
+    }
+  }
+  throw UsageError(
+      fmt::format("{}: cannot read {}; write a rate above 0 such as 40GB/s, 900MB/s or 400Gb/s",
+                  option, quote(text)));
+}
+
+double parse_percent(std::string_view text, std::string_view option) {
+  const std::optional<Quantity> quantity = read_quantity(text);
+  if (quantity && quantity->number > 0) {
+    if (quantity->unit == "%") return quantity->number / 100;
+    if (quantity->unit.empty() && quantity->number < 1) return quantity->number;
+  }
+  throw UsageError(
+      fmt::format("{} must be a percentage above 0, such as 10%, not {}", option, quote(text)));
+}
+
 double parse_share(std::string_view text, std::string_view option) {
   const std::optional<Quantity> quantity = read_quantity(text);
   if (!quantity || !quantity->unit.empty() || quantity->number > 1) {

@@ -21,6 +21,12 @@ std::vector<std::uint64_t> parse_sizes(std::string_view text, std::string_view o
 /// "30s", "250ms", "20us", "5m", "8h". A bare number is in seconds.
 std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option);
 
+/// "40GB/s", "400Gb/s", "900MB/s", in GB/s. Prefixes are powers of 1,000; a bare number is in GB/s.
+double parse_bandwidth(std::string_view text, std::string_view option);
+
+/// "10%" or "0.1", as a share above 0.
+double parse_percent(std::string_view text, std::string_view option);
+
 /// A plain decimal from 0 to 1.
 double parse_share(std::string_view text, std::string_view option);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <limits>
 #include "verify/run/operand.h"
 #include "verify/run/referee.h"
 #include "verify/run/review.h"
@@ -72,7 +73,7 @@ std::uint64_t CaseRunner::bytes_for(const Case& item) const {
 
 Result CaseRunner::run(const Case& item) {
   Result result = item.blank_result();
-  rank_.watchdog.enter(result.id);
+  rank_.pulse.enter(result.id);
   if (recorder_ != nullptr) recorder_->update(result);
   const Support support = decide(rank_.control, support_for(item), weakest);
   if (!support.skip_reason.empty()) {
@@ -95,23 +96,28 @@ Result CaseRunner::measure(const Case& item) {
   const int longest = longest_batch_for(item);
   const Terms& terms = item.terms;
   const auto allowance =
-      Watchdog::allowance(item.bytes * longest) +
+      allowance_for(item.bytes * longest) +
       (terms.injection ? terms.injection->delay * longest : std::chrono::seconds(0));
   const std::unique_ptr<Trial> trial = item.traits().has_data()
                                            ? make_data_trial(rank_, item, longest)
                                            : make_barrier_trial(rank_, item);
   Referee referee(item, rank_.settings, longest, rank_.hosts);
   Batch batch = referee.first_batch();
-  rank_.watchdog.beat(allowance);
+  Pulse& pulse = rank_.pulse;
+  pulse.allow(allowance);
   trial->turn_over({}, batch);
   while (batch.calls > 0) {
+    pulse.reach(Stage::kLiningUp, batch);
     const std::chrono::nanoseconds lap = trial->run(batch);
-    rank_.watchdog.beat(allowance);
+    pulse.reach(Stage::kTimed, batch);
     // No rank hears what is next until every clock has stopped, so no check can disturb one.
     const Batch next =
         decide(control, lap, [&](const auto& laps) { return referee.next_batch(batch, laps); });
+    pulse.reach(Stage::kChecking, batch);
+    const Findings own = trial->turn_over(batch, next);
+    pulse.reach(Stage::kWaiting, batch);
     // Wrong data is on record before the next call, which may never end.
-    const std::vector<Findings> findings = gather_values(control, trial->turn_over(batch, next));
+    const std::vector<Findings> findings = gather_values(control, own);
     if (recorder_ != nullptr) {
       const bool counts = !item.is_drill && terms.known_failure.empty();
       if (referee.note(findings) && counts) recorder_->update(referee.result_so_far());
@@ -119,7 +125,10 @@ Result CaseRunner::measure(const Case& item) {
     }
     batch = next;
   }
-  std::vector<Closing> closings = gather_values(control, trial->close(batch.first));
+  pulse.reach(Stage::kWorking, batch);
+  const Closing closing = trial->close(batch.first);
+  pulse.reach(Stage::kWaiting, {std::numeric_limits<std::uint64_t>::max(), 0});
+  std::vector<Closing> closings = gather_values(control, closing);
   return recorder_ != nullptr ? referee.conclude(std::move(closings)) : Result{};
 }
 

@@ -10,6 +10,7 @@
 #include "kernels/base/text.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/machine.h"
+#include "reports/version.h"
 
 namespace collbench {
 namespace {
@@ -56,7 +57,7 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry>
     return seen.insert(item.partition.get()).second &&
            std::ranges::count(item.partition->places, -1, &Partition::Place::group) > 0;
   };
-  if (!setup.by_scenario && std::ranges::any_of(cases, leaves_out)) {
+  if (setup.purpose == Purpose::kSweep && std::ranges::any_of(cases, leaves_out)) {
     warnings.emplace_back("--groups leaves some ranks out, and those are not tested");
   }
   if (const auto loose = std::ranges::count_if(
@@ -98,7 +99,8 @@ std::string why_too_large(std::span<const Entry> entries) {
 
 Setup initial_setup(const Launch& launch, const Settings& settings,
                     std::vector<std::string> command) {
-  return {.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+  return {.version = std::string(collbench_version()),
+          .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
           .command = std::move(command),
           .transport = std::string(name_of(launch.transport)),
           .device = std::string(name_of(launch.device)),

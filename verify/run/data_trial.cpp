@@ -63,6 +63,7 @@ class DataTrial final : public Trial {
       for (Operand& operand : operands_) operand.start(slot);
     };
     rank_.line_up();
+    rank_.pulse.reach(Stage::kCalling, batch);
     rank_.device.mark();
     for (; slot < batch.calls; ++slot)
       coalesces ? group_.coalesce(start_all, overlapped) : start_all();
@@ -100,7 +101,7 @@ class DataTrial final : public Trial {
     const double bound =
         rounds ? std::max(rounding_bound(operand.call()), case_.terms.tolerance.value_or(0)) : 0;
     // The reference reads every member's input.
-    rank_.watchdog.beat(Watchdog::allowance(case_.bytes * (operand.call().members + done.calls)));
+    rank_.pulse.allow(allowance_for(case_.bytes * (operand.call().members + done.calls)));
     const Comparison comparison =
         compare_with_reference(rank_.device, operand.call(), operand.slots(), slot, round, bound);
     if (comparison.mismatch.wrong > 0)

@@ -14,6 +14,7 @@ constexpr std::size_t kErrorsKeptOfEach = 8;
 }  // namespace
 
 void ErrorLog::add(const DataError& error) {
+  wrong_ranks_.insert(error.rank);
   auto tally = std::ranges::find_if(tallies_, [&](const ErrorTally& known) {
     return known.kind == error.kind && known.source_rank == error.source_rank;
   });

@@ -19,6 +19,7 @@ class ErrorLog {
   /// Takes each rank's findings on one batch.
   void add(std::span<const Findings> by_rank);
 
+  bool has_wrong(int rank) const { return wrong_ranks_.contains(rank); }
   std::uint64_t wrong_calls() const { return wrong_calls_.size(); }
 
   /// Sets the result's errors and rounding.
@@ -32,6 +33,7 @@ class ErrorLog {
   const Case& case_;
   std::span<const std::string> hosts_;
   std::set<std::uint64_t> wrong_calls_;
+  std::set<int> wrong_ranks_;
   std::vector<DataError> errors_;
   std::vector<ErrorTally> tallies_;
   std::optional<Rounding> rounding_;

@@ -9,7 +9,7 @@
 #include "transports/communicator.h"
 #include "verify/plan/partition.h"
 #include "verify/plan/settings.h"
-#include "verify/run/watchdog.h"
+#include "verify/watch/pulse.h"
 
 namespace collbench {
 
@@ -18,7 +18,7 @@ struct Rank {
   Control& control;
   Device& device;
   Communicator& world;
-  Watchdog& watchdog;
+  Pulse& pulse;
   const Settings& settings;
   std::span<const std::string> hosts;
   std::uint64_t seed;

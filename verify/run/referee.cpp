@@ -82,6 +82,11 @@ Result Referee::conclude(std::vector<Closing> closings) {
   }
   errors_.add(findings);
   errors_.write_to(result_);
+  for (GroupResult& group : result_.groups) {
+    group.status = settings_.check ? Status::kPass : Status::kUnchecked;
+    if (std::ranges::any_of(group.ranks, [&](int rank) { return errors_.has_wrong(rank); }))
+      group.status = Status::kWrong;
+  }
   result_.slowest_rank = static_cast<int>(std::ranges::max_element(totals_) - totals_.begin());
   result_.calls = schedule_.timed_calls();
   result_.calls_checked = settings_.check ? result_.calls : 0;

@@ -3,16 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "kernels/base/text.h"
 
 namespace collbench {
 namespace {
 
+/// Empty if the figures are within the limits.
+std::string shortfall(const Terms& terms, const Figures& figures) {
+  if (const double median = figures.time_us.median; median > terms.max_latency_us.value_or(median))
+    return fmt::format("{:.6g} us is over the limit of {:.6g} us", median, *terms.max_latency_us);
+  if (figures.busbw_gb_s >= terms.min_busbw_gb_s.value_or(0)) return {};
+  return fmt::format("{:.4g} GB/s is under the limit of {:.6g} GB/s", figures.busbw_gb_s,
+                     *terms.min_busbw_gb_s);
+}
+
 void review_limits(const Terms& terms, Result& result) {
-  const double median = result.figures->time_us.median;
-  if (result.status == Status::kWrong || median <= terms.max_latency_us.value_or(median)) return;
+  const GroupResult* worst = nullptr;
+  for (GroupResult& group : result.groups) {
+    if (group.status == Status::kWrong || shortfall(terms, group.figures).empty()) continue;
+    group.status = Status::kSlow;
+    if (worst == nullptr || group.figures.time_us.median > worst->figures.time_us.median)
+      worst = &group;
+  }
+  if (worst == nullptr || result.status == Status::kWrong) return;
+  std::vector<int> ranks = worst->ranks;
+  std::sort(ranks.begin(), ranks.end());
   result.status = Status::kSlow;
-  result.reason = fmt::format("{:.6g} us is over the limit of {:.6g} us; rank {} took longest",
-                              median, *terms.max_latency_us, *result.slowest_rank);
+  result.reason =
+      shortfall(terms, worst->figures) +
+      (result.groups.size() > 1 ? " on " + numbered("rank", ranks)
+                                : fmt::format("; rank {} took longest", *result.slowest_rank));
 }
 
 bool names_the_fault(const Injection& injection, const Result& result) {

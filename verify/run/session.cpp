@@ -7,29 +7,35 @@
 #include <exception>
 #include <random>
 
+#include <fmt/ranges.h>
 #include "kernels/base/text.h"
 #include "transports/control/thread_control.h"
 #include "verify/run/case_runner.h"
 #include "verify/run/census.h"
+#include "verify/run/preflight.h"
 
 namespace collbench {
 namespace {
 
-/// Throws a SharedError unless every process would make the same calls.
-void require_same_plan(const Session& session) {
-  const Settings& s = session.settings;
-  std::uint64_t digest =
-      derive(0, pack(std::vector<std::uint64_t>{static_cast<std::uint64_t>(s.timing),
-                                                s.iters.value_or(0), s.warmup.value_or(~0ULL),
-                                                s.check ? 1U : 0U, s.dump ? 1U : 0U}));
-  digest = derive(digest, session.setup.injection + (session.soak ? " soak" : ""));
-  for (const Case& item : session.cases) digest = derive(digest, item.id());
-  Control& processes = session.job.processes();
-  const auto odd = decide(processes, digest, [](const std::vector<std::uint64_t>& all) {
-    return std::ranges::find_if(all, [&](auto other) { return other != all[0]; }) - all.begin();
-  });
-  if (odd == processes.size()) return;
-  throw SharedError(fmt::format("process {} was given other options than process 0", odd), true);
+std::vector<Fact> facts_of(const Session& session) {
+  const Settings& settings = session.settings;
+  const auto number = [](std::optional<std::uint64_t> value) {
+    return value ? std::to_string(*value) : "none";
+  };
+  std::uint64_t digest = derive(static_cast<int>(session.setup.purpose), session.setup.injection);
+  for (const Case& item : session.cases)
+    digest = derive(digest, fmt::format("{}{}{}", item.id(), fmt::join(item.terms.limits, ""),
+                                        item.terms.tolerance.value_or(0)));
+  return {{"the library's version", session.job.transport().info().version, false},
+          {"--timing", std::string(name_of(settings.timing))},
+          {"--iters", number(settings.iters)},
+          {"--warmup", number(settings.warmup)},
+          {"--seed", number(settings.seed)},
+          {"--check", settings.check ? "all" : "none"},
+          {"--dump", settings.dump ? "one" : "none"},
+          {"the options that choose cases",
+           fmt::format("{} from {} (plan {:08x})", counted(session.cases.size(), "case"),
+                       session.cases.front().id(), digest >> 32)}};
 }
 
 /// Where collbench can start the ranks itself, the command needs no launcher.
@@ -39,9 +45,9 @@ Relaunch relaunch_for(const Session& session, std::uint64_t seed) {
   Relaunch relaunch{shell_word(program_invocation_name),
                     fmt::format("--transport {} --ranks {} --seed {}", name_of(launch.transport),
                                 launch.ranks(), seed)};
-  const bool has_mpi_gpus =
-      launch.launcher.kind == Launcher::Kind::kMpi && launch.device == DeviceKind::kCuda;
-  if (has_mpi_gpus || std::ranges::count(hosts, hosts.front()) < launch.ranks()) {
+  const bool has_mpi_gpus = launch.launcher.can_start_mpi() && launch.device == DeviceKind::kCuda;
+  if (has_mpi_gpus || (launch.launcher.can_start_mpi() &&
+                       std::ranges::count(hosts, hosts.front()) < launch.ranks())) {
     relaunch.program =
         fmt::format("{} -n {} {}", launch.launcher.name, launch.processes, relaunch.program);
   }
@@ -59,49 +65,71 @@ class RankMain {
   RankMain(const Session& session, Control& control, std::uint64_t seed)
       : session_(session),
         control_(control),
+        pulse_(session.watchdog.pulse(control.index())),
         seed_(seed),
         recorder_(control.index() == 0 ? session.recorder : nullptr) {}
 
   int run() {
-    session_.watchdog.enter("set-up");
-    all_or_none(control_, [&] { device_ = session_.job.open_device(control_.index()); });
+    step("set-up (opening the device)",
+         [&] { device_ = session_.job.open_device(control_.index()); });
+    if (const Launch& launch = session_.job.launch();
+        launch.device == DeviceKind::kCuda && !launch.share_gpu)
+      require_own_gpus(control_, device_->info().uuid, session_.job.hosts());
+    pulse_.enter("set-up (connecting)");
     world_ = session_.job.transport().connect(control_, *device_);
-    Rank& rank = rank_.emplace(Rank{control_, *device_, *world_, session_.watchdog,
-                                    session_.settings, session_.job.hosts(), seed_});
+    Rank& rank = rank_.emplace(
+        Rank{control_, *device_, *world_, pulse_, session_.settings, session_.job.hosts(), seed_});
     CaseRunner& runner = runner_.emplace(
         rank, recorder_, recorder_ != nullptr ? relaunch_for(session_, seed_) : Relaunch{});
-    std::uint64_t bytes = session_.soak ? soak_bytes(rank) : 256;
+    std::uint64_t bytes =
+        std::max<std::uint64_t>(session_.campaign ? session_.campaign->bytes(rank) : 0, 256);
     for (const Case& item : session_.cases) bytes = std::max(bytes, runner.bytes_for(item));
     begin(bytes);
     rank.memory = memory_.get();
 
-    if (session_.soak) run_soak(*session_.soak, session_.cases.front(), rank, runner, recorder_);
-    for (const Case& item : session_.soak ? std::span<const Case>() : session_.cases) {
+    if (session_.campaign) session_.campaign->run(session_.cases, rank, runner, recorder_);
+    for (const Case& item : session_.campaign ? std::span<const Case>() : session_.cases) {
       Result result = runner.run(item);
       if (recorder_ != nullptr) recorder_->add(std::move(result));
     }
-    return unpack<int>(control_.broadcast(pack(recorder_ != nullptr ? recorder_->finish() : 0)));
+    const int code =
+        unpack<int>(control_.broadcast(pack(recorder_ != nullptr ? recorder_->foresee() : 0)));
+    pulse_.enter("teardown");
+    return code;
   }
 
  private:
+  void step(const char* phase, const std::function<void()>& work) {
+    pulse_.enter(phase);
+    all_or_none(control_, [&] {
+      work();
+      pulse_.reach(Stage::kWaiting);
+    });
+  }
+
   void begin(std::uint64_t bytes) {
+    pulse_.reach(Stage::kWaiting);
     const std::vector<Entry> entries =
         gather_values(control_, entry_for(*device_, session_.job.hosts()[control_.index()], bytes));
     const std::string refusal = control_.broadcast(why_too_large(entries));
     if (!refusal.empty()) throw SharedError(refusal, true);
-    all_or_none(control_, [&] { memory_ = device_->allocate(bytes); });
+    step("set-up (allocating)", [&] {
+      pulse_.allow(allowance_for(bytes) / 10);
+      memory_ = device_->allocate(bytes);
+    });
     all_or_none(control_, [&] {
       if (recorder_ == nullptr) return;
       Setup setup = session_.setup;
       setup.seed = seed_;
       complete_setup(setup, session_.job, entries, session_.cases);
-      if (session_.soak) setup.cases_planned = 0;
+      if (session_.campaign) setup.cases_planned = 0;
       recorder_->begin(std::move(setup));
     });
   }
 
   const Session& session_;
   Control& control_;
+  Pulse& pulse_;
   std::uint64_t seed_;
   Recorder* recorder_;
   std::unique_ptr<Device> device_;
@@ -114,8 +142,8 @@ class RankMain {
 }  // namespace
 
 int run_session(const Session& session) {
-  require_same_plan(session);
   Control& processes = session.job.processes();
+  require_agreement(processes, facts_of(session), session.job.hosts());
   const auto seed = unpack<std::uint64_t>(
       processes.broadcast(pack(session.settings.seed.value_or(std::random_device()()))));
   const int threads = session.job.launch().ranks_per_process;
@@ -126,13 +154,11 @@ int run_session(const Session& session) {
     RankMain rank(session, control, seed);
     try {
       const int agreed = rank.run();
-      if (leads) session.watchdog.settle(code = agreed);
+      if (leads) code = agreed;
     } catch (const SharedError&) {
       if (leads) refusal = std::current_exception();
     } catch (const std::exception& error) {
-      session.watchdog.abort(
-          {Verdict::kError, fmt::format("rank {} on {}: {}", control.index(),
-                                        session.job.hosts()[control.index()], error.what())});
+      session.watchdog.fail(error, control.index());
     }
   });
   if (refusal) std::rethrow_exception(refusal);

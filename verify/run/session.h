@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -7,10 +8,17 @@
 #include "transports/launch/job.h"
 #include "verify/plan/case.h"
 #include "verify/plan/settings.h"
-#include "verify/run/soak.h"
-#include "verify/run/watchdog.h"
+#include "verify/run/case_runner.h"
+#include "verify/watch/watchdog.h"
 
 namespace collbench {
+
+/// A run that chooses its cases as it goes. Every rank calls each function.
+struct Campaign {
+  /// What the rank's memory must hold, beyond what the planned cases need.
+  std::function<std::uint64_t(const Rank&)> bytes;
+  std::function<void(std::span<const Case> planned, Rank&, CaseRunner&, Recorder*)> run;
+};
 
 /// What the ranks of one process share for a run.
 struct Session {
@@ -20,11 +28,12 @@ struct Session {
   Setup setup;
   Recorder* recorder;  ///< Null in every process but the first.
   Watchdog& watchdog;
-  std::optional<SoakPlan> soak;  ///< With this, `cases` is the one whose drift is measured.
+  std::optional<Campaign> campaign;  ///< With none, the cases run in order.
 };
 
-/// Every process calls this together, and all get the same exit code. It throws a SharedError if
-/// the run cannot begin. A later failure ends the process through the watchdog.
+/// Every process calls this together, and all get the exit code that the results call for. It
+/// throws a SharedError if the run cannot begin. A later failure ends the process through the
+/// watchdog.
 int run_session(const Session& session);
 
 }  // namespace collbench

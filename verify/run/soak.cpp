@@ -20,6 +20,8 @@ std::optional<Soak::Drift> DriftMeter::add(const std::string& id, double time_us
                      summarise({last_.end() - window, last_.end()}, false).median};
 }
 
+namespace {
+
 std::uint64_t soak_bytes(const Rank& rank) {
   constexpr std::uint64_t kMostInFlight = 4;
   constexpr std::uint64_t kGuards = std::uint64_t{1} << 20;
@@ -59,6 +61,15 @@ void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunne
     }
     recorder->add(std::move(result));
   }
+}
+
+}  // namespace
+
+Campaign soak_campaign(SoakPlan plan) {
+  return {soak_bytes, [plan = std::move(plan)](std::span<const Case> planned, Rank& rank,
+                                               CaseRunner& runner, Recorder* recorder) {
+            run_soak(plan, planned.front(), rank, runner, recorder);
+          }};
 }
 
 }  // namespace collbench

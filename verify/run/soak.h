@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "verify/run/case_runner.h"
+#include "verify/run/session.h"
 
 namespace collbench {
 
@@ -30,11 +30,7 @@ class DriftMeter {
   std::size_t count_ = 0;
 };
 
-/// What a rank's memory must hold for any drawn case.
-std::uint64_t soak_bytes(const Rank& rank);
-
-/// Runs drawn cases until the time is up, with `reference` among them now and then.
-void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunner& runner,
-              Recorder* recorder);
+/// Runs drawn cases until the time is up, with the one planned case among them now and then.
+Campaign soak_campaign(SoakPlan plan);
 
 }  // namespace collbench

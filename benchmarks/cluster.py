@@ -1,0 +1,100 @@
+"""Several hosts on one machine: network namespaces on a bridge. It needs root."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+AGENT = """#!/bin/sh
+while [ "${{1#-}}" != "$1" ]; do shift; done
+host=$1
+shift
+exec ip netns exec {prefix}-$host unshare -u sh -c "hostname $host; $*"
+"""
+
+
+def is_possible() -> bool:
+    tools = all(shutil.which(tool) for tool in ("ip", "tc", "unshare", "mpirun"))
+    return tools and subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode == 0
+
+
+class Cluster:
+    """Hosts n0, n1, ... that can reach each other and nothing else."""
+
+    def __init__(self, count: int, folder: Path) -> None:
+        self.hosts = [f"n{i}" for i in range(count)]
+        self.prefix = f"collbench{os.getpid()}"
+        self.agent = folder / "agent"
+        self.agent.write_text(AGENT.format(prefix=self.prefix))
+        self.agent.chmod(0o755)
+
+    def __enter__(self) -> "Cluster":
+        for name in ["hub", *self.hosts]:
+            subprocess.run(["ip", "netns", "add", f"{self.prefix}-{name}"], check=True)
+            self.run(name, "ip link set lo up")
+        self.run("hub", "ip link add br0 up type bridge", "ip addr add 10.9.0.254/24 dev br0")
+        for host in self.hosts:
+            peer = f"peer name eth0 netns {self.prefix}-{host}"
+            self.run("hub", f"ip link add {host} up master br0 type veth {peer}")
+            self.run(host, f"ip addr add {self.address(host)}/24 dev eth0", "ip link set eth0 up")
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        for name in ["hub", *self.hosts]:
+            for process in self.processes(name):
+                subprocess.run(["kill", "-9", str(process)], capture_output=True)
+            subprocess.run(["ip", "netns", "delete", f"{self.prefix}-{name}"])
+
+    def address(self, host: str) -> str:
+        return f"10.9.0.{self.hosts.index(host) + 1}"
+
+    def within(self, host: str) -> list[str]:
+        return ["ip", "netns", "exec", f"{self.prefix}-{host}"]
+
+    def run(self, host: str, *lines: str) -> None:
+        for line in lines:
+            subprocess.run([*self.within(host), *line.split()], check=True)
+
+    def processes(self, host: str) -> list[int]:
+        command = ["ip", "netns", "pids", f"{self.prefix}-{host}"]
+        return list(map(int, subprocess.run(command, capture_output=True).stdout.split()))
+
+    def ranks_on(self, host: str) -> list[int]:
+        def is_rank(process: int) -> bool:
+            try:
+                return Path(f"/proc/{process}/comm").read_text().startswith("collbench")
+            except OSError:
+                return False
+
+        return list(filter(is_rank, self.processes(host)))
+
+    def mpirun(self, ranks_per_host: int = 1) -> list[str]:
+        settings = {
+            "plm_rsh_agent": str(self.agent),
+            "plm_rsh_no_tree_spawn": "1",
+            "routed": "direct",
+            "btl": "self,tcp",
+            "btl_tcp_if_include": "10.9.0.0/24",
+            "oob_tcp_if_include": "10.9.0.0/24",
+            "mpi_yield_when_idle": "1",
+            "rtc": "^hwloc",
+        }
+        words = [word for name, value in settings.items() for word in ("--mca", name, value)]
+        places = ",".join(f"{host}:{ranks_per_host}" for host in self.hosts)
+        launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", *words, "-H", places]
+        return [*self.within("hub"), *launcher]
+
+    def throttle(self, host: str) -> None:
+        self.run(host, "tc qdisc add dev eth0 root tbf rate 200mbit burst 64kb latency 50ms")
+
+    def throttle_link(self, host: str, other: str) -> None:
+        match = f"u32 match ip dst {self.address(other)} flowid 1:1"
+        self.run(
+            host,
+            "tc qdisc add dev eth0 root handle 1: htb",
+            "tc class add dev eth0 parent 1: classid 1:1 htb rate 200mbit quantum 60000",
+            f"tc filter add dev eth0 parent 1: protocol ip {match}",
+        )
+
+    def cut_off(self, host: str) -> None:
+        self.run("hub", f"ip link set {host} nomaster")

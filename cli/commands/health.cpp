@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/drive.h"
+#include "kernels/base/errors.h"
+#include "reports/readers/json_report.h"
+#include "verify/health/campaign.h"
+#include "verify/plan/sizes.h"
+#include "verify/plan/sweep.h"
+
+namespace collbench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kUsage = R"(Usage: collbench health [OPTIONS]
+
+Finds the bad host, rank or link. It runs checked all_reduce calls over the whole job, inside each
+host, between pairs of hosts and along rails, and retests suspects with good partners. On one host
+it pairs the ranks. It drains nothing.
+)";
+
+constexpr const char* kExamples =
+    R"(  srun --ntasks-per-node 8 collbench health --bad-hosts bad.txt --good-hosts good.txt
+  collbench health --expect-gpus 8 --min-busbw 200GB/s --nagios
+  mpirun collbench health --budget 5m --all-pairs --baseline accepted.json
+)";
+
+constexpr std::uint64_t kSmallSize = 8;
+
+struct HealthOptions {
+  HealthTerms terms;
+  std::chrono::nanoseconds budget = 30s;
+  std::optional<std::uint64_t> size;
+  std::string baseline;
+  bool nagios = false;
+};
+
+OptionGroup health_options(HealthOptions& own, RunOptions& run) {
+  return {
+      "Health",
+      {{"--budget", "TIME", "Longest time for the whole check (default 30s)",
+        last([&](auto text) { own.budget = parse_duration(text, "--budget"); })},
+       {"--tolerance", "PERCENT",
+        "How much slower than the typical group is slow (default 10%);\nnoise widens it",
+        last([&](auto text) { own.terms.tolerance = parse_percent(text, "--tolerance"); })},
+       {"--sizes", "SIZE", "The one size that is compared (default: 256M on GPUs, else 1M)",
+        last([&](auto text) { own.size = parse_size(text, "--sizes"); })},
+       {"--all-pairs", "", "Give no pass unless every pair was tried", set(own.terms.all_pairs)},
+       {"--baseline", "FILE", "An earlier health report, to catch a fleet that is slow all over",
+        last([&](auto text) { own.baseline = text; })},
+       output_option(
+           {"good-hosts", "Write the hosts that were cleared, one a line", good_hosts_writer},
+           run.outputs),
+       {"--nagios", "",
+        "Print one line, and exit 0 (OK), 1 (slow), 2 (wrong data or a\nhang) or 3 (no verdict)",
+        set(own.nagios)}}};
+}
+
+std::vector<Health::Stage> read_baseline(const std::string& path, const Platform& platform,
+                                         std::uint64_t bytes) {
+  const Report old = read_json_report(path);
+  if (!old.health || old.health->stages.empty())
+    throw UsageError(path + " is no report of 'collbench health' with figures");
+  if (old.verdict > Verdict::kInconclusive || !old.setup.injection.empty())
+    throw UsageError(fmt::format("{} is no baseline, as it says: {}", path, old.summary));
+  if (const std::uint64_t old_bytes = old.health->stages.front().bytes;
+      old.setup.transport != platform.transport || old_bytes != bytes) {
+    throw UsageError(fmt::format("{} is of {} bytes over {}, and this run of {} over {}", path,
+                                 old_bytes, old.setup.transport, bytes, platform.transport));
+  }
+  return old.health->stages;
+}
+
+int run_health(const Words& arguments, HealthOptions& own) {
+  const auto start = std::chrono::steady_clock::now();
+  Request request{.purpose = Purpose::kHealth};
+  RunOptions& options = request.options;
+  options.settings.timeout = {};
+  Syntax syntax{kUsage, run_options(options), kExamples};
+  syntax.groups.insert(syntax.groups.begin(), health_options(own, options));
+  parse_command_line(syntax, {arguments.begin() + 1, arguments.end()});
+  if (!options.settings.check || !options.filters.empty() || options.settings.dump || options.list)
+    throw UsageError(
+        "health chooses its own cases and checks them all, so it takes no --check none, --filter, "
+        "--list or --dump");
+  if (own.size && *own.size < kSmallSize) throw UsageError("--sizes must be at least 8 bytes");
+  if (options.settings.timeout == 0s)
+    options.settings.timeout =
+        std::clamp<std::chrono::nanoseconds>(own.budget / 2, 5s, Settings{}.timeout);
+  request.cutoff = start + own.budget;
+  own.terms.times_count = !options.launch.share_gpu;
+  if (own.nagios) {
+    request.view = nagios_view;
+    request.translate_code = nagios_code;
+  }
+  const auto probe_bytes = [&] {
+    return own.size.value_or(
+               plan_launch(options.launch, find_launcher()).device == DeviceKind::kCuda ? 256 << 20
+                                                                                        : 1 << 20) /
+           4 * 4;
+  };
+  request.plan = [&](std::span<const std::string> hosts) {
+    return expand({{Collective::kAllReduce}, {kSmallSize, probe_bytes()}}, hosts);
+  };
+  request.campaign = [&](auto /*hosts*/, const Platform& platform, bool is_first) {
+    if (is_first && !own.baseline.empty())
+      own.terms.baseline = read_baseline(own.baseline, platform, probe_bytes());
+    // The rest is for the library to shut down in.
+    return health_campaign(
+        own.terms, start + own.budget - std::min<std::chrono::nanoseconds>(own.budget / 5, 10s));
+  };
+  return drive(request, arguments);
+}
+
+}  // namespace
+
+int health_command(const Words& arguments) {
+  HealthOptions own;
+  try {
+    return run_health(arguments, own);
+  } catch (const std::exception& error) {
+    if (!own.nagios && std::ranges::count(arguments, "--nagios") == 0) throw;
+    const int code = refuse(error);
+    return variable(kSupervisedVariable) ? code : nagios_code(code);
+  }
+}
+
+}  // namespace collbench

@@ -1,0 +1,111 @@
+#include "cli/joined_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/planning.h"
+#include "kernels/base/errors.h"
+#include "reports/version.h"
+#include "verify/run/preflight.h"
+
+namespace collbench {
+namespace {
+
+/// Returns each rank's host, and adds a warning if the watchdogs cannot all talk.
+std::vector<std::string> get_acquainted(const JoinedRun& run, Rendezvous& met, Words& warnings) {
+  Control& processes = *met.control;
+  const Launch& launch = run.launch;
+  // This meets `refuse` in any process whose own options were bad.
+  all_or_none(processes, [] {});
+  Words hosts = gather_hosts(launch, processes);
+  if (met.watch.links.empty()) {
+    run.watchdog.enter("rendezvous", std::chrono::seconds(3));
+    met.watch =
+        open_watch_links(processes, std::ranges::count(hosts, hosts.front()) == std::ssize(hosts));
+  }
+  if (!met.watch.warning.empty()) warnings.push_back(met.watch.warning);
+  run.watchdog.connect(std::move(met.watch.links), hosts);
+  run.watchdog.enter("set-up");
+  require_agreement(processes,
+                    {{"collbench's version", std::string(collbench_version()), false},
+                     {"--transport", std::string(name_of(launch.transport))},
+                     {"--gpus", std::to_string(launch.ranks_per_process)},
+                     {"--share-gpu", launch.share_gpu ? "it" : "none"},
+                     {"--list", run.request.options.list ? "it" : "none"}},
+                    hosts);
+  return hosts;
+}
+
+int plan_and_run(const JoinedRun& run, Rendezvous& met) {
+  const Request& request = run.request;
+  Control& processes = *met.control;
+  Setup setup = run.setup;
+  const Words hosts = get_acquainted(run, met, setup.warnings);
+  require_expected(request.options.expected, hosts, run.launch.device == DeviceKind::kCuda);
+  std::vector<Case> cases;
+  all_or_none(processes, [&] { cases = plan_cases(request, hosts); });
+  if (request.options.list) return processes.index() == 0 ? list_cases(cases) : 0;
+
+  std::optional<Job> job;
+  Platform platform{setup.transport, setup.device, "", run.launch.ranks()};
+  std::optional<Campaign> campaign;
+  run.watchdog.enter("set-up (loading the library)");
+  all_or_none(processes, [&] {
+    platform.library = job.emplace(run.launch, processes, hosts).transport().info().version;
+    if (request.campaign) campaign = request.campaign(hosts, platform, processes.index() == 0);
+    run.watchdog.reach(Stage::kWaiting);
+  });
+  apply_profile(request.options.profile, platform, cases);
+  if (run.recorder != nullptr)
+    std::ranges::move(profile_warnings(request, hosts, platform),
+                      std::back_inserter(setup.warnings));
+  return run_session(
+      {*job, cases, request.options.settings, setup, run.recorder, run.watchdog, campaign});
+}
+
+int give_up(const JoinedRun& run, const SharedError& error) {
+  const bool usage = error.is_usage();
+  if (run.recorder != nullptr && usage) run.recorder->withdraw();
+  if (run.recorder != nullptr && !usage)
+    run.recorder->finish(Interruption{Verdict::kError, error.what()});
+  return complain(error.what(), usage,
+                  run.launch.launcher.process == 0 && (usage || run.recorder == nullptr));
+}
+
+}  // namespace
+
+int join_and_run(const JoinedRun& run) {
+  const Launch& launch = run.launch;
+  // A meeting over TCP has a deadline of its own, with more to say.
+  run.watchdog.enter("rendezvous", std::chrono::seconds(launch.uses_mpi() ? 0 : 3));
+  Rendezvous met;
+  int code = 0;
+  try {
+    met = join_processes(launch, run.arguments, run.request.options.settings.timeout, run.children);
+    code = plan_and_run(run, met);
+  } catch (const SharedError& error) {
+    code = give_up(run, error);
+  } catch (const UsageError& error) {
+    if (run.recorder != nullptr) run.recorder->withdraw();
+    code = complain(error.what(), true, true);
+  } catch (const std::exception& error) {
+    run.watchdog.fail(error, launch.launcher.process * launch.ranks_per_process);
+  }
+  run.watchdog.enter("teardown");
+  return code;
+}
+
+int complain(std::string_view message, bool usage, bool speaks) {
+  if (speaks) fmt::print(stderr, "collbench: {}\n", message);
+  return usage ? kUsageExitCode : exit_code(Verdict::kError);
+}
+
+int list_cases(std::span<const Case> cases) {
+  std::string text;
+  for (const Case& item : cases) text += item.id() + "\n";
+  write_all(1, text, "the list");
+  return 0;
+}
+
+}  // namespace collbench

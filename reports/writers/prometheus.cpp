@@ -1,0 +1,104 @@
+// Prometheus's text format, for node_exporter's textfile collector.
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <set>
+
+#include "reports/records/verdict.h"
+#include "reports/writers/formats.h"
+
+namespace collbench {
+namespace {
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = fmt::format("{}=\"", name);
+  for (const char c : valid_utf8(value)) {
+    if (c == '\\' || c == '"' || c == '\n') text += '\\';
+    text += c == '\n' ? 'n' : c;
+  }
+  return text + '"';
+}
+
+/// A metric's samples must stand together.
+class Gauge {
+ public:
+  Gauge(std::string_view name, std::string_view help) : name_(name), help_(help) {}
+
+  Gauge& add(const std::string& labels, double value) {
+    if (seen_.insert(labels).second)
+      samples_ += fmt::format("collbench_{}{} {:.10g}\n", name_,
+                              labels.empty() ? "" : "{" + labels + "}", value);
+    return *this;
+  }
+
+  std::string text() const {
+    if (samples_.empty()) return "";
+    return fmt::format("# HELP collbench_{0} {1}\n# TYPE collbench_{0} gauge\n{2}", name_, help_,
+                       samples_);
+  }
+
+ private:
+  std::string_view name_;
+  std::string_view help_;
+  std::set<std::string> seen_;
+  std::string samples_;
+};
+
+std::string run_metrics(const Report& report) {
+  Gauge verdict("verdict", "1 for the run's verdict, and 0 for the others.");
+  for (int each = 0; each <= static_cast<int>(Verdict::kWrong); ++each)
+    verdict.add(label("verdict", name_of(static_cast<Verdict>(each))),
+                report.verdict == static_cast<Verdict>(each) ? 1 : 0);
+  Gauge start("start_time_seconds", "When the run began, in Unix time.");
+  if (std::tm time{}; strptime(report.setup.started.c_str(), "%FT%TZ", &time) != nullptr)
+    start.add("", static_cast<double>(timegm(&time)));
+  Gauge suspects("suspect", "A host that a hang or a health check points to.");
+  for (const Suspect& suspect : report.suspects) {
+    for (const std::string& host : suspect.hosts)
+      suspects.add(label("host", host) + "," + label("kind", name_of(suspect.kind)), 1);
+  }
+  return verdict.text() + start.text() + suspects.text() +
+         Gauge("duration_seconds", "How long the run took.").add("", report.elapsed_s).text() +
+         Gauge("ranks", "Ranks in the run.")
+             .add(label("transport", report.setup.transport), report.setup.world_size)
+             .text();
+}
+
+std::string case_metrics(const Report& report) {
+  Gauge time("time_seconds", "Median time of one call.");
+  Gauge busbw("busbw_bytes_per_second", "Bus bandwidth.");
+  Gauge wrong("wrong_calls", "Calls that gave wrong data.");
+  for (const Result& result : report.results) {
+    if (result.status == Status::kSkipped) continue;
+    const std::string labels = fmt::format("{},{},bytes=\"{}\"", label("id", result.id),
+                                           label("collective", result.collective), result.bytes);
+    if (result.status != Status::kUnchecked)
+      wrong.add(labels, static_cast<double>(result.calls_wrong));
+    if (!result.figures) continue;
+    time.add(labels, result.figures->time_us.median / 1e6);
+    busbw.add(labels, result.figures->busbw_gb_s * 1e9);
+  }
+  return time.text() + busbw.text() + wrong.text();
+}
+
+// Rounds and pairs differ from run to run, and would each be a new series.
+std::string health_metrics(const Report& report) {
+  Gauge stages("stage_busbw_bytes_per_second", "Bus bandwidth of a typical group.");
+  for (const Health::Stage& stage : report.health->stages)
+    stages.add(label("stage", stage.name), stage.busbw_gb_s * 1e9);
+  Gauge hosts("host_good", "1 for a host that was cleared, and 0 for one that was blamed.");
+  for (const std::string& host : bad_hosts(report)) hosts.add(label("host", host), 0);
+  for (const std::string& host : good_hosts(report)) hosts.add(label("host", host), 1);
+  return stages.text() + hosts.text();
+}
+
+}  // namespace
+
+Writer prometheus_writer() {
+  return [](const Report& report) {
+    return run_metrics(report) + (report.health ? health_metrics(report) : case_metrics(report));
+  };
+}
+
+}  // namespace collbench

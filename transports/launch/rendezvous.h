@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "transports/control/control.h"
+#include "transports/control/doorway.h"
+#include "transports/launch/meeting.h"
+
+namespace collbench {
+
+/// The links over which watchdogs speak while their ranks are stuck.
+struct WatchLinks {
+  PeerLinks links = {};
+  std::string warning = {};  ///< On process 0, if some could not be made.
+};
+
+struct Rendezvous {
+  std::unique_ptr<Control> control;
+  WatchLinks watch = {};
+};
+
+/// Joins the launcher's processes over TCP. All that came throw LostContact if any other did not.
+Rendezvous meet(const Meeting& meeting, const Launcher& launcher, std::chrono::nanoseconds timeout);
+
+/// For processes that are joined some other way. A firewall only costs it a short wait.
+WatchLinks open_watch_links(Control& processes, bool on_one_host);
+
+}  // namespace collbench

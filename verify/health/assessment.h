@@ -1,0 +1,37 @@
+#pragma once
+
+// What tests of pairs say of the units, which are hosts or ranks, and of the links between them.
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "verify/health/yardstick.h"
+
+namespace collbench {
+
+/// The lower unit first.
+using Couple = std::pair<int, int>;
+
+struct Record {
+  std::vector<double> times_us;  ///< Of the tests that gave right data.
+  int wrong = 0;
+
+  int tests() const { return static_cast<int>(times_us.size()) + wrong; }
+};
+
+using Ledger = std::map<Couple, Record>;
+
+struct Assessment {
+  std::optional<Yardstick> yardstick;  ///< Empty if no test gave right data.
+  std::vector<Standing> units;
+  std::map<Couple, Standing> links;  ///< Those that are not good, between units that are not bad.
+  /// A pair that is more than twice as fast as the typical one, which makes that no standard.
+  std::optional<Couple> outrunner;
+
+  bool is_settled() const;
+};
+
+Assessment assess(const Ledger& ledger, int units, const Rules& rules);
+
+}  // namespace collbench

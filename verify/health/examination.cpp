@@ -1,0 +1,374 @@
+#include "verify/health/examination.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <cmath>
+#include "kernels/base/text.h"
+#include "reports/records/statistics.h"
+#include "reports/records/verdict.h"
+
+namespace collbench {
+namespace {
+
+/// A host, or one rank.
+struct Unit {
+  std::string name;
+  Group ranks;
+};
+
+std::size_t commonest_size(const Grouping& groups) {
+  std::map<std::size_t, int> counts;
+  for (const Group& group : groups) ++counts[group.size()];
+  return std::ranges::max_element(
+             counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); })
+      ->first;
+}
+
+class Examination {
+ public:
+  Examination(std::span<const std::string> hosts, const Case& probe, const HealthTerms& terms,
+              const Instruments& instruments)
+      : hosts_(hosts),
+        probe_(probe),
+        terms_(terms),
+        instruments_(instruments),
+        by_host_(parse_groups("node", hosts)) {}
+
+  Health run() && {
+    if (hosts_.size() == 1) {
+      doubt("one rank crosses no link");
+      return conclude();
+    }
+    const Contest job = contest("job", whole_world(static_cast<int>(hosts_.size())));
+    if (by_host_.size() == 1) {
+      pair_up("pairs", ranks_as_units(by_host_.front()), Suspect::Kind::kRank);
+    } else {
+      look_inside_hosts();
+      pair_up_hosts();
+      follow_rails();
+    }
+    if (job.records.front().wrong > 0 && health_.verdict != Verdict::kWrong)
+      blame_nobody("wrong data in the whole job, but in none of its parts");
+    return conclude();
+  }
+
+ private:
+  double busbw_of(double time_us, std::size_t ranks) const {
+    return static_cast<double>(probe_.bytes) / time_us / 1e3 *
+           probe_.bus_factor(static_cast<int>(ranks));
+  }
+
+  Rules rules_for(std::size_t ranks) const {
+    if (!terms_.times_count || ranks == 1) return {HUGE_VAL};
+    Rules rules{terms_.tolerance, probe_.terms.max_latency_us, terms_.all_pairs};
+    if (const auto busbw = probe_.terms.min_busbw_gb_s)
+      rules.slowest_us = std::min(rules.slowest_us.value_or(HUGE_VAL), busbw_of(1, ranks) / *busbw);
+    return rules;
+  }
+
+  std::vector<Reading> test(const Grouping& groups) {
+    ++health_.rounds;
+    return instruments_.test(groups);
+  }
+
+  std::vector<Unit> ranks_as_units(const Group& ranks) const {
+    std::vector<Unit> units;
+    for (const int rank : ranks)
+      units.push_back({fmt::format("rank {} on {}", rank, hosts_[rank]), {rank}});
+    return units;
+  }
+
+  void find(Verdict verdict, const std::string& summary) {
+    findings_.emplace_back(verdict, summary);
+    health_.verdict = std::max(health_.verdict, verdict);
+    if (verdict > Verdict::kInconclusive) instruments_.publish(conclusion());
+  }
+
+  void doubt(const std::string& why) { find(Verdict::kInconclusive, why); }
+
+  void blame_nobody(const std::string& why, Verdict verdict = Verdict::kWrong) {
+    unproven_.insert(hosts_.begin(), hosts_.end());
+    find(verdict, why);
+  }
+
+  void blame(Suspect::Kind kind, Group ranks, Standing standing, const std::string& reason) {
+    std::sort(ranks.begin(), ranks.end());
+    std::set<std::string> names;
+    for (const int rank : ranks) names.insert(hosts_[rank]);
+    unproven_.insert(names.begin(), names.end());
+    if (kind == Suspect::Kind::kHost) blamed_.insert(names.begin(), names.end());
+    health_.suspects.push_back({kind, std::move(ranks), {names.begin(), names.end()}, reason});
+    findings_.emplace(findings_.begin() + std::ssize(health_.suspects) - 1,
+                      standing == Standing::kWrong ? Verdict::kWrong : Verdict::kSlow, reason);
+    health_.verdict =
+        std::max(health_.verdict, standing == Standing::kWrong ? Verdict::kWrong : Verdict::kSlow);
+  }
+
+  std::string evidence(const Record& record, Standing standing,
+                       const std::optional<Yardstick>& yardstick, std::size_t ranks) const {
+    if (standing == Standing::kWrong)
+      return fmt::format("gave wrong data in {} of {}", record.wrong,
+                         counted(record.tests(), "test"));
+    return fmt::format("is slow: {:.3g} GB/s against a typical {:.3g}, over {}",
+                       busbw_of(median_of(record.times_us), ranks),
+                       busbw_of(yardstick->typical_us, ranks),
+                       counted(record.times_us.size(), "test"));
+  }
+
+  /// Records a stage, and holds its typical time against the limits and the baseline.
+  void close_stage(const std::string& name, std::size_t ranks,
+                   const std::optional<Yardstick>& yardstick) {
+    if (!yardstick || ranks == 1 || !terms_.times_count) return;
+    const Health::Stage& stage = health_.stages.emplace_back(
+        Health::Stage{name, probe_.bytes, static_cast<int>(ranks), yardstick->typical_us,
+                      busbw_of(yardstick->typical_us, ranks), yardstick->margin});
+    const auto slow_all_over = [&](const std::string& against) {
+      general_.push_back(fmt::format("stage {} is slow all over: {:.3g} GB/s ({:.4g} us), {}", name,
+                                     stage.busbw_gb_s, stage.time_us, against));
+      if (name != "job") unproven_.insert(hosts_.begin(), hosts_.end());
+    };
+    if (const std::optional<double> limit = rules_for(ranks).slowest_us) {
+      has_standard_ = true;
+      if (stage.time_us > *limit) slow_all_over("outside the limit");
+    }
+    for (const Health::Stage& old : terms_.baseline) {
+      if (old.name != name || old.bytes != stage.bytes || old.ranks != stage.ranks) continue;
+      has_standard_ = met_baseline_ = true;
+      if (stage.time_us >
+          old.time_us * (1 + std::max(terms_.tolerance, std::min(stage.margin, old.margin))))
+        slow_all_over(fmt::format("against the baseline's {:.3g} GB/s", old.busbw_gb_s));
+    }
+    instruments_.publish(conclusion());
+  }
+
+  /// Groups of an odd size are only checked for wrong data.
+  Contest contest(const std::string& stage, const Grouping& groups) {
+    const std::size_t ranks = commonest_size(groups);
+    const auto test_all = [&] {
+      std::vector<Reading> readings = test(groups);
+      std::vector<double> alike;
+      for (std::size_t i = 0; i < groups.size(); ++i) {
+        if (groups[i].size() == ranks) alike.push_back(readings[i].time_us);
+      }
+      for (std::size_t i = 0; i < groups.size(); ++i) {
+        if (groups[i].size() != ranks) readings[i].time_us = median_of(alike);
+      }
+      return readings;
+    };
+    Contest found = compare_alike(static_cast<int>(groups.size()), rules_for(ranks), test_all,
+                                  instruments_.affords);
+    close_stage(stage, ranks, found.yardstick);
+    if (std::ranges::count(found.standings, Standing::kDoubtful) > 0)
+      blame_nobody("too little time for stage " + stage, Verdict::kInconclusive);
+    return found;
+  }
+
+  void look_inside_hosts() {
+    const Contest inside = contest("host", by_host_);
+    if (2 * std::ranges::count(inside.standings, Standing::kWrong) > std::ssize(by_host_))
+      return blame_nobody("wrong data inside most hosts, so suspect the library");
+    for (std::size_t host = 0; host < by_host_.size(); ++host) {
+      const Group& ranks = by_host_[host];
+      const Standing standing = inside.standings[host];
+      if (standing <= Standing::kGood) continue;
+      blame(Suspect::Kind::kHost, ranks, standing,
+            fmt::format("{}, on its own, {}", hosts_[ranks.front()],
+                        evidence(inside.records[host], standing, inside.yardstick, ranks.size())));
+    }
+  }
+
+  Grouping sound_hosts() const {
+    Grouping sound = by_host_;
+    std::erase_if(sound,
+                  [&](const Group& ranks) { return blamed_.contains(hosts_[ranks.front()]); });
+    return sound;
+  }
+
+  void pair_up_hosts() {
+    std::vector<Unit> units;
+    for (const Group& ranks : sound_hosts()) units.push_back({hosts_[ranks.front()], ranks});
+    pair_up("pairs", units, Suspect::Kind::kHost);
+  }
+
+  void follow_rails() {
+    Grouping rails;
+    for (const Group& ranks : sound_hosts()) {
+      rails.resize(std::max(rails.size(), ranks.size()));
+      for (std::size_t rail = 0; rail < ranks.size(); ++rail) rails[rail].push_back(ranks[rail]);
+    }
+    std::erase_if(rails, [](const Group& ranks) { return ranks.size() < 2; });
+    if (rails.size() < 2) return;
+    const Contest along = contest("rail", rails);
+    for (std::size_t rail = 0; rail < rails.size(); ++rail) {
+      const Standing standing = along.standings[rail];
+      if (standing <= Standing::kGood) continue;
+      const std::size_t before = health_.suspects.size();
+      if (rails[rail].size() >= 3) pair_up("", ranks_as_units(rails[rail]), Suspect::Kind::kRank);
+      if (health_.suspects.size() > before) continue;
+      blame(Suspect::Kind::kLink, rails[rail], standing,
+            fmt::format(
+                "rail {} {}", rail,
+                evidence(along.records[rail], standing, along.yardstick, rails[rail].size())));
+    }
+  }
+
+  /// A search with no stage only follows up on another.
+  void pair_up(const std::string& stage, const std::vector<Unit>& units, Suspect::Kind kind) {
+    const int count = static_cast<int>(units.size());
+    if (count < 2)
+      return blame_nobody("too few sound hosts to test any pair", Verdict::kInconclusive);
+    // Pairs must be alike to be compared.
+    const auto each = std::ssize(
+        std::ranges::min(units, {}, [](const Unit& unit) { return unit.ranks.size(); }).ranks);
+    const auto group_of = [&](Couple couple) {
+      Group group;
+      for (const int unit : {couple.first, couple.second})
+        std::copy_n(units[unit].ranks.begin(), each, std::back_inserter(group));
+      return group;
+    };
+    const auto test_couples = [&](std::span<const Couple> couples) {
+      Grouping groups(couples.size());
+      std::ranges::transform(couples, groups.begin(), group_of);
+      return test(groups);
+    };
+    const PairSearch search =
+        search_pairs(count, rules_for(2 * each), test_couples, instruments_.affords);
+    const Assessment& found = search.assessment;
+    if (!found.yardstick && search.ledger.size() > 1)
+      return blame_nobody("wrong data between all that were paired, so suspect the library");
+    blame_units(units, kind, search, 2 * each);
+    for (const auto& [couple, standing] : found.links) {
+      const Record& record = search.ledger.at(couple);
+      const std::string link = fmt::format("the link between {} and {}", units[couple.first].name,
+                                           units[couple.second].name);
+      const Standing sure = record.wrong > 0 ? Standing::kWrong : standing;
+      if (sure != Standing::kDoubtful) {
+        blame(Suspect::Kind::kLink, group_of(couple), sure,
+              link + " " + evidence(record, sure, found.yardstick, 2 * each));
+        continue;
+      }
+      for (const int rank : group_of(couple)) unproven_.insert(hosts_[rank]);
+      doubt("too little time or too much noise to judge " + link);
+    }
+    if (stage.empty()) return;
+    record_pairs(units, search, 2 * each);
+    close_stage(stage, 2 * each, found.yardstick);
+    if (count == 2 && !has_standard_ && terms_.times_count)
+      blame_nobody(
+          fmt::format("two {}s are too few to compare speeds; give --min-busbw or --baseline",
+                      name_of(kind)),
+          Verdict::kInconclusive);
+    if (const auto& fast = found.outrunner; fast && terms_.times_count) {
+      blame_nobody(
+          fmt::format(
+              "most pairs take over twice as long as {} with {}, so the typical one is no standard",
+              units[fast->first].name, units[fast->second].name),
+          Verdict::kInconclusive);
+    }
+    if (terms_.all_pairs && search.ledger.size() < pairs_possible())
+      doubt("too little time for --all-pairs; raise --budget");
+  }
+
+  void blame_units(const std::vector<Unit>& units, Suspect::Kind kind, const PairSearch& search,
+                   std::size_t ranks) {
+    std::vector<Record> totals(units.size());
+    for (const auto& [couple, record] : search.ledger) {
+      for (Record* const total : {&totals[couple.first], &totals[couple.second]}) {
+        total->wrong += record.wrong;
+        total->times_us.insert(total->times_us.end(), record.times_us.begin(),
+                               record.times_us.end());
+      }
+    }
+    std::vector<std::string> doubtful;
+    for (std::size_t i = 0; i < units.size(); ++i) {
+      const Standing standing = search.assessment.units[i];
+      if (standing > Standing::kGood)
+        blame(kind, units[i].ranks, standing,
+              units[i].name + " " +
+                  evidence(totals[i], standing, search.assessment.yardstick, ranks));
+      if (standing != Standing::kDoubtful) continue;
+      doubtful.push_back(units[i].name);
+      unproven_.insert(hosts_[units[i].ranks.front()]);
+    }
+    if (!doubtful.empty()) doubt("too little time or too much noise to judge " + listed(doubtful));
+  }
+
+  void record_pairs(const std::vector<Unit>& units, const PairSearch& search, std::size_t ranks) {
+    for (const Unit& unit : units) health_.members.push_back(unit.name);
+    for (const auto& [couple, record] : search.ledger) {
+      const double time = record.times_us.empty() ? 0 : median_of(record.times_us);
+      const Status status = record.wrong > 0                             ? Status::kWrong
+                            : search.assessment.yardstick->is_slow(time) ? Status::kSlow
+                                                                         : Status::kPass;
+      health_.pairs.push_back({couple.first, couple.second, time,
+                               time > 0 ? busbw_of(time, ranks) : 0, record.tests(), status});
+    }
+  }
+
+  std::size_t pairs_possible() const {
+    return health_.members.size() * (health_.members.size() - 1) / 2;
+  }
+
+  /// The gravest finding, and of those the first.
+  Health conclusion() const {
+    Health health = health_;
+    health.verdict = std::max(health.verdict, Verdict::kInconclusive);
+    if (findings_.empty()) return health;
+    health.summary =
+        std::ranges::max(findings_, {}, [](const auto& finding) { return finding.first; }).second;
+    if (health.suspects.size() > 1)
+      health.summary += fmt::format("; {} suspects in all", health.suspects.size());
+    return health;
+  }
+
+  Health conclude() {
+    if (!terms_.times_count)
+      blame_nobody("ranks share a GPU, so their speeds say nothing", Verdict::kInconclusive);
+    if (!terms_.baseline.empty() && !met_baseline_)
+      blame_nobody("the baseline has no stage with as many ranks in a group",
+                   Verdict::kInconclusive);
+    // One slow host makes the whole job slow, which is then no news.
+    for (const std::string& reason : general_) {
+      if (health_.suspects.empty()) blame_nobody(reason, Verdict::kSlow);
+    }
+    Health health = conclusion();
+    for (const Group& ranks : by_host_) {
+      if (hosts_.size() > 1 && !unproven_.contains(hosts_[ranks.front()]))
+        health.good_hosts.push_back(hosts_[ranks.front()]);
+    }
+    if (!findings_.empty()) return health;
+    const auto pairs = std::ranges::find(health.stages, "pairs", &Health::Stage::name);
+    health.verdict = Verdict::kPass;
+    health.summary = fmt::format(
+        "{} right, and none over {:.0f}% slower than the typical {:.3g} GB/s; {} of {} tried",
+        counted(health.members.size(), by_host_.size() == 1 ? "rank" : "host"), 100 * pairs->margin,
+        pairs->busbw_gb_s, health.pairs.size(), counted(pairs_possible(), "pair"));
+    return health;
+  }
+
+  std::span<const std::string> hosts_;
+  const Case& probe_;
+  const HealthTerms& terms_;
+  const Instruments& instruments_;
+  Grouping by_host_;
+  Health health_{.verdict = Verdict::kPass};
+  std::vector<std::pair<Verdict, std::string>> findings_;  ///< The suspects' come first.
+  std::vector<std::string> general_;                       ///< Stages that are slow all over.
+  std::set<std::string> blamed_;
+  std::set<std::string> unproven_;  ///< Hosts that cannot be called good.
+  bool has_standard_ = false;
+  bool met_baseline_ = false;
+};
+
+}  // namespace
+
+Health examine(std::span<const std::string> hosts, const Case& probe, const HealthTerms& terms,
+               const Instruments& instruments) {
+  return Examination(hosts, probe, terms, instruments).run();
+}
+
+}  // namespace collbench

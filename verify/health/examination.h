@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "verify/health/search.h"
+#include "verify/plan/case.h"
+
+namespace collbench {
+
+struct HealthTerms {
+  double tolerance = 0.1;
+  bool all_pairs = false;
+  bool times_count = true;  ///< Not where ranks share a GPU.
+  std::vector<Health::Stage> baseline = {};
+};
+
+/// How an examination reaches the ranks.
+struct Instruments {
+  /// Runs the probe in each of the groups at once.
+  std::function<std::vector<Reading>(const Grouping&)> test;
+  Affords affords;
+  /// Takes what is known after each stage.
+  std::function<void(const Health&)> publish = [](const Health&) {};
+};
+
+/// Tests the whole job, each host, pairs and rails, and says who is at fault. `hosts` is by rank;
+/// `probe` gives the size and the limits.
+Health examine(std::span<const std::string> hosts, const Case& probe, const HealthTerms& terms,
+               const Instruments& instruments);
+
+}  // namespace collbench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "verify/plan/case.h"
+
+namespace collbench {
+
+/// "1M:1G=VALUE", "8=VALUE" or "VALUE".
+struct ForSizes {
+  /// Throws a UsageError that starts with `option`. `value` points into `text`.
+  ForSizes(std::string_view text, std::string_view option);
+
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> sizes;
+  std::string_view value;
+};
+
+struct Limit {
+  enum class Kind : std::uint8_t { kMinBusbw, kMaxLatency };
+
+  Kind kind;
+  /// With none, each series' largest size for bandwidth and its smallest for latency.
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> sizes;
+  double value;  ///< In GB/s or microseconds.
+  std::string text;
+};
+
+/// Throws UsageError.
+Limit parse_limit(Limit::Kind kind, std::string_view text);
+
+/// Sets the cases' terms, to the strictest where limits overlap. Throws a UsageError about a limit
+/// that matches no case.
+void apply_limits(std::span<const Limit> limits, std::span<Case> cases);
+
+}  // namespace collbench
