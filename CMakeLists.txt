@@ -37,6 +37,8 @@ include(cmake/cuda.cmake)
 add_executable(collbench cli/main.cpp)
 target_link_libraries(collbench PRIVATE collbench_core collbench_gpu)
 
+add_executable(channel-cost EXCLUDE_FROM_ALL benchmarks/channel_cost.cpp)
+target_link_libraries(channel-cost PRIVATE collbench_core)
 if(MPI_CXX_FOUND)
   add_executable(bare-loop EXCLUDE_FROM_ALL benchmarks/bare_loop.cpp)
   target_link_libraries(bare-loop PRIVATE collbench_flags MPI::MPI_CXX)

@@ -7,12 +7,10 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-BUILD = Path(__file__).resolve().parents[1] / "build/release"
-COLLBENCH = str(BUILD / "collbench")
-MPIRUN = ["mpirun", "-n", "2"]
+from fleet import hangs, health
+from programs import BUILD, COLLBENCH, MPIRUN
 
 Times = dict[int, float]
 
@@ -101,11 +99,19 @@ def memory(_pairs: int) -> None:
     print(f"{usage.ru_maxrss / 1024:.0f} MiB of 4096: {usage.ru_maxrss / 1024 / 4096:.3f}x")
 
 
+def channel(_pairs: int) -> None:
+    """Rank 0's CPU time on the control channel"""
+    print(output_of([str(BUILD / "channel-cost")]), end="")
+
+
 def main() -> None:
-    known = {each.__name__: each for each in (sweep, accuracy, local, kernels, memory)}
+    known = {
+        each.__name__: each
+        for each in (sweep, accuracy, local, kernels, memory, health, hangs, channel)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=known)
-    parser.add_argument("--pairs", type=int, default=15, help="launches of each side")
+    parser.add_argument("--pairs", type=int, default=15, help="launches of each side, or trials")
     arguments = parser.parse_args()
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     os.environ.update(OMPI_MCA_btl="self,vader", OMPI_MCA_oob_tcp_if_include="lo")

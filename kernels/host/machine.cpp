@@ -73,6 +73,12 @@ std::string host_name() {
   return uname(&names) == 0 ? names.nodename : "unknown";
 }
 
+std::string machine_id() {
+  std::string id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+  return id.empty() ? host_name() : id;
+}
+
 std::string cpu_name() {
   const std::string line = line_after("/proc/cpuinfo", "model name");
   return line.empty() ? "CPU" : std::string(trim(line.substr(1)));

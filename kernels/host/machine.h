@@ -7,6 +7,8 @@
 namespace collbench {
 
 std::string host_name();
+/// The same in all containers on one machine, whatever they call their host.
+std::string machine_id();
 std::string cpu_name();
 
 /// The CPUs that this thread may run on, such as "0-3,8".

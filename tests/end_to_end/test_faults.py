@@ -95,8 +95,10 @@ def test_a_launch_that_fails_says_why_and_leaves_no_older_pass(collbench):
     assert run.err != ""
 
 
-def test_a_failed_call_is_an_error(collbench):
-    run = collbench.corrupted(f"all_reduce --sizes 8 {CALLS}", "error", rank=0).expect(1)
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_failed_call_is_an_error(collbench, rank):
+    run = collbench.corrupted(f"all_reduce --sizes 8 {CALLS}", "error", rank=rank).expect(1)
+    assert run.report["summary"].startswith(f"rank {rank} on ")
     assert run.report["verdict"] == "error"
     assert "MPI_Allreduce failed" in run.report["summary"]
 

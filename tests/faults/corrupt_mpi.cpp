@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -97,6 +98,8 @@ int run(const Call& call, const std::function<int()>& library,
   const bool here = now && rank_in(MPI_COMM_WORLD) == setting("FAULT_RANK", 1);
   while (here && fault() == "hang") pause();
   while (fault() == "bit_then_hang" && calls == wanted + 2) pause();
+  if (here && fault() == "stop") raise(SIGSTOP);
+  if (here && fault() == "die") raise(SIGKILL);
   if (here && fault() == "error") return MPI_ERR_INTERN;
   if (fault() == "slow") usleep(setting("FAULT_MICROSECONDS", 1000));
 
@@ -201,6 +204,11 @@ int MPI_Sendrecv(const void* in, int sent, MPI_Datatype sent_type, int target, i
     return PMPI_Sendrecv(in, sent, sent_type, target, sent_tag, out, count, type, source, tag, comm,
                          status);
   });
+}
+
+int MPI_Finalize() {
+  while (fault() == "finalize" && rank_in(MPI_COMM_WORLD) == setting("FAULT_RANK", 1)) pause();
+  return PMPI_Finalize();
 }
 
 // With "barrier" nobody waits. With "deaf_barrier" they wait for all but FAULT_SOURCE.

@@ -87,8 +87,9 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId,
   const int device = standin::current_device();
   *comm = new ncclComm{std::string(commId.internal) + "/world", rank, nranks, device};
   const char* const host = std::getenv("NCCL_HOSTID");
+  const int gpu = device + standin::setting("STANDIN_FIRST_GPU", 0);
   const std::vector<std::string> gpus =
-      (*comm)->exchange("init", fmt::format("{}/{}", host == nullptr ? "" : host, device));
+      (*comm)->exchange("init", fmt::format("{}/{}", host == nullptr ? "" : host, gpu));
   if (std::set(gpus.begin(), gpus.end()).size() == gpus.size()) return ncclSuccess;
   return standin::fail(ncclInvalidUsage, "Duplicate GPU detected");
 }

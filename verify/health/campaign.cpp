@@ -40,8 +40,10 @@ struct Skipped {
   std::string reason;
 };
 
-void lead(Rounds& rounds, const Case& probe, const HealthTerms& terms, Clock::time_point end,
+void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::time_point end,
           const Rank& rank, Recorder& recorder) {
+  // Two ranks that land on one CPU take twice as long, and stay there for test after test.
+  if (rank.ranks_wait_for_cpus && !terms.tolerance) terms.tolerance = 2;
   std::deque<Clock::duration> latest = {{}};
   const auto test = [&](const Grouping& groups) {
     const Clock::time_point start = Clock::now();
@@ -50,7 +52,7 @@ void lead(Rounds& rounds, const Case& probe, const HealthTerms& terms, Clock::ti
     if (result.status == Status::kSkipped) throw Skipped{result.reason};
     latest.push_back(Clock::now() - start);
     if (latest.size() > 3) latest.pop_front();
-    // A busy host only ever adds time, so the best sample is the steadiest.
+
     std::vector<Reading> readings(groups.size());
     std::ranges::transform(result.groups, readings.begin(), [](const GroupResult& group) {
       return Reading{group.figures.time_us.median, group.status == Status::kWrong};

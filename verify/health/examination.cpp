@@ -62,9 +62,11 @@ class Examination {
            probe_.bus_factor(static_cast<int>(ranks));
   }
 
+  double tolerance() const { return terms_.tolerance.value_or(Rules{}.tolerance); }
+
   Rules rules_for(std::size_t ranks) const {
     if (!terms_.times_count || ranks == 1) return {HUGE_VAL};
-    Rules rules{terms_.tolerance, probe_.terms.max_latency_us, terms_.all_pairs};
+    Rules rules{tolerance(), probe_.terms.max_latency_us, terms_.all_pairs};
     if (const auto busbw = probe_.terms.min_busbw_gb_s)
       rules.slowest_us = std::min(rules.slowest_us.value_or(HUGE_VAL), busbw_of(1, ranks) / *busbw);
     return rules;
@@ -93,6 +95,11 @@ class Examination {
   void blame_nobody(const std::string& why, Verdict verdict = Verdict::kWrong) {
     unproven_.insert(hosts_.begin(), hosts_.end());
     find(verdict, why);
+  }
+
+  void blame_library(std::string_view where) {
+    is_wrong_everywhere_ = true;
+    blame_nobody(fmt::format("wrong data {}, so suspect the library", where));
   }
 
   void blame(Suspect::Kind kind, Group ranks, Standing standing, const std::string& reason) {
@@ -139,7 +146,7 @@ class Examination {
       if (old.name != name || old.bytes != stage.bytes || old.ranks != stage.ranks) continue;
       has_standard_ = met_baseline_ = true;
       if (stage.time_us >
-          old.time_us * (1 + std::max(terms_.tolerance, std::min(stage.margin, old.margin))))
+          old.time_us * (1 + std::max(tolerance(), std::min(stage.margin, old.margin))))
         slow_all_over(fmt::format("against the baseline's {:.3g} GB/s", old.busbw_gb_s));
     }
     instruments_.publish(conclusion());
@@ -170,7 +177,7 @@ class Examination {
   void look_inside_hosts() {
     const Contest inside = contest("host", by_host_);
     if (2 * std::ranges::count(inside.standings, Standing::kWrong) > std::ssize(by_host_))
-      return blame_nobody("wrong data inside most hosts, so suspect the library");
+      return blame_library("inside most hosts");
     for (std::size_t host = 0; host < by_host_.size(); ++host) {
       const Group& ranks = by_host_[host];
       const Standing standing = inside.standings[host];
@@ -189,6 +196,7 @@ class Examination {
   }
 
   void pair_up_hosts() {
+    if (is_wrong_everywhere_) return;
     std::vector<Unit> units;
     for (const Group& ranks : sound_hosts()) units.push_back({hosts_[ranks.front()], ranks});
     pair_up("pairs", units, Suspect::Kind::kHost);
@@ -201,7 +209,7 @@ class Examination {
       for (std::size_t rail = 0; rail < ranks.size(); ++rail) rails[rail].push_back(ranks[rail]);
     }
     std::erase_if(rails, [](const Group& ranks) { return ranks.size() < 2; });
-    if (rails.size() < 2) return;
+    if (rails.size() < 2 || is_wrong_everywhere_) return;
     const Contest along = contest("rail", rails);
     for (std::size_t rail = 0; rail < rails.size(); ++rail) {
       const Standing standing = along.standings[rail];
@@ -239,7 +247,7 @@ class Examination {
         search_pairs(count, rules_for(2 * each), test_couples, instruments_.affords);
     const Assessment& found = search.assessment;
     if (!found.yardstick && search.ledger.size() > 1)
-      return blame_nobody("wrong data between all that were paired, so suspect the library");
+      return blame_library("between all that were paired");
     blame_units(units, kind, search, 2 * each);
     for (const auto& [couple, standing] : found.links) {
       const Record& record = search.ledger.at(couple);
@@ -360,6 +368,7 @@ class Examination {
   std::vector<std::string> general_;                       ///< Stages that are slow all over.
   std::set<std::string> blamed_;
   std::set<std::string> unproven_;  ///< Hosts that cannot be called good.
+  bool is_wrong_everywhere_ = false;
   bool has_standard_ = false;
   bool met_baseline_ = false;
 };

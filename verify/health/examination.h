@@ -11,7 +11,7 @@
 namespace collbench {
 
 struct HealthTerms {
-  double tolerance = 0.1;
+  std::optional<double> tolerance = {};
   bool all_pairs = false;
   bool times_count = true;  ///< Not where ranks share a GPU.
   std::vector<Health::Stage> baseline = {};

@@ -8,7 +8,7 @@ namespace collbench {
 namespace {
 
 /// Enough for the fleet's spread to be known.
-constexpr int kFewestTests = 16;
+constexpr int kFewestTests = 32;
 
 void note(Record& record, const Reading& reading) {
   if (reading.is_wrong) {
@@ -91,8 +91,8 @@ PairSearch search_pairs(int units, const Rules& rules,
     for (std::size_t i = 0; i < couples.size(); ++i) note(search.ledger[couples[i]], readings[i]);
   };
   int played = 0;
-  const auto survey = [&](int rounds) {
-    while (played < rounds && affords(1)) play(tournament.round(played++));
+  const auto survey = [&](int rounds, int reserve = 0) {
+    while (played < rounds && affords(1 + reserve)) play(tournament.round(played++));
   };
   const auto settle = [&] {
     const int most =
@@ -106,7 +106,8 @@ PairSearch search_pairs(int units, const Rules& rules,
       play(retests.empty() ? tournament.round(played++) : retests);
     }
   };
-  survey(units == 2 ? kSlowTests : std::max(3 + units % 2, kFewestTests / (units / 2)));
+  survey(3 + units % 2);
+  survey(units == 2 ? kSlowTests : kFewestTests / (units / 2), 2 * kSlowTests);
   settle();
   if (const int left = tournament.rounds() - played;
       left > 0 && (rules.all_pairs || affords(left + 2 * kSlowTests))) {

@@ -9,7 +9,7 @@ namespace collbench {
 
 Yardstick yardstick_of(const std::vector<double>& times_us, const Rules& rules) {
   constexpr double kSigmasInDeviation = 1.4826;
-  constexpr double kSigmas = 3;
+  constexpr double kSigmas = 2.5;
   const double typical = median_of(times_us);
   std::vector<double> deviations(times_us.size());
   std::ranges::transform(times_us, deviations.begin(),

@@ -26,21 +26,6 @@ void add_cpus(std::string_view list, std::set<std::uint64_t>& cpus) {
   }
 }
 
-std::string crowding(std::span<const Entry> entries) {
-  std::map<std::string, std::pair<std::size_t, std::set<std::uint64_t>>> hosts;
-  for (const Entry& entry : entries) {
-    auto& [ranks, cpus] = hosts[entry.info.host];
-    ++ranks;
-    add_cpus(entry.info.cpu_binding, cpus);
-  }
-  for (const auto& [host, load] : hosts) {
-    if (load.second.empty() || load.first <= load.second.size()) continue;
-    return fmt::format("{} ranks share {} on {}, so times include waiting for one", load.first,
-                       counted(load.second.size(), "CPU"), host);
-  }
-  return {};
-}
-
 std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry> entries,
                                       std::span<const Case> cases) {
   std::vector<std::string> warnings;
@@ -75,11 +60,34 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry>
 
 }  // namespace
 
+std::string crowding(std::span<const Entry> entries) {
+  struct Load {
+    std::size_t ranks = 0;
+    std::set<std::uint64_t> cpus;
+    std::set<std::string> hosts;
+  };
+  std::map<std::string, Load> machines;
+  for (const Entry& entry : entries) {
+    Load& load = machines[entry.machine];
+    ++load.ranks;
+    add_cpus(entry.info.cpu_binding, load.cpus);
+    load.hosts.insert(entry.info.host);
+  }
+  for (const auto& [machine, load] : machines) {
+    if (load.cpus.empty() || load.ranks <= load.cpus.size()) continue;
+    return fmt::format("{} ranks share {} on {}, so times include waiting for one", load.ranks,
+                       counted(load.cpus.size(), "CPU"),
+                       listed(std::vector(load.hosts.begin(), load.hosts.end())));
+  }
+  return {};
+}
+
 Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes) {
   const DeviceInfo info = device.info();
   return {{host, cpu_binding(), info.name, info.uuid, info.pci_address},
           needed_bytes,
-          device.available_bytes()};
+          device.available_bytes(),
+          machine_id()};
 }
 
 std::string why_too_large(std::span<const Entry> entries) {

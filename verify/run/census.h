@@ -17,17 +17,21 @@ struct Entry {
   RankInfo info = {};
   std::uint64_t needed_bytes = 0;
   std::uint64_t available_bytes = 0;
+  std::string machine = {};
 };
 
 void fields(auto& wire, Entry& e) {
   wire(e.info.host, e.info.cpu_binding, e.info.device, e.info.gpu_uuid, e.info.gpu_pci_address,
-       e.needed_bytes, e.available_bytes);
+       e.needed_bytes, e.available_bytes, e.machine);
 }
 
 Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes);
 
 /// Why the ranks that share a host's or a GPU's memory do not fit in it; empty if they do.
 std::string why_too_large(std::span<const Entry> entries);
+
+/// A warning if some machine has more ranks than CPUs for them; otherwise empty.
+std::string crowding(std::span<const Entry> entries);
 
 /// What is known before any other process has been heard from.
 Setup initial_setup(const Launch& launch, const Settings& settings,

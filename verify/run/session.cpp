@@ -111,6 +111,8 @@ class RankMain {
     pulse_.reach(Stage::kWaiting);
     const std::vector<Entry> entries =
         gather_values(control_, entry_for(*device_, session_.job.hosts()[control_.index()], bytes));
+    rank_->ranks_wait_for_cpus =
+        session_.job.launch().device == DeviceKind::kCpu && !crowding(entries).empty();
     const std::string refusal = control_.broadcast(why_too_large(entries));
     if (!refusal.empty()) throw SharedError(refusal, true);
     step("set-up (allocating)", [&] {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/reference.h"
+#include "transports/launch/meeting.h"
 
 namespace collbench {
 namespace {
@@ -18,6 +19,12 @@ TEST(Launch, TheWorldIsProcessesTimesGpus) {
 TEST(Launch, OnTheCpuTheLauncherChoosesTheTransport) {
   EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, mpirun(2)).transport, TransportKind::kMpi);
   EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, {}).transport, TransportKind::kLocal);
+}
+
+TEST(Launch, SlurmsFirstHost) {
+  EXPECT_EQ(first_host_in("gpu-a[007-010,012],login1"), "gpu-a007");
+  EXPECT_EQ(first_host_in("r[2,5]n[08-11]"), "r2n08");
+  EXPECT_EQ(first_host_in("ip-10-0-0-1,ip-10-0-0-2"), "ip-10-0-0-1");
 }
 
 TEST(Launch, ConflictsAreRefused) {

@@ -1,0 +1,104 @@
+import json
+import subprocess
+
+import pytest
+from cluster import Cluster, is_possible
+from harness import CORRUPTOR, PROGRAM, TRANSPORTS, needs_mpi
+
+# Faults here are far beyond any noise, and the tolerance is too.
+CALM = "--tolerance 1000000% --budget 10m --sizes 4K -n 2"
+
+
+@pytest.mark.parametrize("via", TRANSPORTS)
+def test_a_rank_that_corrupts_is_named(collbench, via):
+    line = f"health {CALM} --inject bit_flip:rank=2 --bad-hosts bad --good-hosts good"
+    report = collbench(line, via, 4).expect(3).report
+    assert [(each["kind"], each["ranks"]) for each in report["suspects"]] == [("rank", [2])]
+    assert (collbench.folder / "bad").read_text().split() == report["suspects"][0]["hosts"]
+    assert (collbench.folder / "good").read_text() == ""
+
+
+def test_a_slow_rank_is_named(collbench):
+    line = f"health {CALM} -w 0 --max-latency 4K=80ms --inject slow:rank=1,delay=100ms --nagios"
+    run = collbench(line, ranks=5).expect(1)
+    assert [each["ranks"] for each in run.report["suspects"]] == [[1]]
+    assert run.out.startswith("COLLBENCH WARNING: rank 1 on ") and run.out.count("\n") == 1
+
+
+def test_a_sound_host_passes_and_is_a_baseline(collbench):
+    report = collbench(f"health {CALM} --prometheus m.prom", ranks=4).expect(0).report
+    matrix = report["health"]["matrix"]
+    assert [[cell is None for cell in row] for row in matrix] == [
+        [a == b for a in range(4)] for b in range(4)
+    ]
+    assert 'collbench_verdict{verdict="pass"} 1' in (collbench.folder / "m.prom").read_text()
+    collbench.report.rename(collbench.folder / "old.json")
+    collbench(f"health {CALM} --baseline old.json", ranks=2).expect(0)
+    for stage in report["health"]["stages"]:
+        stage["time_us"] = 1e-9
+    (collbench.folder / "old.json").write_text(json.dumps(report))
+    run = collbench(f"health {CALM} --baseline old.json", ranks=4).expect(5)
+    assert "slow all over" in run.report["summary"] and run.report["suspects"] == []
+    assert "4096 bytes" in collbench("health --baseline old.json").expect(2).err
+
+
+@pytest.mark.parametrize(
+    "options,ranks,words",
+    [(CALM, 1, "one rank"), (CALM, 2, "too few"), ("--budget 1ms", 4, "budget ran out")],
+)
+def test_it_says_when_it_cannot_tell(collbench, options, ranks, words):
+    run = collbench(f"health {options}", ranks=ranks).expect(6)
+    assert words in run.report["summary"] or "too little time" in run.report["summary"]
+
+
+@pytest.mark.parametrize("via", ["local", pytest.param("mpi", marks=needs_mpi)])
+def test_nagios_codes(collbench, via):
+    collbench(f"health {CALM} --nagios --min-busbw 1KB/s", via).expect(0)
+    assert collbench(f"health {CALM} --nagios --inject stale", via).expect(2).report
+    collbench(f"health {CALM} --nagios", via).expect(3)
+    collbench("health --nagios --bugdet 1s", via).expect(3)
+
+
+def test_limits_hold_for_each_size_and_group(collbench):
+    line = "all_reduce --sizes 8,1K -n 2 -w 0 --groups even-odd --inject slow:rank=3,delay=500ms"
+    run = collbench(f"{line} --max-latency 400ms", ranks=4).expect(5)
+    assert [result["status"] for result in run.results] == ["slow", "pass"]
+    assert [group["status"] for group in run.results[0]["groups"]] == ["pass", "slow"]
+    assert "on ranks 1,3" in run.report["summary"]
+
+
+def test_a_limit_must_meet_a_measured_case(collbench):
+    run = collbench("all_gather --sizes 1K,1M -n 1 --min-busbw 1M=9TB/s", ranks=3).expect(5)
+    assert [result["status"] for result in run.results] == ["pass", "slow"]
+    assert "matches no case" in collbench("all_reduce --sizes 8 --min-busbw 1M=1").expect(2).err
+    collbench("all_reduce --sizes 8 --max-latency 100s -n 1").expect(0)
+    (collbench.folder / "p.toml").write_text("[[skip]]\ncases='*/64/*'\nreason='no'")
+    collbench("all_reduce --sizes 8,64 -n 1 --min-busbw 1 --profile p.toml").expect(6)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    if not (is_possible() and CORRUPTOR.exists()):
+        pytest.skip("needs MPI, iproute2, and root for network namespaces")
+    with Cluster(4, tmp_path) as hosts:
+        yield hosts
+
+
+def on_hosts(cluster, line, before=()):
+    command = [*cluster.mpirun(2), *before, PROGRAM, *line.split(), "--device=cpu", "--json=-"]
+    return json.loads(subprocess.run(command, capture_output=True, timeout=600).stdout)
+
+
+def test_a_host_that_corrupts_is_named(cluster):
+    layer = ["env", f"LD_PRELOAD={CORRUPTOR}", "FAULT=bit", "FAULT_CALL=-1", "FAULT_RANK=5"]
+    report = on_hosts(cluster, f"health {CALM}", layer)
+    assert (report["verdict"], report["health"]["bad_hosts"]) == ("wrong", ["n2"])
+    assert report["health"]["good_hosts"] == ["n0", "n1", "n3"]
+    assert {stage["name"] for stage in report["health"]["stages"]} == {"host", "pairs", "rail"}
+
+
+def test_a_firewall_costs_only_a_warning(cluster):
+    cluster.run("n1", "ip rule add ipproto tcp dport 999 blackhole")
+    report = on_hosts(cluster, "barrier -n 1", ["env", "COLLBENCH_PORT=999"])
+    assert report["verdict"] == "pass"
+    assert any("cannot reach rank 0" in warning for warning in report["warnings"])

@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <random>
+#include <set>
+
+#include "verify/health/examination.h"
+
+namespace collbench {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// Hosts differ by 1% for good, and each test by 3%.
+struct Fleet {
+  Fleet(int hosts, unsigned seed) : random(seed), paces(hosts) {
+    for (double& pace : paces) pace = 1 + 0.01 * noise(random);
+  }
+
+  PairSearch search(bool has_time_for_all = false) {
+    const auto test = [&](std::span<const Couple> couples) {
+      ++rounds;
+      std::set<int> busy;
+      std::vector<Reading> readings;
+      for (const auto& [a, b] : couples) {
+        EXPECT_TRUE(busy.insert(a).second && busy.insert(b).second);
+        const double link = Couple(a, b) == slow_link ? 1.3 : 1;
+        const bool corrupts = (a == corrupter || b == corrupter) && random() % 4 != 0;
+        readings.push_back(
+            {std::max(paces[a], paces[b]) * link * (1 + 0.03 * noise(random)), corrupts});
+      }
+      return readings;
+    };
+    return search_pairs(static_cast<int>(paces.size()), {}, test,
+                        [&](int more) { return more <= 13 || has_time_for_all; });
+  }
+
+  std::mt19937 random;
+  std::normal_distribution<double> noise;
+  std::vector<double> paces;
+  Couple slow_link = {-1, -1};
+  int corrupter = -1;
+  int rounds = 0;
+};
+
+TEST(PairSearch, FindsSlowHostsInLogarithmicRounds) {
+  for (const int hosts : {8, 9, 64, 512, 4096}) {
+    int slow = 0;
+    int found = 0;
+    int good = 0;
+    int blamed = 0;
+    int most_rounds = 0;
+    for (int seed = 0; seed < std::max(8, 8000 / hosts); ++seed) {
+      Fleet fleet(hosts, seed);
+      for (int i = seed % 4 * std::max(hosts / 20, 1) / 3; i > 0; --i)
+        fleet.paces[fleet.random() % hosts] = 1.2;
+      const Assessment assessment = fleet.search().assessment;
+      for (int host = 0; host < hosts; ++host) {
+        const bool is_slow = fleet.paces[host] == 1.2;
+        ++(is_slow ? slow : good);
+        if (assessment.units[host] == Standing::kSlow) ++(is_slow ? found : blamed);
+      }
+      EXPECT_TRUE(assessment.links.empty());
+      most_rounds = std::max(most_rounds, fleet.rounds);
+    }
+    RecordProperty(std::to_string(hosts), fmt::format("{} of {}, {} of {}, {} rounds", found, slow,
+                                                      blamed, good, most_rounds));
+    EXPECT_GE(found, 0.99 * slow) << hosts;
+    EXPECT_LT(blamed, 0.001 * good) << hosts;
+    EXPECT_LE(most_rounds, 28 + std::bit_width(static_cast<unsigned>(hosts)));
+  }
+}
+
+TEST(PairSearch, TellsALinkFromAHost) {
+  for (const int hosts : {3, 4, 5, 16}) {
+    Fleet fleet(hosts, 1);
+    fleet.slow_link = {1, 2};
+    const PairSearch search = fleet.search(true);
+    EXPECT_EQ(search.ledger.size(), hosts * (hosts - 1) / 2);
+    EXPECT_THAT(search.assessment.units, testing::Each(Standing::kGood));
+    EXPECT_THAT(search.assessment.links, ElementsAre(std::pair(Couple(1, 2), Standing::kSlow)));
+  }
+}
+
+TEST(PairSearch, NamesAHostThatCorruptsNowAndThen) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    Fleet fleet(6, seed);
+    fleet.corrupter = 4;
+    std::vector expected(6, Standing::kGood);
+    expected[4] = Standing::kWrong;
+    EXPECT_EQ(fleet.search().assessment.units, expected);
+  }
+}
+
+/// Hosts n0, n1, ... of 4 ranks each.
+Health examine_fleet(int count, const std::function<Reading(const Group&)>& read,
+                     int rounds = 1000) {
+  std::vector<std::string> hosts(4 * count);
+  for (std::size_t rank = 0; rank < hosts.size(); ++rank)
+    hosts[rank] = fmt::format("n{}", rank / 4);
+  const auto test = [&](const Grouping& groups) {
+    --rounds;
+    std::vector<Reading> readings(groups.size());
+    std::ranges::transform(groups, readings.begin(), read);
+    return readings;
+  };
+  return examine(hosts, {.collective = Collective::kAllReduce, .bytes = 1000}, {},
+                 {test, [&](int more) { return more <= rounds; }});
+}
+
+bool has(const Group& group, int rank) { return std::ranges::count(group, rank) > 0; }
+
+TEST(Examination, FollowsASlowRailToItsRank) {
+  const Health health = examine_fleet(
+      5, [](const Group& group) { return Reading{has(group, 9) && !has(group, 8) ? 2.0 : 1.0}; });
+  ASSERT_EQ(health.suspects.size(), 1);
+  EXPECT_THAT(health.suspects[0].ranks, ElementsAre(9));
+  EXPECT_THAT(health.good_hosts, ElementsAre("n0", "n1", "n3", "n4"));
+}
+
+TEST(Examination, BlamesNoHostForWhatIsWrongEverywhere) {
+  const Health health = examine_fleet(5, [](const Group& group) {
+    return Reading{1, group.size() > 4};
+  });
+  EXPECT_EQ(health.verdict, Verdict::kWrong);
+  EXPECT_THAT(health.summary, HasSubstr("the library"));
+  EXPECT_TRUE(health.suspects.empty() && health.good_hosts.empty());
+}
+
+TEST(Examination, HalfAFleetThatIsSlowIsNoPass) {
+  const Health health = examine_fleet(4, [](const Group& group) {
+    return Reading{group.size() == 8 && (has(group, 0) || has(group, 4)) ? 9.0 : 1.0};
+  });
+  EXPECT_NE(health.verdict, Verdict::kPass);
+  EXPECT_THAT(health.good_hosts, testing::Not(testing::Contains("n0")));
+}
+
+TEST(Examination, NeverPassesWhenCutShort) {
+  const auto read = [](const Group& group) {
+    return Reading{group.size() == 8 && has(group, 8) ? 2.0 : 1.0};
+  };
+  for (int rounds = 0; rounds < 30; ++rounds) {
+    const Health health = examine_fleet(6, read, rounds);
+    EXPECT_NE(health.verdict, Verdict::kPass);
+    EXPECT_THAT(health.good_hosts, testing::Not(testing::Contains("n2")));
+  }
+}
+
+}  // namespace
+}  // namespace collbench
