@@ -5,7 +5,9 @@ import json
 import os
 import statistics
 import subprocess
+import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -99,6 +101,25 @@ def memory(_pairs: int) -> None:
     print(f"{usage.ru_maxrss / 1024:.0f} MiB of 4096: {usage.ru_maxrss / 1024 / 4096:.3f}x")
 
 
+def gate(trials: int) -> None:
+    """The gate's verdicts on the same command twice, and with 25% added at 1M"""
+    line = f"{' '.join(MPIRUN)} {COLLBENCH} all_reduce --device cpu --sizes 8,4K,64K,1M"
+    line = f"LD_PRELOAD={BUILD}/libslow-mpi.so {line}"
+    for name, candidate in (("same", line), ("slower", f"SLOW_COUNT={1 << 18} {line}")):
+        verdicts: Counter[str] = Counter()
+        times = []
+        for _ in range(trials):
+            with tempfile.TemporaryDirectory() as folder:
+                sides = ["--baseline", line, "--candidate", candidate, "--out", folder]
+                command = [COLLBENCH, "gate", *sides, "--budget", "60s", "--json", "-"]
+                report = json.loads(subprocess.run(command, capture_output=True).stdout)
+            cases = report["comparison"]["cases"]
+            flagged = [case["id"] for case in cases if case["outcome"] == "regressed"]
+            verdicts[" ".join([report["verdict"], *flagged])] += 1
+            times.append(report["elapsed_s"])
+        print(f"{name}: {dict(verdicts)}, median {statistics.median(times):.0f} s", flush=True)
+
+
 def channel(_pairs: int) -> None:
     """Rank 0's CPU time on the control channel"""
     print(output_of([str(BUILD / "channel-cost")]), end="")
@@ -107,7 +128,7 @@ def channel(_pairs: int) -> None:
 def main() -> None:
     known = {
         each.__name__: each
-        for each in (sweep, accuracy, local, kernels, memory, health, hangs, channel)
+        for each in (sweep, accuracy, local, kernels, memory, health, hangs, channel, gate)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=known)

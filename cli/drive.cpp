@@ -48,24 +48,37 @@ void replace_older_reports(const Request& request, const Setup& setup, FileTime 
 /// Counting GPUs calls the driver, which hangs if it is wedged.
 Launch plan_launch_in_time(const Request& request, const Words& arguments,
                            const std::function<int(int)>& translate) {
-  const Launcher launcher = find_launcher();
+  Launcher launcher;
   const auto timeout =
       std::max<std::chrono::nanoseconds>(request.options.settings.timeout, std::chrono::seconds(1));
-  const Alarm alarm(timeout, [&]() -> bool {
-    const std::string reason =
-        fmt::format("the GPU driver on {} gave no answer for {}, during start-up", host_name(),
-                    readable_time(timeout));
-    fmt::print(stderr, "collbench: {}\n", reason);
-    if (launcher.process == 0) {
-      const Launch launch{
-          .transport = TransportKind::kNccl, .device = DeviceKind::kCuda, .launcher = launcher};
-      replace_older_reports(
-          request, setup_for(request, launch, arguments), FileTime::max(),
-          {Verdict::kTimeout, reason, 0, {{Suspect::Kind::kHost, {0}, {host_name()}, reason}}});
-    }
-    _exit(translate(exit_code(Verdict::kTimeout)));
-  });
-  return plan_launch(request.options.launch, launcher);
+  const auto report = [&](const Launch& launch, const Interruption& trouble) {
+    if (launcher.process == 0)
+      replace_older_reports(request, setup_for(request, launch, arguments), FileTime::max(),
+                            trouble);
+  };
+  bool is_launched = true;
+  try {
+    launcher = find_launcher();
+    is_launched = launcher.kind != Launcher::Kind::kNone;
+    const Alarm alarm(timeout, [&]() -> bool {
+      const std::string reason =
+          fmt::format("the GPU driver on {} gave no answer for {}, during start-up", host_name(),
+                      readable_time(timeout));
+      fmt::print(stderr, "collbench: {}\n", reason);
+      report({.transport = TransportKind::kNccl, .device = DeviceKind::kCuda, .launcher = launcher},
+             {Verdict::kTimeout, reason, 0, {{Suspect::Kind::kHost, {0}, {host_name()}, reason}}});
+      _exit(translate(exit_code(Verdict::kTimeout)));
+    });
+    return plan_launch(request.options.launch, launcher);
+  } catch (const UsageError& error) {
+    // A command that was right yesterday may meet a wrong launch today.
+    if (is_launched)
+      report({.transport = request.options.launch.transport,
+              .launcher = launcher,
+              .processes = launcher.processes},
+             {Verdict::kError, error.what()});
+    throw;
+  }
 }
 
 int drive_untranslated(const Request& request, const Words& arguments,
@@ -125,7 +138,7 @@ int refuse(const std::exception& error) {
   if (launcher.kind != Launcher::Kind::kMpi || launcher.processes == 1 ||
       mpi_library().version.empty()) {
     return complain(error.what(), usage,
-                    launcher.process == 0 || launcher.kind == Launcher::Kind::kOther);
+                    launcher.process == 0 || launcher.kind == Launcher::Kind::kPlain);
   }
   Watchdog watchdog(
       {.transport = TransportKind::kMpi, .launcher = launcher, .processes = launcher.processes},

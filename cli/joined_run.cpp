@@ -42,7 +42,10 @@ int plan_and_run(const JoinedRun& run, Rendezvous& met) {
   Control& processes = *met.control;
   Setup setup = run.setup;
   const Words hosts = get_acquainted(run, met, setup.warnings);
-  require_expected(request.options.expected, hosts, run.launch.device == DeviceKind::kCuda);
+  if (const auto shortfall =
+          shortfall_from(request.options.expected, hosts, run.launch.device == DeviceKind::kCuda))
+    return run.recorder != nullptr ? run.recorder->finish(shortfall)
+                                   : complain(shortfall->reason, false, processes.index() == 0);
   std::vector<Case> cases;
   all_or_none(processes, [&] { cases = plan_cases(request, hosts); });
   if (request.options.list) return processes.index() == 0 ? list_cases(cases) : 0;
@@ -66,7 +69,9 @@ int plan_and_run(const JoinedRun& run, Rendezvous& met) {
 
 int give_up(const JoinedRun& run, const SharedError& error) {
   const bool usage = error.is_usage();
-  if (run.recorder != nullptr && usage) run.recorder->withdraw();
+  if (run.recorder != nullptr && usage)
+    dynamic_cast<const Disagreement*>(&error) != nullptr ? run.recorder->reject(error.what())
+                                                         : run.recorder->withdraw();
   if (run.recorder != nullptr && !usage)
     run.recorder->finish(Interruption{Verdict::kError, error.what()});
   return complain(error.what(), usage,
@@ -87,7 +92,7 @@ int join_and_run(const JoinedRun& run) {
   } catch (const SharedError& error) {
     code = give_up(run, error);
   } catch (const UsageError& error) {
-    if (run.recorder != nullptr) run.recorder->withdraw();
+    if (run.recorder != nullptr) run.recorder->reject(error.what());
     code = complain(error.what(), true, true);
   } catch (const std::exception& error) {
     run.watchdog.fail(error, launch.launcher.process * launch.ranks_per_process);

@@ -12,6 +12,11 @@ Usage:
   collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
   collbench verify                                 Run the conformance suite, or a soak
   collbench health                                 Find the bad host, rank or link
+  collbench gate --baseline CMD --candidate CMD    Launch both in turn until there is a verdict
+  collbench compare BASELINE CANDIDATE             Judge stored results
+  collbench repeat N --out DIR -- CMD              Launch a command N times, to make a baseline
+  collbench import LOG --json OUT                  Read nccl-tests, rccl-tests, OSU or IMB output
+  collbench report REPORT... --html OUT            Write stored reports in other formats
   collbench reshard                                Time and check a change of a tensor's layout
   collbench selftest                               Show that injected faults are caught and named
   collbench info                                   Show transports, devices and versions

@@ -20,6 +20,11 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
+    {"compare", compare_command},
+    {"gate", gate_command},
+    {"import", import_command},
+    {"repeat", repeat_command},
+    {"report", report_command},
     {"health", health_command},
     {"info", info_command},
     {"kernels", kernels_command},

@@ -7,6 +7,11 @@ namespace collbench {
 // Each takes the whole command line after the program, and returns the exit code.
 
 int bench_command(const Words& arguments);
+int compare_command(const Words& arguments);
+int gate_command(const Words& arguments);
+int import_command(const Words& arguments);
+int repeat_command(const Words& arguments);
+int report_command(const Words& arguments);
 int health_command(const Words& arguments);
 int info_command(const Words& arguments);
 int kernels_command(const Words& arguments);

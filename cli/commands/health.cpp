@@ -90,6 +90,10 @@ int run_health(const Words& arguments, HealthOptions& own) {
   if (options.settings.timeout == 0s)
     options.settings.timeout =
         std::clamp<std::chrono::nanoseconds>(own.budget / 2, 5s, Settings{}.timeout);
+  options.settings.patience = own.budget / 200;
+  // The baseline is read after the outputs have been claimed.
+  if (!own.baseline.empty() && find_launcher().process == 0)
+    refuse_overwriting(open_outputs(options.outputs), {&own.baseline, 1});
   request.cutoff = start + own.budget;
   own.terms.times_count = !options.launch.share_gpu;
   if (own.nagios) {

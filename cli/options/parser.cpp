@@ -53,9 +53,7 @@ void refuse_split_lists(const Words& arguments) {
   }
 }
 
-}  // namespace
-
-std::optional<std::string> parse_command_line(const Syntax& syntax, const Words& arguments) {
+Words parse(const Syntax& syntax, const Words& arguments, std::size_t most_operands) {
   if (std::ranges::any_of(arguments, [](auto& word) { return word == "--help" || word == "-h"; })) {
     throw HelpRequest{help_text(syntax)};
   }
@@ -90,7 +88,7 @@ std::optional<std::string> parse_command_line(const Syntax& syntax, const Words&
       throw UsageError(fmt::format("{} needs a value before {}", parsed->get_name(), quote(value)));
     }
   }
-  const std::size_t most_operands = syntax.operand.empty() ? 0 : 1;
+
   if (operands.size() > most_operands) {
     throw UsageError(fmt::format("unexpected {}; a list is one word, with commas between its items",
                                  quote(operands[most_operands])));
@@ -106,7 +104,19 @@ std::optional<std::string> parse_command_line(const Syntax& syntax, const Words&
   if (configs.size() > 1) throw UsageError("give --config once");
   std::optional<std::string> operand =
       configs.empty() ? std::nullopt : apply_config(configs.front(), syntax, given);
-  return operands.empty() ? operand : operands.front();
+  if (operands.empty() && operand) operands.push_back(*operand);
+  return operands;
+}
+
+}  // namespace
+
+std::optional<std::string> parse_command_line(const Syntax& syntax, const Words& arguments) {
+  const Words operands = parse(syntax, arguments, syntax.operand.empty() ? 0 : 1);
+  return operands.empty() ? std::nullopt : std::optional(operands.front());
+}
+
+Words parse_with_operands(const Syntax& syntax, const Words& arguments) {
+  return parse(syntax, arguments, arguments.size());
 }
 
 std::function<void(const Words&)> last(std::function<void(std::string_view)> apply) {

@@ -40,6 +40,9 @@ struct HelpRequest {
 /// Applies each option that is given, or that `--config` gives, and returns the operand.
 std::optional<std::string> parse_command_line(const Syntax& syntax, const Words& arguments);
 
+/// The same, for a command that takes any number of operands.
+Words parse_with_operands(const Syntax& syntax, const Words& arguments);
+
 /// For an option that takes one value. The last occurrence wins.
 std::function<void(const Words&)> last(std::function<void(std::string_view)> apply);
 

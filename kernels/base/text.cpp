@@ -9,6 +9,7 @@
 
 #include <fmt/ranges.h>
 #include "kernels/base/errors.h"
+#include "kernels/pattern/noise.h"
 
 namespace collbench {
 
@@ -27,6 +28,13 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     if (end == std::string_view::npos) return pieces;
     text.remove_prefix(end + 1);
   }
+}
+
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size())))
+    words.push_back(text.substr(0, text.find_first_of(" \t")));
+  return words;
 }
 
 std::string quote(std::string_view text) {
@@ -80,6 +88,10 @@ std::string numbered(std::string_view noun, std::span<const int> numbers) {
                      list);
 }
 
+std::string shortened(const std::string& list, std::size_t items) {
+  return list.size() <= 64 ? list : fmt::format("{}-{:016x}", items, derive(0, list));
+}
+
 std::string listed(std::span<const std::string> names) {
   const auto shown = names.first(std::min<std::size_t>(names.size(), 4));
   return fmt::format(
@@ -93,6 +105,12 @@ std::string readable_time(std::chrono::nanoseconds time) {
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string size_text(std::uint64_t bytes) {
+  std::size_t power = 0;
+  for (; bytes != 0 && bytes % 1024 == 0 && power < 4; ++power) bytes /= 1024;
+  return fmt::format("{}{}", bytes, std::array{"", "K", "M", "G", "T"}.at(power));
 }
 
 std::string readable_bytes(std::uint64_t bytes) {

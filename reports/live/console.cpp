@@ -31,7 +31,8 @@ Console::Console(int descriptor) : descriptor_(descriptor), has_terminal_(isatty
 void Console::print(std::string_view text) {
   if (shows_progress_) try_write(2, kClearLine);
   shows_progress_ = false;
-  waiting_ += text;
+  // Text from logs and hosts must not drive a terminal.
+  for (const char c : text) waiting_ += static_cast<unsigned char>(c) < ' ' && c != '\n' ? '?' : c;
   flush({});
 }
 

@@ -5,22 +5,14 @@
 #include <algorithm>
 #include <system_error>
 
-#include "kernels/base/errors.h"
 #include "reports/writers/table.h"
 
 namespace collbench {
 
 std::vector<Recorder::Output> Recorder::open(const std::vector<OutputRequest>& requests) {
   std::vector<Output> outputs;
-  for (const OutputRequest& request : requests) {
-    OutputFile file(request.path);
-    for (std::size_t other = 0; other < outputs.size(); ++other) {
-      if (outputs[other].file.path() != file.path() || file.path() == "/dev/null") continue;
-      throw UsageError(fmt::format("--{} and --{} both write to {}", requests[other].format.name,
-                                   request.format.name, file.path().string()));
-    }
-    outputs.push_back({std::move(file), request.format.writer()});
-  }
+  for (OutputFile& file : open_outputs(requests))
+    outputs.push_back({std::move(file), requests[outputs.size()].format.writer()});
   return outputs;
 }
 
@@ -171,6 +163,13 @@ int Recorder::finish(const std::optional<Interruption>& interruption) {
   console_.flush(std::chrono::seconds(1));
   exit_code_ = exit_code(report_.verdict, interruption ? interruption->signal : 0);
   return *exit_code_;
+}
+
+void Recorder::reject(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  exit_code_ = kUsageExitCode;
+  judge(Interruption{Verdict::kError, reason});
+  write_outputs(false);
 }
 
 void Recorder::withdraw() {

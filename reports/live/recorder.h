@@ -8,16 +8,12 @@
 
 #include "reports/live/console.h"
 #include "reports/live/output_file.h"
+#include "reports/live/publisher.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/view.h"
 
 namespace collbench {
-
-struct OutputRequest {
-  OutputFormat format;
-  std::string path;
-};
 
 /// Collects a run's results as they come, prints them, and keeps the files on disk current. Until
 /// the run ends they read `incomplete`. Any thread may call any method.
@@ -53,6 +49,9 @@ class Recorder {
 
   /// Ends a run that was refused as bad usage before it began, and puts the older files back.
   void withdraw();
+
+  /// The same for a mistake in the launch, which the files then report.
+  void reject(const std::string& reason);
 
  private:
   struct Output {

@@ -8,6 +8,7 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "reports/readers/json_input.h"
+#include "reports/records/verdict.h"
 
 namespace collbench {
 namespace {
@@ -180,6 +181,19 @@ Health health_from(const Fields& fields, const Report& report) {
   return h;
 }
 
+Contrast contrast_from(const Fields& fields) {
+  Contrast c;
+  fields("method", c.method)("differences", c.differences);
+  for (const Fields& row : fields.list("cases")) {
+    Contrast::Row& own =
+        c.rows.emplace_back(Contrast::Row{row.word("id"), parse_outcome(row.word("outcome"))});
+    row("ratio", own.ratio)("low", own.low)("high", own.high)("tolerance", own.tolerance);
+    row("baseline_us", own.baseline_us)("candidate_us", own.candidate_us);
+    row("baseline_launches", own.baseline_launches)("candidate_launches", own.candidate_launches);
+  }
+  return c;
+}
+
 Report whole_report(const Fields& fields) {
   Report report{.verdict = parse_verdict(fields.word("verdict")), .setup = setup_from(fields)};
   fields("summary", report.summary)("elapsed_s", report.elapsed_s);
@@ -203,6 +217,7 @@ Report whole_report(const Fields& fields) {
   }
   if (const auto part = fields.part("soak")) report.soak = soak_from(*part);
   if (const auto part = fields.part("health")) report.health = health_from(*part, report);
+  if (const auto part = fields.part("comparison")) report.contrast = contrast_from(*part);
   if (report.soak || report.health)
     report.setup.purpose = report.soak ? Purpose::kSoak : Purpose::kHealth;
   return report;

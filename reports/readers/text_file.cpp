@@ -74,8 +74,7 @@ std::optional<std::string_view> TextFile::line() {
   if (at_ == text_.size()) return std::nullopt;
   const std::string_view found = std::string_view(text_).substr(at_, length);
   at_ += length;
-  was_whole_ = at_ < text_.size();
-  if (was_whole_) at_ += text_.compare(at_, 2, "\r\n") == 0 ? 2 : 1;
+  if (at_ < text_.size()) at_ += text_.compare(at_, 2, "\r\n") == 0 ? 2 : 1;
   return found;
 }
 

@@ -25,8 +25,6 @@ class TextFile {
 
   /// Without its end, and good until the next call. A very long line comes in pieces.
   std::optional<std::string_view> line();
-  /// Whether the last line had an end.
-  bool was_whole() const { return was_whole_; }
 
   std::string rest(std::size_t most_bytes);
 
@@ -40,7 +38,6 @@ class TextFile {
   std::string text_;
   std::size_t at_ = 0;
   bool is_fresh_ = true;
-  bool was_whole_ = true;
 };
 
 }  // namespace collbench

@@ -115,6 +115,9 @@ struct Result {
   std::vector<RankDump> dump = {};
 };
 
+/// From the fields that make it up.
+std::string id_of(const Result& result);
+
 struct RankInfo {
   std::string host;
   std::string cpu_binding = {};
@@ -138,7 +141,7 @@ struct Setup {
   std::string launcher = {};
   int world_size = 0;
   bool shared_gpu = false;
-  std::string timing = {};
+  std::string timing = "pipelined";
   bool checked = true;
   std::uint64_t seed = 0;
   std::uint64_t cases_planned = 0;  ///< Zero for a soak.
@@ -173,6 +176,28 @@ struct Suspect {
   std::vector<int> ranks = {};
   std::vector<std::string> hosts = {};
   std::string reason = {};
+};
+
+/// A candidate's times held against a baseline's.
+struct Contrast {
+  enum class Outcome : std::uint8_t { kImproved, kUnchanged, kInconclusive, kMissing, kRegressed };
+
+  struct Row {
+    std::string id;
+    Outcome outcome = Outcome::kMissing;
+    double tolerance = 0;
+    int baseline_launches = 0;
+    int candidate_launches = 0;
+    double baseline_us = 0;  ///< Medians over the launches.
+    std::optional<double> candidate_us = {};
+    std::optional<double> ratio = {};  ///< Above 1 is slower.
+    std::optional<double> low = {};  ///< Either bound is empty if the launches are too few for it.
+    std::optional<double> high = {};
+  };
+
+  std::string method = {};
+  std::vector<Row> rows = {};
+  std::vector<std::string> differences = {};  ///< Between the two set-ups.
 };
 
 /// What a health check found.
@@ -214,7 +239,9 @@ struct Report {
   std::vector<Result> results = {};
   std::optional<Soak> soak = {};
   std::optional<Health> health = {};
+  std::optional<Contrast> contrast = {};
   std::vector<Suspect> suspects = {};
+  std::string source = {};  ///< The file that it was read from.
 };
 
 }  // namespace collbench

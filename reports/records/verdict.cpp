@@ -5,11 +5,17 @@
 #include <algorithm>
 #include <tuple>
 
+#include <array>
+#include <cctype>
 #include <set>
+#include "kernels/base/names.h"
 #include "kernels/base/text.h"
 
 namespace collbench {
 namespace {
+
+constexpr auto kOutcomes = std::to_array<Spelling>(
+    {{"improved"}, {"unchanged"}, {"inconclusive"}, {"missing"}, {"regressed"}});
 
 using Conclusion = std::pair<Verdict, std::string>;
 
@@ -19,6 +25,7 @@ std::size_t count_of(const Report& report, Status status) {
 
 Conclusion wrong_data(const Report& report) {
   const Result& first = *std::ranges::find(report.results, Status::kWrong, &Result::status);
+  if (first.errors.empty()) return {Verdict::kWrong, fmt::format("{}: {}", first.id, first.reason)};
   const DataError& error = first.errors.front();
   const std::size_t others =
       std::max(count_of(report, Status::kWrong), report.soak.value_or(Soak{}).cases_wrong) - 1;
@@ -109,6 +116,17 @@ void conclude(Report& report, const std::optional<Interruption>& interruption) {
 
 std::string_view name_of(Suspect::Kind kind) {
   return kind == Suspect::Kind::kHost ? "host" : kind == Suspect::Kind::kRank ? "rank" : "link";
+}
+
+std::string_view name_of(Contrast::Outcome outcome) { return name_in(kOutcomes, outcome); }
+Contrast::Outcome parse_outcome(std::string_view word) {
+  return parse_name<Contrast::Outcome>(kOutcomes, word, "outcome");
+}
+
+std::string verdict_line(const Report& report) {
+  std::string verdict(name_of(report.verdict));
+  std::ranges::transform(verdict, verdict.begin(), [](unsigned char c) { return std::toupper(c); });
+  return verdict + ": " + report.summary;
 }
 
 std::vector<std::string> bad_hosts(const Report& report) {

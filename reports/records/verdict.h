@@ -19,6 +19,11 @@ struct Interruption {
 void conclude(Report& report, const std::optional<Interruption>& interruption);
 
 std::string_view name_of(Suspect::Kind kind);
+std::string_view name_of(Contrast::Outcome outcome);
+Contrast::Outcome parse_outcome(std::string_view word);
+
+/// "WRONG: " and the summary.
+std::string verdict_line(const Report& report);
 
 /// Those of its suspects, but for links, as either end of one may be sound.
 std::vector<std::string> bad_hosts(const Report& report);

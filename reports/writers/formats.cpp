@@ -4,10 +4,26 @@
 
 namespace collbench {
 
+namespace {
+
+template <std::string (*Text)(std::span<const Report>)>
+constexpr OutputFormat of_several(std::string_view name, std::string_view help) {
+  return {name, help,
+          []() -> Writer { return [](const Report& report) {
+                             return Text({&report, 1});
+                           }; }, Text};
+}
+
+}  // namespace
+
 std::span<const OutputFormat> output_formats() {
   static constexpr auto kFormats = std::to_array<OutputFormat>({
       {"json", "Write the report; - is standard output", json_writer},
-      {"junit", "Write the cases as JUnit XML", junit_writer},
+      {"junit", "Write the cases as JUnit XML", junit_writer, junit_of},
+      of_several<html_of>("html", "Write a page with charts, which needs nothing else"),
+      of_several<markdown_of>("markdown", "Write a summary for a pull request"),
+      of_several<csv_of>("csv", "Write a row for each case"),
+      of_several<gbench_of>("gbench", "Write Google Benchmark's JSON, with a row for each launch"),
       {"prometheus", "Write metrics for node_exporter's textfile collector", prometheus_writer},
       {"bad-hosts", "Write the hosts that a hang or a health check blames, one a line",
        bad_hosts_writer},

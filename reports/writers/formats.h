@@ -17,6 +17,8 @@ struct OutputFormat {
   std::string_view name;  ///< Its option, without the dashes.
   std::string_view help;
   Writer (*writer)();
+  /// For a format that can hold several reports. There is at least one.
+  std::string (*together)(std::span<const Report>) = nullptr;
 };
 
 std::span<const OutputFormat> output_formats();
@@ -27,6 +29,12 @@ Writer junit_writer();
 Writer prometheus_writer();
 Writer bad_hosts_writer();
 Writer good_hosts_writer();
+
+std::string csv_of(std::span<const Report> reports);
+std::string gbench_of(std::span<const Report> reports);
+std::string html_of(std::span<const Report> reports);
+std::string junit_of(std::span<const Report> reports);
+std::string markdown_of(std::span<const Report> reports);
 
 /// The text with each byte that is not UTF-8 replaced.
 std::string valid_utf8(std::string_view text);

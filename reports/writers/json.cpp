@@ -15,8 +15,8 @@ std::string text_of(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-/// Six digits are more than any clock here gives.
-double rounded(double value) { return std::strtod(fmt::format("{:.6g}", value).c_str(), nullptr); }
+/// Eight digits are more than any clock or log gives.
+double rounded(double value) { return std::strtod(fmt::format("{:.8g}", value).c_str(), nullptr); }
 
 Json number(const std::optional<double>& value) { return value ? Json(rounded(*value)) : Json(); }
 Json whole(const std::optional<int>& value) { return value ? Json(*value) : Json(); }
@@ -132,6 +132,26 @@ Json health_json(const Report& report) {
   return object;
 }
 
+Json contrast_json(const std::optional<Contrast>& contrast) {
+  if (!contrast) return nullptr;
+  Json object = {{"method", contrast->method},
+                 {"differences", contrast->differences},
+                 {"cases", Json::array()}};
+  for (const Contrast::Row& row : contrast->rows) {
+    object["cases"].push_back({{"id", row.id},
+                               {"outcome", name_of(row.outcome)},
+                               {"ratio", number(row.ratio)},
+                               {"low", number(row.low)},
+                               {"high", number(row.high)},
+                               {"tolerance", number(row.tolerance)},
+                               {"baseline_us", number(row.baseline_us)},
+                               {"candidate_us", number(row.candidate_us)},
+                               {"baseline_launches", row.baseline_launches},
+                               {"candidate_launches", row.candidate_launches}});
+  }
+  return object;
+}
+
 Json result_json(const Result& result) {
   Json object = {{"id", result.id},
                  {"collective", result.collective},
@@ -211,6 +231,7 @@ Json head_json(const Report& report) {
           {"soak", soak_json(report.soak)},
           {"warnings", setup.warnings},
           {"health", health_json(report)},
+          {"comparison", contrast_json(report.contrast)},
           {"suspects", suspects_json(report.suspects)}};
 }
 

@@ -1,22 +1,10 @@
 #include <fmt/format.h>
 
+#include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
 
 namespace collbench {
 namespace {
-
-/// XML cannot hold most control characters, and host names and messages need not be UTF-8.
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : valid_utf8(text)) {
-    if (c == '&' || c == '<' || c == '>' || c == '"' || c == '\n') {
-      safe += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      safe += static_cast<unsigned char>(c) < ' ' ? '?' : c;
-    }
-  }
-  return safe;
-}
 
 struct Counts {
   std::size_t tests = 0;
@@ -30,28 +18,32 @@ std::string outcome_of(const Result& result, Counts& counts) {
   if (result.status == Status::kPass) return "";
   if (result.status == Status::kSkipped || result.status == Status::kUnchecked) {
     ++counts.skipped;
-    return fmt::format(R"(<skipped message="{}"/>)",
-                       escaped(result.reason.empty() ? "timed, but not checked" : result.reason));
+    return fmt::format(
+        R"(<skipped message="{}"/>)",
+        markup_escaped(result.reason.empty() ? "timed, but not checked" : result.reason));
   }
   const bool failed = result.status == Status::kWrong || result.status == Status::kSlow;
   ++(failed ? counts.failures : counts.errors);
   std::string details;
   for (const DataError& error : result.errors) details += error.message + "\n";
   if (!result.repeat.empty()) details += "repeat: " + result.repeat;
-  return fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", failed ? "failure" : "error",
-                     name_of(result.status),
-                     escaped(result.errors.empty() ? result.reason : result.errors.front().message),
-                     escaped(details));
+  return fmt::format(
+      R"(<{0} type="{1}" message="{2}">{3}</{0}>)", failed ? "failure" : "error",
+      name_of(result.status),
+      markup_escaped(result.errors.empty() ? result.reason : result.errors.front().message),
+      markup_escaped(details));
 }
 
 std::string test_case(std::string_view group, std::string_view name, const std::string& outcome) {
   return fmt::format("    <testcase classname=\"collbench.{}\" name=\"{}\">{}</testcase>\n",
-                     escaped(group), escaped(name), outcome);
+                     markup_escaped(group), markup_escaped(name), outcome);
 }
 
-}  // namespace
+std::string document(const std::string& suites) {
+  return "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n" + suites + "</testsuites>\n";
+}
 
-Writer junit_writer() {
+Writer suite_writer() {
   return [rows = std::string(), counts = Counts{}](const Report& report) mutable {
     while (counts.tests < report.results.size()) {
       const Result& result = report.results[counts.tests];
@@ -71,12 +63,23 @@ Writer junit_writer() {
                                     .reason = report.summary},
                                    total));
     return fmt::format(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
         "  <testsuite name=\"collbench\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
         "time=\"{:.3f}\">\n"
-        "{}{}  </testsuite>\n</testsuites>\n",
+        "{}{}  </testsuite>\n",
         total.tests, total.failures, total.errors, total.skipped, report.elapsed_s, rows, run);
   };
+}
+
+}  // namespace
+
+Writer junit_writer() {
+  return [suite = suite_writer()](const Report& report) { return document(suite(report)); };
+}
+
+std::string junit_of(std::span<const Report> reports) {
+  std::string suites;
+  for (const Report& report : reports) suites += suite_writer()(report);
+  return document(suites);
 }
 
 }  // namespace collbench

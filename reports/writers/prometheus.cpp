@@ -79,7 +79,11 @@ std::string case_metrics(const Report& report) {
     time.add(labels, result.figures->time_us.median / 1e6);
     busbw.add(labels, result.figures->busbw_gb_s * 1e9);
   }
-  return time.text() + busbw.text() + wrong.text();
+  Gauge ratio("time_ratio", "The candidate's time over the baseline's.");
+  for (const Contrast::Row& row : report.contrast.value_or(Contrast{}).rows) {
+    if (row.ratio) ratio.add(label("id", row.id), *row.ratio);
+  }
+  return time.text() + busbw.text() + wrong.text() + ratio.text();
 }
 
 // Rounds and pairs differ from run to run, and would each be a new series.

@@ -4,14 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
-#include <set>
+
 #include <span>
 #include <utility>
 
 #include "kernels/base/text.h"
 
 #include "reports/records/verdict.h"
+#include "reports/writers/cells.h"
 
 namespace collbench {
 namespace {
@@ -73,7 +73,7 @@ std::string error_lines(const Result& result) {
     const auto first = std::ranges::find_if(result.errors, [&](const DataError& error) {
       return error.kind == tally.kind && error.source_rank == tally.source_rank;
     });
-    lines += wrapped("    ", first->message);
+    if (first != result.errors.end()) lines += wrapped("    ", first->message);
     if (tally.errors == 1) continue;
     const std::string ranks = ranges_text(tally.ranks);
     lines += wrapped("      ", fmt::format("and more like it, on {}",
@@ -122,6 +122,23 @@ std::string health_lines(const Health& health) {
   return text;
 }
 
+std::string contrast_table(const Report& report) {
+  const Contrast& contrast = *report.contrast;
+  std::string text = wrapped("# ", contrast.method);
+  for (const std::string& warning : report.setup.warnings)
+    text += wrapped("# ", "warning: " + warning);
+  for (const std::string& difference : contrast.differences)
+    text += wrapped("# ", "differs: " + difference);
+  text += fmt::format("{:<40} {:>11} {:>12} {:>6}  {:<13} outcome\n", "# case", "baseline us",
+                      "candidate us", "ratio", "interval");
+  for (const Contrast::Row& row : contrast.rows) {
+    text += fmt::format("{:<40} {} {:>12} {:>6}  {:<13} {}\n", row.id, figure(row.baseline_us, 11),
+                        row.candidate_us ? figure(*row.candidate_us, 12) : "-",
+                        ratio_text(row.ratio), interval_text(row), name_of(row.outcome));
+  }
+  return text + verdict_line(report) + "\n";
+}
+
 std::string qualifier_line(const Qualifiers& qualifiers) {
   std::string text = qualifiers.empty() ? "with the defaults" : "with";
   for (const auto& [key, value] : qualifiers) text += fmt::format(" {}={}", key, value);
@@ -130,19 +147,25 @@ std::string qualifier_line(const Qualifiers& qualifiers) {
 
 }  // namespace
 
+std::string table_of(const Report& report) {
+  if (report.contrast) return contrast_table(report);
+  Table table;
+  std::string text = table.heading(report.setup);
+  for (const Result& result : report.results) text += table.rows(result);
+  return text + table.footer(report);
+}
+
 std::unique_ptr<View> table_view() { return std::make_unique<Table>(); }
 
 std::string Table::heading(const Setup& setup) {
-  tail_ = setup.timing == "isolated";
+  tail_ = setup.timing == "isolated" && setup.imported_from.empty();
   purpose_ = setup.purpose;
-  std::set<std::string> hosts;
-  for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
-  std::string text =
-      wrapped("# ", fmt::format("collbench {}: {}, {} on {} ({})", setup.version, setup.transport,
-                                counted(setup.world_size, "rank"), counted(hosts.size(), "host"),
-                                setup.transport_version));
-  text += wrapped("# ", fmt::format("{}; {} timing, median of the slowest rank; seed {}",
-                                    setup.ranks.front().device, setup.timing, setup.seed));
+
+  std::string text = wrapped("# ", setup_text(setup));
+  if (setup.imported_from.empty() && !setup.ranks.empty()) {
+    text += wrapped("# ", fmt::format("{}; {} timing, median of the slowest rank; seed {}",
+                                      setup.ranks.front().device, setup.timing, setup.seed));
+  }
   for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
   if (purpose_ != Purpose::kSweep) return text;
   constexpr std::string_view kColumns = "{:<18} {:<11} {:<4} {:<5}{:>10} {:>10} {:>8} {:>8} {:>7}";
@@ -167,7 +190,8 @@ std::string Table::rows(const Result& result) {
 }
 
 std::string Table::details(const Result& result) {
-  if (result.status != Status::kWrong) return wrapped("    ", result.reason);
+  if (result.status != Status::kWrong || result.errors.empty())
+    return wrapped("    ", result.reason);
   if (++failures_ <= kFailuresDescribed) return error_lines(result);
   return purpose_ != Purpose::kSweep ? fmt::format("    {}\n", result.repeat) : "";
 }
@@ -233,9 +257,7 @@ std::string Table::footer(const Report& report) {
   for (std::size_t i = 0; i < footnotes_.size(); ++i) {
     text += wrapped("# ", fmt::format("*{} the time includes {}", i + 1, footnotes_[i]));
   }
-  std::string verdict(name_of(report.verdict));
-  std::ranges::transform(verdict, verdict.begin(), [](unsigned char c) { return std::toupper(c); });
-  return text + fmt::format("{}: {}\n", verdict, report.summary);
+  return text + verdict_line(report) + "\n";
 }
 
 }  // namespace collbench

@@ -22,6 +22,8 @@ class View {
 };
 
 std::unique_ptr<View> table_view();
+/// The same, all at once.
+std::string table_of(const Report& report);
 
 /// One line, as Nagios wants it of a plugin.
 std::unique_ptr<View> nagios_view();

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 from cluster import Cluster, is_possible
-from harness import CORRUPTOR, PROGRAM, TRANSPORTS, needs_mpi
+from harness import CORRUPTOR, PROGRAM, ROOT, STANDIN, TRANSPORTS, nccl, needs_mpi, needs_nccl
 
 # Faults here are far beyond any noise, and the tolerance is too.
 CALM = "--tolerance 1000000% --budget 10m --sizes 4K -n 2"
@@ -102,3 +102,27 @@ def test_a_firewall_costs_only_a_warning(cluster):
     report = on_hosts(cluster, "barrier -n 1", ["env", "COLLBENCH_PORT=999"])
     assert report["verdict"] == "pass"
     assert any("cannot reach rank 0" in warning for warning in report["warnings"])
+
+
+@needs_mpi
+def test_a_fault_that_is_seen_once_clears_no_host(collbench):
+    run = collbench.corrupted(f"health {CALM}", "bit", 4, rank=2, call=1).expect(3)
+    assert [suspect["ranks"] for suspect in run.report["suspects"]] == [[2]]
+    assert run.report["health"]["good_hosts"] == []
+    run = collbench(f"health {CALM} --max-latency 1ns", ranks=4).expect(5)
+    assert run.report["health"]["good_hosts"] == []
+
+
+@needs_mpi
+def test_a_hang_is_one_even_if_its_allowance_outlasts_the_budget(collbench):
+    line = "health --sizes 128M -n 1 -w 0 --budget 10s --timeout 3s"
+    collbench.corrupted(line, "hang", call=1).expect(4)
+
+
+@needs_nccl
+def test_the_nhc_example_fails_a_node_that_lost_a_gpu(collbench):
+    script = f"""collbench() {{ {STANDIN} "$@" --nccl-lib {nccl("new")}; }}
+        die() {{ echo "$2"; }}; . {ROOT}/examples/collbench.nhc; check_collbench --expect-gpus 8"""
+    env = {"STANDIN_GPUS": "7", "COLLBENCH_BAD_HOSTS": collbench.folder / "bad"}
+    done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
+    assert done.returncode == 1 and "has 7 GPUs" in done.stdout

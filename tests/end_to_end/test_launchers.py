@@ -85,6 +85,10 @@ def test_half_a_launch_is_refused(collbench):
     assert "RANK is not set" in collbench("barrier", "plain", env={"WORLD_SIZE": 2}).expect(2).err
     run = collbench("barrier", "plain", env={"WORLD_SIZE": 2, "RANK": 1}).expect(2)
     assert "set MASTER_ADDR" in run.err
+    for env in ({"RANK": 1}, {"RANK": 1, "WORLD_SIZE": 1}, {"RANK": 0, "WORLD_SIZE": 2}):
+        collbench("barrier -n 1").expect(0)
+        run = collbench.finish(collbench.start("barrier", "plain", env=env)).expect(2)
+        assert run.report["verdict"] == "error"
 
 
 def test_a_rank_that_never_starts(collbench, start):

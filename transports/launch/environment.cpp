@@ -31,7 +31,7 @@ constexpr std::array<LauncherVariables, 5> kLaunchers = {{
     {Launcher::Kind::kMpi, "mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_SIZE"},
     {Launcher::Kind::kMpi, "mpiexec", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
-    {Launcher::Kind::kOther, "torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
+    {Launcher::Kind::kPlain, "WORLD_SIZE", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
     {Launcher::Kind::kSlurm, "srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS",
      "SLURM_STEP_TASKS_PER_NODE"},
 }};
@@ -76,18 +76,23 @@ Launcher find_launcher() {
       continue;
     }
     const std::uint64_t count = parse_whole(*processes, known.processes, 1, kMostRanks);
+    const auto index = static_cast<int>(parse_whole(*process, known.process, 0, count - 1));
     // One task of srun or torchrun is how people get a shell or a node, not a request for MPI.
-    if (count == 1 && !std::string_view(known.name).starts_with("mpi")) return {};
-    const bool is_plain = known.kind == Launcher::Kind::kOther && !variable("TORCHELASTIC_RUN_ID");
-    return {known.kind, is_plain ? "WORLD_SIZE" : known.name,
-            static_cast<int>(parse_whole(*process, known.process, 0, count - 1)),
-            static_cast<int>(count), variable(known.on_this_host) == processes};
+    if (count == 1 && known.kind != Launcher::Kind::kMpi) return {};
+    const bool is_torchrun =
+        known.kind == Launcher::Kind::kPlain && variable("TORCHELASTIC_RUN_ID");
+    return {is_torchrun ? Launcher::Kind::kTorchrun : known.kind,
+            is_torchrun ? "torchrun" : known.name, index, static_cast<int>(count),
+            variable(known.on_this_host) == processes};
   }
   // Running alone would pass without having crossed a link.
   if (const auto size = variable("WORLD_SIZE"); size && size != "1") {
     throw UsageError(fmt::format(
         "WORLD_SIZE is {} but RANK is not set; set RANK, or unset WORLD_SIZE", quote(*size)));
   }
+  if (const auto rank = variable("RANK"); rank && (rank != "0" || variable("MASTER_ADDR")))
+    throw UsageError(fmt::format(
+        "RANK is {} but WORLD_SIZE is not set; set WORLD_SIZE, or unset RANK", quote(*rank)));
   return {};
 }
 

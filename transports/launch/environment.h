@@ -18,7 +18,8 @@ struct Launcher {
     kMpi,
     kSlurm,      ///< srun, as a step.
     kCollbench,  ///< Process 0 of a run with --share-gpu.
-    kOther,      ///< Something that sets RANK and WORLD_SIZE.
+    kTorchrun,
+    kPlain,  ///< Anything else that sets RANK and WORLD_SIZE.
   };
 
   Kind kind = Kind::kNone;

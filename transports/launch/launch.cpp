@@ -50,7 +50,8 @@ void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
   if (options.share_gpu && options.gpus.value_or(1) > 1) {
     throw UsageError("--share-gpu runs one rank in each process, so --gpus must be 1");
   }
-  if (launch.launcher.kind == Launcher::Kind::kOther && launch.transport == TransportKind::kLocal) {
+  if (launch.launcher.kind >= Launcher::Kind::kTorchrun &&
+      launch.transport == TransportKind::kLocal) {
     throw UsageError(fmt::format(
         "{} says that this is one of {} processes, and only the nccl transport can join those; "
         "on the CPU use mpirun or srun, or unset WORLD_SIZE and use --ranks",

@@ -32,7 +32,8 @@ std::vector<std::uint64_t> ports_for(const Launcher& launcher) {
   const std::optional<std::uint64_t> given = port_in("MASTER_PORT");
   const bool is_slurm = launcher.kind == Launcher::Kind::kSlurm;
   // torchrun's own store holds MASTER_PORT.
-  if (launcher.name != "torchrun" && (given || !is_slurm)) return {given.value_or(kUsualPort)};
+  if (launcher.kind != Launcher::Kind::kTorchrun && (given || !is_slurm))
+    return {given.value_or(kUsualPort)};
   std::uint64_t first =
       is_slurm ? 20000 + derive(0, job_name()) % 9000 : given.value_or(kUsualPort) + 1;
   if (first + kPortsTried > 65536) first -= kPortsTried + 1;

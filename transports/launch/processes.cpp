@@ -11,9 +11,9 @@
 #include <csignal>
 #include <filesystem>
 #include <system_error>
-#include <tuple>
 
 #include "transports/control/socket_control.h"
+#include "transports/launch/supervise.h"
 #include "transports/mpi/mpi_transport.h"
 
 namespace collbench {
@@ -23,15 +23,6 @@ namespace {
 constexpr const char* kWorkerSocketVariable = "COLLBENCH_WORKER_SOCKET";
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-/// The result points into `words`.
-std::vector<char*> as_argv(std::vector<std::string>& words) {
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  return argv;
-}
 
 std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> words,
                                        Children& children) {
@@ -58,43 +49,6 @@ std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> w
     children.add(id);
   }
   return std::make_unique<SocketControl>(0, processes, std::move(sockets));
-}
-
-/// Returns the command's exit code, or 128 plus a signal that interrupted it.
-int supervise(std::vector<std::string> command) {
-  const std::vector<char*> argv = as_argv(command);
-  const std::string failure = fmt::format("collbench: cannot start {}\n", command.front());
-  sigset_t awaited;
-  sigset_t old;
-  sigemptyset(&awaited);
-  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&awaited, signal);
-  std::signal(SIGCHLD, SIG_DFL);
-  sigprocmask(SIG_BLOCK, &awaited, &old);
-  const pid_t child = fork();
-  if (child < 0)
-    throw std::system_error(errno, std::generic_category(), "cannot start " + command.front());
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    // mpirun takes a second signal as an order to kill, so it must get none of the group's.
-    setpgid(0, 0);
-    if (isatty(0) != 0) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
-    std::signal(SIGTTOU, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &old, nullptr);
-    execvp(argv[0], argv.data());
-    std::ignore = write(2, failure.data(), failure.size());
-    _exit(1);
-  }
-  int interruption = 0;
-  int status = 0;
-  for (siginfo_t info{}; waitpid(child, &status, WNOHANG) == 0;) {
-    if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD) continue;
-    if (interruption == 0) kill(child, info.si_signo);
-    interruption = info.si_signo;
-  }
-  sigprocmask(SIG_SETMASK, &old, nullptr);
-  if (WIFSIGNALED(status)) return 128 + WTERMSIG(status);
-  const int code = WEXITSTATUS(status);
-  return interruption != 0 && (code == 1 || code > 128) ? 128 + interruption : code;
 }
 
 std::unique_ptr<Control> join_parent(const Launcher& launcher) {
@@ -127,7 +81,8 @@ int run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
   std::vector<std::string> words = {"", "-n", std::to_string(processes), own_program()};
   words.insert(words.end(), arguments.begin(), arguments.end());
   words[0] = access(mpi_library().launcher.c_str(), X_OK) == 0 ? mpi_library().launcher : "mpirun";
-  return supervise(std::move(words));
+  const auto [code, signal, is_late] = supervise(std::move(words));
+  return signal != 0 && (code == 1 || code > 128) ? 128 + signal : code;
 }
 
 Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,

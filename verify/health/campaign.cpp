@@ -41,7 +41,7 @@ struct Skipped {
 };
 
 void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::time_point end,
-          const Rank& rank, Recorder& recorder) {
+          const Rank& rank, Recorder& recorder, std::span<const Result> openers) {
   // Two ranks that land on one CPU take twice as long, and stay there for test after test.
   if (rank.ranks_wait_for_cpus && !terms.tolerance) terms.tolerance = 2;
   std::deque<Clock::duration> latest = {{}};
@@ -63,9 +63,9 @@ void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::time_poin
     return Clock::now() + more * std::ranges::max(latest) < end;
   };
   try {
-    recorder.set_health(
-        examine(rank.hosts, probe, terms,
-                {test, affords, [&](const Health& so_far) { recorder.set_health(so_far); }}));
+    recorder.set_health(examine(
+        rank.hosts, probe, terms,
+        {test, affords, [&](const Health& so_far) { recorder.set_health(so_far); }}, openers));
   } catch (const Skipped& skipped) {
     recorder.set_health({.summary = "the probe was skipped: " + skipped.reason});
   }
@@ -80,13 +80,14 @@ Campaign health_campaign(HealthTerms terms, Clock::time_point end) {
           [terms = std::move(terms), end](std::span<const Case> planned, Rank& rank,
                                           CaseRunner& runner, Recorder* recorder) {
             if (recorder != nullptr) recorder->set_health({});
+            std::vector<Result> openers;
             for (const Case& item : planned.first(planned.size() - 1)) {
-              Result result = runner.run(item);
-              if (recorder != nullptr) recorder->add(std::move(result));
+              openers.push_back(runner.run(item));
+              if (recorder != nullptr) recorder->add(openers.back());
             }
             Rounds rounds(planned.back(), rank, runner);
             if (recorder != nullptr)
-              return lead(rounds, planned.back(), terms, end, rank, *recorder);
+              return lead(rounds, planned.back(), terms, end, rank, *recorder, openers);
             while (rounds.next()) {
             }
           }};

@@ -38,12 +38,12 @@ class Examination {
         instruments_(instruments),
         by_host_(parse_groups("node", hosts)) {}
 
-  Health run() && {
+  Health run(std::span<const Result> openers) && {
     if (hosts_.size() == 1) {
       doubt("one rank crosses no link");
       return conclude();
     }
-    const Contest job = contest("job", whole_world(static_cast<int>(hosts_.size())));
+
     if (by_host_.size() == 1) {
       pair_up("pairs", ranks_as_units(by_host_.front()), Suspect::Kind::kRank);
     } else {
@@ -51,12 +51,31 @@ class Examination {
       pair_up_hosts();
       follow_rails();
     }
-    if (job.records.front().wrong > 0 && health_.verdict != Verdict::kWrong)
+    // One bad host makes the whole job bad, which would take long and be no news.
+    if (health_.suspects.empty() && !is_wrong_everywhere_ &&
+        contest("job", whole_world(static_cast<int>(hosts_.size()))).records.front().wrong > 0)
       blame_nobody("wrong data in the whole job, but in none of its parts");
+    for (const Result& opener : openers) account_for(opener);
     return conclude();
   }
 
  private:
+  /// A fault that the search has not explained leaves no host cleared.
+  void account_for(const Result& opener) {
+    if (opener.status == Status::kSlow && health_.suspects.empty())
+      blame_nobody(opener.id + ": " + opener.reason, Verdict::kSlow);
+    if (opener.status != Status::kWrong || health_.verdict == Verdict::kWrong) return;
+    const DataError& first = opener.errors.front();
+    const std::string reason =
+        fmt::format("{}, in the whole job but not in its parts", first.message);
+    const auto is_alone = [&](const ErrorTally& tally) {
+      return tally.ranks == std::vector{first.rank} && !tally.source_rank;
+    };
+    if (std::ranges::all_of(opener.error_tallies, is_alone))
+      return blame(Suspect::Kind::kRank, {first.rank}, Standing::kWrong, reason);
+    blame_nobody(reason);
+  }
+
   double busbw_of(double time_us, std::size_t ranks) const {
     return static_cast<double>(probe_.bytes) / time_us / 1e3 *
            probe_.bus_factor(static_cast<int>(ranks));
@@ -134,9 +153,9 @@ class Examination {
         Health::Stage{name, probe_.bytes, static_cast<int>(ranks), yardstick->typical_us,
                       busbw_of(yardstick->typical_us, ranks), yardstick->margin});
     const auto slow_all_over = [&](const std::string& against) {
-      general_.push_back(fmt::format("stage {} is slow all over: {:.3g} GB/s ({:.4g} us), {}", name,
-                                     stage.busbw_gb_s, stage.time_us, against));
-      if (name != "job") unproven_.insert(hosts_.begin(), hosts_.end());
+      blame_nobody(fmt::format("stage {} is slow all over: {:.3g} GB/s ({:.4g} us), {}", name,
+                               stage.busbw_gb_s, stage.time_us, against),
+                   Verdict::kSlow);
     };
     if (const std::optional<double> limit = rules_for(ranks).slowest_us) {
       has_standard_ = true;
@@ -339,10 +358,7 @@ class Examination {
     if (!terms_.baseline.empty() && !met_baseline_)
       blame_nobody("the baseline has no stage with as many ranks in a group",
                    Verdict::kInconclusive);
-    // One slow host makes the whole job slow, which is then no news.
-    for (const std::string& reason : general_) {
-      if (health_.suspects.empty()) blame_nobody(reason, Verdict::kSlow);
-    }
+
     Health health = conclusion();
     for (const Group& ranks : by_host_) {
       if (hosts_.size() > 1 && !unproven_.contains(hosts_[ranks.front()]))
@@ -352,9 +368,10 @@ class Examination {
     const auto pairs = std::ranges::find(health.stages, "pairs", &Health::Stage::name);
     health.verdict = Verdict::kPass;
     health.summary = fmt::format(
-        "{} right, and none over {:.0f}% slower than the typical {:.3g} GB/s; {} of {} tried",
+        "{} right, and none over {:.0f}% slower than the typical {:.3g} GB/s; {} of {} tried{}",
         counted(health.members.size(), by_host_.size() == 1 ? "rank" : "host"), 100 * pairs->margin,
-        pairs->busbw_gb_s, health.pairs.size(), counted(pairs_possible(), "pair"));
+        pairs->busbw_gb_s, health.pairs.size(), counted(pairs_possible(), "pair"),
+        has_standard_ ? "" : "; no limit or baseline");
     return health;
   }
 
@@ -365,7 +382,7 @@ class Examination {
   Grouping by_host_;
   Health health_{.verdict = Verdict::kPass};
   std::vector<std::pair<Verdict, std::string>> findings_;  ///< The suspects' come first.
-  std::vector<std::string> general_;                       ///< Stages that are slow all over.
+
   std::set<std::string> blamed_;
   std::set<std::string> unproven_;  ///< Hosts that cannot be called good.
   bool is_wrong_everywhere_ = false;
@@ -376,8 +393,8 @@ class Examination {
 }  // namespace
 
 Health examine(std::span<const std::string> hosts, const Case& probe, const HealthTerms& terms,
-               const Instruments& instruments) {
-  return Examination(hosts, probe, terms, instruments).run();
+               const Instruments& instruments, std::span<const Result> openers) {
+  return Examination(hosts, probe, terms, instruments).run(openers);
 }
 
 }  // namespace collbench

@@ -26,9 +26,9 @@ struct Instruments {
   std::function<void(const Health&)> publish = [](const Health&) {};
 };
 
-/// Tests the whole job, each host, pairs and rails, and says who is at fault. `hosts` is by rank;
-/// `probe` gives the size and the limits.
+/// Tests each host, pairs, rails and the whole job, and says who is at fault. `hosts` is by rank;
+/// `probe` gives the size and the limits; `openers` have run on the whole job already.
 Health examine(std::span<const std::string> hosts, const Case& probe, const HealthTerms& terms,
-               const Instruments& instruments);
+               const Instruments& instruments, std::span<const Result> openers = {});
 
 }  // namespace collbench

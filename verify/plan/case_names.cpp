@@ -68,6 +68,16 @@ Qualifiers options_of(const Case& item, bool shorten) {
   return list;
 }
 
+Result named_result(const Case& item) {
+  return {.id = "",
+          .collective = std::string(item.name()),
+          .dtype = std::string(dtype_text(item)),
+          .op = std::string(item.traits().reduces ? name_of(item.op) : "none"),
+          .bytes = item.bytes,
+          .in_place = item.in_place,
+          .qualifiers = item.qualifiers()};
+}
+
 }  // namespace
 
 Qualifiers Case::qualifiers() const {
@@ -82,14 +92,7 @@ Qualifiers Case::qualifiers() const {
   return list;
 }
 
-std::string Case::id() const {
-  const char* const placement = in_place ? "in" : "out";
-  std::string text = fmt::format("{}/{}/{}/{}/{}", name(), dtype_text(*this),
-                                 traits().reduces ? name_of(op) : "none", bytes,
-                                 traits().has_data() ? placement : "none");
-  for (const auto& [key, value] : qualifiers()) text += fmt::format("/{}={}", key, value);
-  return text;
-}
+std::string Case::id() const { return id_of(named_result(*this)); }
 
 std::string Case::command() const {
   if (forward) {
@@ -112,18 +115,13 @@ std::string Case::command() const {
 }
 
 Result Case::blank_result() const {
-  Result result{.id = id(),
-                .collective = std::string(name()),
-                .dtype = std::string(dtype_text(*this)),
-                .op = std::string(traits().reduces ? name_of(op) : "none"),
-                .bytes = bytes,
-                .count = count,
-                .in_place = in_place,
-                .root = traits().rooted == Rooted::kNo ? std::nullopt : std::optional(root),
-                .qualifiers = qualifiers(),
-                .scenario = terms.scenario,
-                .tolerance = terms.tolerance,
-                .limits = terms.limits};
+  Result result = named_result(*this);
+  result.id = id_of(result);
+  result.count = count;
+  if (traits().rooted != Rooted::kNo) result.root = root;
+  result.scenario = terms.scenario;
+  result.tolerance = terms.tolerance;
+  result.limits = terms.limits;
   if (form) result.output_shape = form->output_shape(traits(), partition->largest);
   if (reshard) result.output_shape = reshard->shard_shape(reshard->to());
   if (reshard) result.route = reshard->route();

@@ -1,17 +1,10 @@
 #include "verify/plan/partition.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "kernels/pattern/noise.h"
+#include "kernels/base/text.h"
 
 namespace collbench {
-
-std::string shortened(const std::string& list, std::size_t items) {
-  if (list.size() <= 64) return list;
-  return fmt::format("{}-{:016x}", items, derive(0, list));
-}
 
 Partition::Partition(Grouping grouping, int world_size)
     : groups(std::move(grouping)), places(world_size), smallest(world_size) {

@@ -24,7 +24,4 @@ struct Partition {
   std::string label;  ///< For ids. Empty for the whole world in its own order.
 };
 
-/// A long list stands in an id as its length and a hash. Stored reports depend on that hash.
-std::string shortened(const std::string& list, std::size_t items);
-
 }  // namespace collbench

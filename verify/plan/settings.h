@@ -19,6 +19,8 @@ struct Settings {
   Timing timing = Timing::kPipelined;
   std::optional<std::uint64_t> iters = {};
   std::optional<std::uint64_t> warmup = {};
+  /// Where no number of calls is given, a case ends after this long however few its samples.
+  std::chrono::nanoseconds patience = std::chrono::nanoseconds::max();
   bool check = true;
   bool dump = false;
   std::optional<std::uint64_t> seed = {};

@@ -26,7 +26,7 @@ void require_agreement(Control& processes, const std::vector<Fact>& facts,
     }
     return Fact{};
   });
-  if (!problem.name.empty()) throw SharedError(problem.name, problem.is_option);
+  if (!problem.name.empty()) throw Disagreement(problem.name, problem.is_option);
 }
 
 void require_own_gpus(Control& ranks, const std::string& uuid, std::span<const std::string> hosts) {
@@ -45,24 +45,34 @@ void require_own_gpus(Control& ranks, const std::string& uuid, std::span<const s
   if (!problem.empty()) throw SharedError(problem, false);
 }
 
-void require_expected(const Expectations& expected, std::span<const std::string> hosts,
-                      bool has_gpus) {
-  std::map<std::string, int> ranks;
-  for (const std::string& host : hosts) ++ranks[host];
+std::optional<Interruption> shortfall_from(const Expectations& expected,
+                                           std::span<const std::string> hosts, bool has_gpus) {
+  std::map<std::string, std::vector<int>> ranks;
+  for (int rank = 0; rank < std::ssize(hosts); ++rank) ranks[hosts[rank]].push_back(rank);
   if (std::ssize(ranks) < expected.hosts.value_or(0)) {
-    throw SharedError(fmt::format("--expect-hosts is {}, but the ranks are on {}; check the "
-                                  "launcher's host list and how it places ranks",
-                                  *expected.hosts, counted(ranks.size(), "host")),
-                      false);
+    return Interruption{Verdict::kError,
+                        fmt::format("--expect-hosts is {}, but the ranks are on {}; check the "
+                                    "launcher's host list and how it places ranks",
+                                    *expected.hosts, counted(ranks.size(), "host"))};
   }
-  for (const auto& [host, count] : ranks) {
-    const int gpus = has_gpus ? count : 0;
+  std::vector<Suspect> short_hosts;
+  for (const auto& [host, own] : ranks) {
+    const auto gpus = has_gpus ? std::ssize(own) : 0;
     if (gpus >= expected.gpus.value_or(0)) continue;
-    throw SharedError(fmt::format("--expect-gpus is {}, but {} has {} in use; check nvidia-smi, "
-                                  "CUDA_VISIBLE_DEVICES and the ranks for each host",
-                                  *expected.gpus, host, counted(gpus, "GPU")),
-                      false);
+    short_hosts.push_back({Suspect::Kind::kHost,
+                           own,
+                           {host},
+                           fmt::format("--expect-gpus is {}, but {} has {} in use", *expected.gpus,
+                                       host, counted(gpus, "GPU"))});
   }
+  if (short_hosts.empty()) return std::nullopt;
+  Interruption found{Verdict::kError,
+                     short_hosts.front().reason +
+                         "; check nvidia-smi, CUDA_VISIBLE_DEVICES and the ranks for each host"};
+  // Where all of several hosts are short, the launch is more likely at fault.
+  if (short_hosts.size() < ranks.size() || ranks.size() == 1)
+    found.suspects = std::move(short_hosts);
+  return found;
 }
 
 }  // namespace collbench

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "reports/records/verdict.h"
 #include "transports/control/control.h"
 
 namespace collbench {
@@ -17,6 +18,11 @@ struct Fact {
   std::string name;
   std::string value;
   bool is_option = true;
+};
+
+class Disagreement : public SharedError {
+ public:
+  using SharedError::SharedError;
 };
 
 /// `hosts` is by rank.
@@ -31,8 +37,8 @@ struct Expectations {
   std::optional<int> gpus = {};  ///< In use on each host.
 };
 
-/// This one needs no messages.
-void require_expected(const Expectations& expected, std::span<const std::string> hosts,
-                      bool has_gpus);
+/// Empty if the job is as large as expected. It needs no messages.
+std::optional<Interruption> shortfall_from(const Expectations& expected,
+                                           std::span<const std::string> hosts, bool has_gpus);
 
 }  // namespace collbench

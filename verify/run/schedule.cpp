@@ -54,6 +54,7 @@ int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {
 int Schedule::timed_batch(std::span<const double> samples,
                           std::chrono::nanoseconds since_start) const {
   if (settings_.iters) return batch_towards(*settings_.iters, timed_calls_);
+  if (!samples.empty() && since_start - warmup_time_ >= settings_.patience) return 0;
   if (samples.size() < kFewestSamples) return longest_;
   const bool enough = samples.size() >= kMostSamples || since_start - warmup_time_ >= kBudget ||
                       is_steady(samples, settings_.timing);

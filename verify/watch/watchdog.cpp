@@ -158,7 +158,9 @@ std::optional<Interruption> Watchdog::find_trouble() {
   if (liaison_.is_any_lost()) return explain(Clock::duration::max());
   if (const std::scoped_lock lock(mutex_); posted_) return posted_;
   if (is_first() && orders_.cutoff && Clock::now() >= *orders_.cutoff) {
-    if (liaison_.is_any_silent(kLeastPatience)) return explain(kLeastPatience);
+    // A call's allowance may reach past the budget, which must not hide a hang.
+    if (liaison_.is_any_silent(kLeastPatience) || standing().quiet >= orders_.timeout)
+      return explain(kLeastPatience);
     return Interruption{Verdict::kInconclusive,
                         "the budget ran out during " + pulses_[0].read().place.phase};
   }
@@ -243,7 +245,7 @@ int Watchdog::leave(const Interruption& trouble) {
     if (liaison_.code()) return *liaison_.code();
   }
   // A launcher that merges all processes' output needs only one of them to speak.
-  const bool speaks = launcher_.process == 1 || launcher_.name == "WORLD_SIZE" ||
+  const bool speaks = launcher_.process == 1 || launcher_.kind == Launcher::Kind::kPlain ||
                       trouble.verdict == Verdict::kError;
   if (speaks && trouble.signal == 0) fmt::print(stderr, "collbench: {}\n", trouble.reason);
   if (launcher_.process == 1 && blames_leader && !is_connected_) {

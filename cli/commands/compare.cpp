@@ -1,0 +1,50 @@
+#include "cli/commands/commands.h"
+#include "cli/options/stored_options.h"
+#include "kernels/base/errors.h"
+#include "reports/readers/results.h"
+#include "reports/version.h"
+#include "verify/plan/sizes.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: collbench compare BASELINE CANDIDATE [OPTIONS]
+
+Judges stored results. Each side is a report, a log of nccl-tests, OSU or IMB, or a folder with one
+for each launch. It exits 5 for a regression, 3 for wrong data and 6 if it cannot tell.
+)";
+
+constexpr const char* kExamples =
+    R"(  collbench compare baseline/ candidate/ --tolerance 20%,1M:1G=5% --html compare.html
+  collbench compare old-all_reduce_perf.log new.json --collective all_reduce --allow calls
+)";
+
+}  // namespace
+
+int compare_command(const Words& arguments) {
+  Criteria criteria;
+  Hints hints;
+  std::vector<OutputRequest> outputs;
+  Syntax syntax{kUsage,
+                {criteria_options(criteria), hint_options(hints), format_options(outputs)},
+                kExamples};
+  syntax.groups.front().options.push_back(
+      {"--budget", "TIME", "Ignored, so that one config can serve gate too",
+       last([](auto text) { parse_duration(text, "--budget"); })});
+  const Words sides = parse_with_operands(syntax, {arguments.begin() + 1, arguments.end()});
+  if (sides.size() != 2)
+    throw UsageError("compare takes two files or folders: BASELINE and CANDIDATE");
+  const Publisher publisher(outputs, files_at(sides));
+  const std::vector<Report> baseline = read_results(sides[0], hints);
+  Report report = compare(baseline, read_results(sides[1], hints), criteria);
+  if (const Setup& old = baseline.front().setup; !old.imported_from.empty()) {
+    for (const std::string& warning : old.warnings)
+      report.setup.warnings.push_back("in the baseline, " + warning);
+  }
+  report.setup.version = collbench_version();
+  publisher.write({&report, 1});
+  publisher.print(table_of(report));
+  return exit_code(report.verdict);
+}
+
+}  // namespace collbench

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/options/stored_options.h"
+#include "kernels/base/errors.h"
+#include "reports/readers/results.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: collbench import LOG --json OUT [OPTIONS]
+
+Reads the output of nccl-tests or rccl-tests (text or -J), OSU or IMB; - is standard input. If the
+log has several launches of the same cases, the second goes to OUT-2.json, and so on.
+)";
+
+constexpr const char* kExamples = R"(  collbench import all_reduce_perf.log --json baseline.json
+  collbench import osu_allgather.txt --ranks 16 --csv -
+)";
+
+std::vector<OutputRequest> numbered_outputs(std::vector<OutputRequest> outputs,
+                                            std::size_t launch) {
+  for (OutputRequest& output : outputs) {
+    if (launch == 1 || OutputFile(output.path).is_stream()) continue;
+    std::filesystem::path path = output.path;
+    output.path = path.replace_filename(
+        fmt::format("{}-{}{}", path.stem().string(), launch, path.extension().string()));
+  }
+  return outputs;
+}
+
+}  // namespace
+
+int import_command(const Words& arguments) {
+  Hints hints;
+  std::vector<OutputRequest> outputs;
+  const Words logs =
+      parse_with_operands({kUsage, {hint_options(hints), format_options(outputs)}, kExamples},
+                          {arguments.begin() + 1, arguments.end()});
+  if (logs.size() != 1) throw UsageError("import takes one log");
+  const std::vector<Report> reports = read_results(logs.front(), hints);
+  const Words inputs = files_at(logs);
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const std::vector<OutputRequest> own = numbered_outputs(outputs, i + 1);
+    const Publisher publisher(own, inputs);
+    publisher.write({&reports[i], 1});
+    if (reports.size() > 1)
+      publisher.print(fmt::format("# launch {} of {}{}\n", i + 1, reports.size(),
+                                  own.empty() ? "" : ", written to " + own.front().path));
+    publisher.print(table_of(reports[i]));
+  }
+  return exit_code(std::ranges::max_element(reports, {}, &Report::verdict)->verdict);
+}
+
+}  // namespace collbench

@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/launches.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/text.h"
+#include "reports/live/console.h"
+#include "reports/records/verdict.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: collbench repeat N --out DIR -- CMD
+
+Launches a collbench command line N times and keeps the reports, as one side for 'collbench compare'.
+It stops at a launch that fails. CMD is its words, or one quoted line for a shell.
+)";
+
+}  // namespace
+
+int repeat_command(const Words& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  std::string folder;
+  const Syntax syntax{
+      kUsage,
+      {{"Output",
+        {{"--out", "DIR", "A new or empty folder", last([&](auto text) { folder = text; })}}}},
+      "  collbench repeat 20 --out baseline -- mpirun -np 8 collbench all_reduce --sizes "
+      "1K:1G:x32\n",
+      "N"};
+  const std::optional<std::string> times =
+      parse_command_line(syntax, {arguments.begin() + 1, dashes});
+  if (!times || folder.empty() || arguments.end() - dashes < 2)
+    throw UsageError("write 'collbench repeat N --out DIR -- CMD'");
+  const std::uint64_t count = parse_whole(*times, "the number of launches", 1, 9999);
+  std::string command = arguments.end() - dashes == 2 ? arguments.back() : "env";
+  for (auto word = dashes + 1; arguments.end() - dashes > 2 && word != arguments.end(); ++word)
+    command += " " + (*word == "{report}" ? *word : shell_word(*word));
+
+  Launches launches(command, folder);
+  Console console(1);
+  Verdict worst = Verdict::kPass;
+  for (std::uint64_t done = 1; done <= count && worst < Verdict::kIncomplete; ++done) {
+    const auto [report, signal, is_late] = launches.next();
+    if (signal != 0) return exit_code(Verdict::kIncomplete, signal);
+    console.print(fmt::format("[{}/{}] {}\n", done, count, verdict_line(report)));
+    worst = std::max(worst, report.verdict);
+  }
+  return exit_code(worst);
+}
+
+}  // namespace collbench

@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/options/stored_options.h"
+#include "kernels/base/errors.h"
+#include "reports/readers/results.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: collbench report REPORT... [OPTIONS]
+
+Writes stored reports, logs or folders of them in other formats, or with none prints their tables.
+It exits 0 whatever their verdicts.
+)";
+
+}  // namespace
+
+int report_command(const Words& arguments) {
+  Hints hints;
+  std::vector<OutputRequest> outputs;
+  const Words paths =
+      parse_with_operands({kUsage,
+                           {format_options(outputs), hint_options(hints)},
+                           "  collbench report old.json new.json --html both.html\n"},
+                          {arguments.begin() + 1, arguments.end()});
+  if (paths.empty()) throw UsageError("report needs a file to read");
+  const Publisher publisher(outputs, files_at(paths));
+  std::vector<Report> reports;
+  for (const std::string& path : paths)
+    std::ranges::move(read_results(path, hints), std::back_inserter(reports));
+  publisher.write(reports);
+  for (const Report& report : reports) {
+    if (outputs.empty()) publisher.print(table_of(report));
+    if (outputs.empty() || report.setup.imported_from.empty()) continue;
+    for (const std::string& warning : report.setup.warnings)
+      publisher.print("# warning: " + report.source + ": " + warning + "\n");
+  }
+  return 0;
+}
+
+}  // namespace collbench

@@ -1,0 +1,94 @@
+#include "cli/launches.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <fstream>
+#include <system_error>
+
+#include <algorithm>
+#include "kernels/base/descriptor.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/text.h"
+#include "reports/readers/json_report.h"
+#include "transports/launch/supervise.h"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// collbench's own message if it gave one, or else the first thing that was said.
+std::string complaint_in(const fs::path& log) {
+  std::ifstream stream(log);
+  std::string first;
+  for (std::string line; std::getline(stream, line);) {
+    if (line.starts_with("collbench: ")) return line.substr(11, 300);
+    if (first.empty() && line.find_first_not_of("- ") != std::string::npos &&
+        !line.starts_with('#'))
+      first = line.substr(0, 300);
+  }
+  return first;
+}
+
+std::string with_report(std::string command, const fs::path& report) {
+  const std::string word = shell_word(fs::absolute(report).string());
+  const std::size_t place = command.find("{report}");
+  return place == std::string::npos ? fmt::format("{} --json {}", trim(command), word)
+                                    : command.replace(place, 8, word);
+}
+
+}  // namespace
+
+Launches::Launches(std::string command, fs::path folder)
+    : command_(std::move(command)), folder_(std::move(folder)) {
+  std::error_code error;
+  if (exists(folder_, error) && !(is_directory(folder_) && fs::is_empty(folder_)))
+    throw UsageError(fmt::format("{} is not an empty folder, and launches of two runs must not mix",
+                                 folder_.string()));
+  create_directories(folder_, error);
+  if (error) throw UsageError(fmt::format("cannot make {}: {}", folder_.string(), error.message()));
+}
+
+Launches::Outcome Launches::next(std::optional<Clock::time_point> deadline) {
+  const fs::path report = folder_ / fmt::format("{:04}.json", ++count_);
+  const fs::path log = fs::path(report).replace_extension("log");
+  const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (output.get() < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write " + log.string());
+  const auto [code, signal, is_late] =
+      supervise({"/bin/sh", "-c", with_report(command_, report)}, output.get(), deadline);
+
+  Outcome outcome{exists(report) ? read_json_report(report) : Report{}, signal, is_late};
+  Report& own = outcome.report;
+  own.source = report;
+  const bool has_ended = own.verdict != Verdict::kIncomplete;
+  if (signal != 0 || is_late) {
+    if (std::error_code none; !has_ended)
+      rename(report, fs::path(report).replace_extension("unfinished"), none);
+    return outcome;
+  }
+  const std::string failure =
+      fmt::format("{} exited {}{}: {} (see {})", quote(command_), code,
+                  exists(report) ? "" : " with no report", complaint_in(log), log.string());
+  if (!exists(report) && (code == kUsageExitCode || code == 0 || code == 127)) {
+    // Nothing was measured, so the folder is left fit for the corrected command.
+    const std::string cause = complaint_in(log);
+    if (count_ == 1) remove(log);
+    throw UsageError(code == 0 ? fmt::format("{} wrote no report; it must end in a collbench "
+                                             "command, or have --json {{report}}",
+                                             quote(command_))
+                               : fmt::format("{} was refused: {}", quote(command_), cause));
+  }
+  if (!has_ended || (code != 0 && own.verdict <= Verdict::kUnchecked)) {
+    // Wrong data stays wrong, whatever then became of the launch.
+    const bool is_wrong = std::ranges::count(own.results, Status::kWrong, &Result::status) > 0;
+    own.verdict = is_wrong                               ? Verdict::kWrong
+                  : code == exit_code(Verdict::kTimeout) ? Verdict::kTimeout
+                                                         : Verdict::kError;
+    if (!is_wrong) own.summary = failure;
+  }
+  return outcome;
+}
+
+}  // namespace collbench

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "reports/records/report.h"
+
+namespace collbench {
+
+/// Launches one collbench command line again and again, and keeps each report and log in a folder.
+class Launches {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// `command` is for a shell. It gets `--json FILE` at its end, or the file in place of {report}.
+  /// Throws a UsageError if the folder has files already.
+  Launches(std::string command, std::filesystem::path folder);
+
+  struct Outcome {
+    /// Its verdict is that of the launch as a whole.
+    Report report = {};
+    int signal = 0;  ///< That interrupted this process.
+    bool is_late = false;
+  };
+
+  /// A launch that did not end has its report set aside. Throws a UsageError if the command is
+  /// refused.
+  Outcome next(std::optional<Clock::time_point> deadline = {});
+
+ private:
+  std::string command_;
+  std::filesystem::path folder_;
+  int count_ = 0;
+};
+
+}  // namespace collbench

@@ -1,0 +1,48 @@
+#include "cli/options/stored_options.h"
+
+#include "cli/options/run_options.h"
+#include "kernels/base/text.h"
+#include "verify/plan/sizes.h"
+
+namespace collbench {
+
+OptionGroup hint_options(Hints& hints) {
+  return {"For logs that do not say",
+          {{"--collective", "NAME", "The collective that ran",
+            last([&](auto text) { hints.collective = parse_collective(text); })},
+           {"--ranks", "N", "The number of ranks",
+            last([&](auto text) { hints.ranks = parse_whole(text, "--ranks", 1, kMostRanks); })}}};
+}
+
+OptionGroup criteria_options(Criteria& criteria) {
+  const auto tolerances = [&](const Words& occurrences) {
+    for (const std::string_view text : items_of(occurrences)) {
+      const auto [sizes, value] = ForSizes(text, "--tolerance");
+      criteria.tolerances.push_back({sizes, parse_percent(value, "--tolerance")});
+    }
+  };
+  const auto allow = [&](const Words& occurrences) {
+    for (const std::string_view word : items_of(occurrences)) {
+      for (const Aspect aspect : parse_aspects(word)) criteria.allowed.insert(aspect);
+    }
+  };
+  return {
+      "Judging",
+      {{"--tolerance", "LIST",
+        "How much slower is a regression (default 10%); by size, as in\n20%,1M:1G=5%", tolerances},
+       {"--allow", "LIST",
+        "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, or all",
+        allow},
+       {"--config", "FILE", "Take options from TOML; those on the command line win",
+        [](const Words&) {}}}};
+}
+
+OptionGroup format_options(std::vector<OutputRequest>& outputs) {
+  OptionGroup group{"Output", {}};
+  for (const OutputFormat& format : output_formats()) {
+    if (format.name != "dump") group.options.push_back(output_option(format, outputs));
+  }
+  return group;
+}
+
+}  // namespace collbench

@@ -1,0 +1,233 @@
+#include "reports/compare/compare.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "kernels/base/text.h"
+#include "reports/records/statistics.h"
+#include "reports/records/verdict.h"
+
+namespace collbench {
+namespace {
+
+using Outcome = Contrast::Outcome;
+using Conclusion = std::pair<Verdict, std::string>;
+
+/// One case on one side.
+struct Series {
+  std::vector<const Result*> results;
+  std::vector<double> times_us;
+};
+
+struct Side {
+  explicit Side(std::span<const Report> launches) {
+    for (const Report& launch : launches) {
+      for (const Result& result : launch.results) {
+        if (!result.figures || result.status == Status::kSkipped) continue;
+        Series& own = series[result.id];
+        if (own.results.empty()) ids.push_back(result.id);
+        own.results.push_back(&result);
+        own.times_us.push_back(result.figures->time_us.median);
+      }
+    }
+  }
+
+  std::vector<std::string_view> ids;  ///< In the order that they ran.
+  std::map<std::string_view, Series> series;
+};
+
+std::vector<double> logs_of(std::vector<double> values) {
+  for (double& value : values) value = std::log(value);
+  return values;
+}
+
+double tolerance_for(const Criteria& criteria, std::uint64_t bytes) {
+  double share = 0.1;
+  for (const bool is_ranged : {false, true}) {
+    for (const auto& [sizes, own] : criteria.tolerances) {
+      if (is_ranged ? sizes && sizes->first <= bytes && bytes <= sizes->second : !sizes)
+        share = own;
+    }
+  }
+  return share;
+}
+
+Outcome outcome_between(std::optional<double> low, std::optional<double> high, double tolerance) {
+  if (low && *low > 1 + tolerance) return Outcome::kRegressed;
+  if (!high || *high > 1 + tolerance) return Outcome::kInconclusive;
+  return *high < 1 / (1 + tolerance) ? Outcome::kImproved : Outcome::kUnchanged;
+}
+
+void judge(Contrast::Row& row, const Series& before, const Series& after, bool is_paired,
+           ShiftFinder& finder) {
+  row.candidate_launches = static_cast<int>(after.times_us.size());
+  row.candidate_us = median_of(after.times_us);
+  if (!is_paired && row.baseline_launches == 1 && row.candidate_launches == 1) {
+    row.ratio = *row.candidate_us / row.baseline_us;
+    row.outcome = outcome_between(row.ratio, row.ratio, row.tolerance);
+    return;
+  }
+  const std::vector<double> old_logs = logs_of(before.times_us);
+  std::vector<double> logs = logs_of(after.times_us);
+  is_paired &= logs.size() == old_logs.size();
+  if (is_paired) std::ranges::transform(logs, old_logs, logs.begin(), std::minus{});
+  const Shift shift = is_paired ? finder.of_pairs(logs) : finder.between(old_logs, logs);
+  row.ratio = std::exp(shift.estimate);
+  if (shift.low) row.low = std::exp(*shift.low);
+  if (shift.high) row.high = std::exp(*shift.high);
+  row.outcome = outcome_between(row.low, row.high, row.tolerance);
+}
+
+/// Its samples are the launches.
+Result merged(const Series& series) {
+  Result result = *std::ranges::max(series.results, {}, &Result::status);
+  const Figures one = *result.figures;
+  const Times times = summarise(series.times_us, false);
+  const double speed = one.time_us.median / times.median;
+  result.figures = {times, one.algbw_gb_s * speed, one.busbw_gb_s * speed};
+  result.samples_us = series.times_us;
+  result.samples = series.times_us.size();
+  result.groups.clear();
+  result.calls = result.calls_checked = 0;
+  for (const Result* const each : series.results) {
+    result.calls += each->calls;
+    result.calls_checked += each->calls_checked;
+  }
+  return result;
+}
+
+std::string change_text(const Contrast::Row& row) {
+  const std::string least = row.low ? fmt::format(" (at least {:.0f}%)", 100 * (*row.low - 1)) : "";
+  return fmt::format("{:.0f}% slower{}, over the tolerance of {:.4g}%", 100 * (*row.ratio - 1),
+                     least, 100 * row.tolerance);
+}
+
+/// The gravest thing that a launch says of itself.
+Conclusion worst_launch(std::span<const Report> baseline, std::span<const Report> candidate) {
+  Conclusion worst{Verdict::kPass, ""};
+  for (const bool is_candidate : {true, false}) {
+    for (const Report& launch : is_candidate ? candidate : baseline) {
+      // A launch that was interrupted lacks cases, and the baseline's own limits are not on trial.
+      const Verdict verdict =
+          launch.verdict == Verdict::kIncomplete ? Verdict::kInconclusive : launch.verdict;
+      if (verdict <= std::max(worst.first, Verdict::kUnchecked) ||
+          (!is_candidate && verdict == Verdict::kSlow))
+        continue;
+      worst = {verdict, fmt::format("the {}'s {} says: {}", is_candidate ? "candidate" : "baseline",
+                                    launch.source, launch.summary)};
+    }
+  }
+  return worst;
+}
+
+Conclusion conclusion_of(const Contrast& contrast, const Side& after, const std::string& shortage) {
+  const auto& rows = contrast.rows;
+  const auto count = [&](Outcome outcome) {
+    return std::ranges::count(rows, outcome, &Contrast::Row::outcome);
+  };
+  if (count(Outcome::kMissing) == std::ssize(rows)) {
+    return {Verdict::kInconclusive, fmt::format("the two sides have no measured case in common; "
+                                                "the baseline has {} and the candidate {}",
+                                                rows.empty() ? "none" : rows.front().id,
+                                                after.ids.empty() ? "none" : after.ids.front())};
+  }
+  const Contrast::Row& worst = *std::ranges::max_element(
+      rows, {}, [](const auto& row) { return std::pair(row.outcome, row.ratio); });
+  const std::string more = count(worst.outcome) > 1 ? fmt::format("; so for {} of {} cases",
+                                                                  count(worst.outcome), rows.size())
+                                                    : "";
+  if (worst.outcome == Outcome::kRegressed)
+    return {Verdict::kSlow, fmt::format("{} is {}{}", worst.id, change_text(worst), more)};
+  if (worst.outcome == Outcome::kMissing)
+    return {Verdict::kInconclusive,
+            fmt::format("the candidate did not measure {}{}", worst.id, more)};
+  if (worst.outcome == Outcome::kInconclusive) {
+    return {
+        Verdict::kInconclusive,
+        !shortage.empty()
+            ? shortage
+            : fmt::format("{} may or may not be within the tolerance{}; more launches would tell",
+                          worst.id, more)};
+  }
+  return {Verdict::kPass,
+          fmt::format("no regression in {}{}", counted(rows.size(), "case"),
+                      count(Outcome::kImproved) > 0
+                          ? fmt::format(", and {} improved", count(Outcome::kImproved))
+                          : "")};
+}
+
+std::string method_text(std::size_t before, std::size_t after, bool is_paired, bool is_plain) {
+  if (is_plain) {
+    return "one launch a side, so the tolerance is a plain threshold and no significance is "
+           "claimed; 'collbench repeat' and 'collbench gate' give that";
+  }
+  return fmt::format("{}, with a {:g}% risk of any false alarm and as much of passing a regression",
+                     is_paired
+                         ? fmt::format("signed-rank test on {} of launches", counted(after, "pair"))
+                         : fmt::format("rank-sum test on {} and {} launches", before, after),
+                     100 * kRisk);
+}
+
+}  // namespace
+
+Report compare(std::span<const Report> baseline, std::span<const Report> candidate,
+               const Criteria& criteria) {
+  Report report{.setup = candidate.front().setup};
+  Contrast& contrast = report.contrast.emplace(
+      Contrast{.differences = differences_between(baseline, candidate, criteria.allowed)});
+  const Side before(baseline);
+  const Side after(candidate);
+  // Any one case can raise an alarm, so they share that risk. A pass needs them all, so they need
+  // not.
+  const Risks risks{
+      criteria.risk / static_cast<double>(std::max<std::size_t>(before.ids.size(), 1)),
+      criteria.risk};
+  ShiftFinder finder(risks);
+  bool is_plain = !criteria.is_paired;
+  bool is_short = false;
+  for (const std::string_view id : before.ids) {
+    const Series& old = before.series.at(id);
+    Contrast::Row& row = contrast.rows.emplace_back(
+        Contrast::Row{.id = std::string(id),
+                      .tolerance = tolerance_for(criteria, old.results.front()->bytes),
+                      .baseline_launches = static_cast<int>(old.times_us.size()),
+                      .baseline_us = median_of(old.times_us)});
+    const auto found = after.series.find(id);
+    if (found == after.series.end()) continue;
+    judge(row, old, found->second, criteria.is_paired, finder);
+    const bool is_single =
+        !criteria.is_paired && row.baseline_launches + row.candidate_launches == 2;
+    is_plain &= is_single;
+    is_short |= !is_single && !row.low;
+    Result& result = report.results.emplace_back(merged(found->second));
+    if (row.outcome != Outcome::kRegressed || result.status > Status::kSlow) continue;
+    result.status = Status::kSlow;
+    result.reason = change_text(row);
+  }
+  contrast.method = method_text(baseline.size(), candidate.size(), criteria.is_paired, is_plain);
+  std::string shortage;
+  if (is_short) {
+    shortage = "the launches are too few to ever flag a regression; that needs " +
+               (criteria.is_paired ? fmt::format("{} pairs", pairs_needed(risks.low))
+                                   : fmt::format("{} a side", launches_needed(risks.low)));
+  }
+  std::tie(report.verdict, report.summary) = conclusion_of(contrast, after, shortage);
+  if (is_short && report.summary != shortage) report.setup.warnings.push_back(shortage);
+  if (const auto fresh = after.ids.size() - report.results.size(); fresh > 0)
+    report.setup.warnings.push_back(
+        fmt::format("the baseline lacks {} of the candidate's", counted(fresh, "case")));
+  if (report.verdict == Verdict::kPass &&
+      std::ranges::count(candidate, Verdict::kUnchecked, &Report::verdict) > 0) {
+    report.verdict = Verdict::kUnchecked;
+    report.summary += ", but the candidate's results were not checked";
+  }
+  if (const Conclusion own = worst_launch(baseline, candidate);
+      own.first > Verdict::kPass && own.first >= report.verdict)
+    std::tie(report.verdict, report.summary) = own;
+  return report;
+}
+
+}  // namespace collbench

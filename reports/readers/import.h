@@ -1,0 +1,111 @@
+#pragma once
+
+// What the readers of other tools' output share.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/records/verdict.h"
+#include "transports/call/collective.h"
+
+namespace collbench {
+
+/// For what a file does not say itself.
+struct Hints {
+  std::optional<Collective> collective = {};
+  std::optional<int> ranks = {};
+};
+
+/// One case as a log gives it.
+struct LoggedCase {
+  Collective collective = Collective::kBarrier;
+  std::string dtype = "float32";
+  std::string op = "sum";
+  std::uint64_t bytes = 0;
+  bool is_for_each_rank = false;  ///< `bytes` is one block's.
+  bool in_place = false;
+  int root = 0;
+  int members = 0;
+  Qualifiers qualifiers = {};
+  double time_us = 0;
+  std::optional<double> min_us = {};
+  std::optional<double> max_us = {};
+  std::optional<double> busbw_gb_s = {};
+  std::uint64_t calls = 0;
+  std::optional<bool> is_wrong = {};  ///< Empty if it was not checked.
+};
+
+/// One launch of another tool.
+struct LoggedRun {
+  Setup setup = {};
+  std::vector<Result> results = {};
+  std::map<std::string, std::size_t> places = {};
+  std::optional<Interruption> failure = {};
+};
+
+/// The launches in one file. Methods throw a UsageError that names the file.
+class Import {
+ public:
+  Import(std::string path, Hints hints) : path_(std::move(path)), hints_(hints) {}
+
+  LoggedRun& begin_run(Setup setup);
+  bool has_run() const { return !runs_.empty(); }
+  LoggedRun& run() { return runs_.back(); }
+
+  // The file's word, or else the user's.
+  Collective collective(std::optional<Collective> stated) const;
+  int ranks(int stated) const;
+
+  /// A case that comes again in one launch is another sample.
+  void add(const LoggedCase& item);
+  void drop(const std::string& why) { ++dropped_[why]; }
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+  /// Launches of one set-up with no case in common become one report.
+  std::vector<Report> finish() &&;
+
+ private:
+  std::string path_;
+  Hints hints_;
+  std::vector<LoggedRun> runs_;
+  std::map<std::string, std::uint64_t> dropped_;
+  std::size_t cases_ = 0;
+};
+
+/// Takes the lines of a text log, without launchers' tags. Each reader knows its own tool's.
+class LogReader {
+ public:
+  virtual ~LogReader() = default;
+
+  /// Whether the line begins its tool's output.
+  virtual bool begins(std::string_view line) const = 0;
+  virtual void take(std::string_view line) = 0;
+  /// Its tool's output has ended, with the file or before another's.
+  virtual void end() = 0;
+};
+
+std::unique_ptr<LogReader> nccl_tests_reader(Import& import);
+std::unique_ptr<LogReader> osu_reader(Import& import);
+std::unique_ptr<LogReader> imb_reader(Import& import);
+void read_nccl_tests_json(const nlohmann::ordered_json& document, Import& import);
+
+/// Finite and not negative, with a decimal point or comma, or an exponent.
+std::optional<double> number_in(std::string_view word);
+/// The same, if it is whole.
+std::optional<std::uint64_t> count_in(std::string_view word);
+
+// Empty for a name that collbench does not know.
+std::optional<Collective> collective_named(std::string_view name);
+std::optional<std::string> dtype_named(std::string_view name);
+
+/// The `groups` of an id; nothing for the whole world.
+Qualifiers group_qualifiers(const std::vector<std::vector<int>>& groups, int world_size);
+
+}  // namespace collbench

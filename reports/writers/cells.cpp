@@ -1,0 +1,136 @@
+#include "reports/writers/cells.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "kernels/base/text.h"
+#include "reports/records/verdict.h"
+#include "reports/writers/formats.h"
+
+namespace collbench {
+namespace {
+
+std::string figure(std::optional<double> value) {
+  if (!value) return "-";
+  return *value >= 1000 ? fmt::format("{:.0f}", *value) : fmt::format("{:.4g}", *value);
+}
+
+Grid contrast_grid(const Contrast& contrast) {
+  Grid grid{"Candidate against baseline",
+            {"Case", "Baseline us", "Candidate us", "Ratio", "Interval", "Tolerance", "Outcome"}};
+  std::vector<Contrast::Row> rows = contrast.rows;
+  std::ranges::stable_sort(rows, std::greater{}, [](const auto& row) {
+    return std::max(row.outcome, Contrast::Outcome::kUnchanged);
+  });
+  for (const Contrast::Row& row : rows) {
+    grid.rows.push_back({row.id, figure(row.baseline_us), figure(row.candidate_us),
+                         ratio_text(row.ratio), interval_text(row),
+                         fmt::format("{:.4g}%", 100 * row.tolerance),
+                         std::string(name_of(row.outcome))});
+  }
+  return grid;
+}
+
+Grid stage_grid(const Health& health) {
+  Grid grid{"Stages", {"Stage", "Ranks", "Size", "Time us", "Busbw GB/s", "Slow beyond"}};
+  for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages)
+    grid.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure(time), figure(busbw),
+                         fmt::format("+{:.0f}%", 100 * margin)});
+  return grid;
+}
+
+std::vector<std::string> row_of(std::string name, const std::optional<Figures>& figures,
+                                std::string status) {
+  if (!figures) return {std::move(name), "-", "-", "-", "-", std::move(status)};
+  const Times& times = figures->time_us;
+  return {std::move(name),
+          figure(times.median),
+          figure(times.min) + " to " + figure(times.max),
+          figure(figures->algbw_gb_s),
+          figure(figures->busbw_gb_s),
+          std::move(status)};
+}
+
+std::vector<Grid> case_grids(const Report& report) {
+  Grid cases{"Cases", {"Case", "Time us", "Range us", "Algbw GB/s", "Busbw GB/s", "Status"}};
+  Grid groups{"Groups", cases.headings};
+  for (const bool failed : {true, false}) {
+    for (const Result& result : report.results) {
+      if ((result.status > Status::kSkipped) != failed) continue;
+      const std::string why = result.status == Status::kSkipped ? ": " + result.reason : "";
+      cases.rows.push_back(
+          row_of(result.id, result.figures, std::string(name_of(result.status)) + why));
+      for (const GroupResult& group :
+           result.groups.size() > 1 ? std::span(result.groups) : std::span<const GroupResult>()) {
+        groups.rows.push_back(
+            row_of(fmt::format("{}, ranks {}", result.id, fmt::join(group.ranks, ",")),
+                   group.figures, std::string(name_of(group.status))));
+      }
+    }
+  }
+  return {std::move(cases), std::move(groups)};
+}
+
+}  // namespace
+
+std::string markup_escaped(std::string_view text) {
+  std::string safe;
+  // XML cannot hold most control characters, and host names and messages need not be UTF-8.
+  for (const char c : valid_utf8(text)) {
+    if (c == '&' || c == '<' || c == '>' || c == '"' || c == '\'' || c == '\n') {
+      safe += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      safe += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+    }
+  }
+  return safe;
+}
+
+std::string setup_text(const Setup& setup) {
+  std::set<std::string> hosts;
+  for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
+  return fmt::format(
+      "{}: {}, {}{}{}",
+      setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from,
+      setup.transport, counted(setup.world_size, "rank"),
+      hosts.empty() ? "" : " on " + counted(hosts.size(), "host"),
+      setup.transport_version.empty() ? "" : " (" + setup.transport_version + ")");
+}
+
+std::string ratio_text(std::optional<double> ratio) {
+  return ratio ? fmt::format("{:.2f}", *ratio) : "-";
+}
+
+std::string interval_text(const Contrast::Row& row) {
+  if (!row.low) return row.high ? "up to " + ratio_text(row.high) : "-";
+  return row.high ? ratio_text(row.low) + " to " + ratio_text(row.high)
+                  : "from " + ratio_text(row.low);
+}
+
+std::vector<FailureNote> failures_of(const Report& report) {
+  std::vector<FailureNote> notes;
+  for (const Suspect& suspect : report.suspects)
+    notes.push_back({fmt::format("suspect {}", name_of(suspect.kind)), {suspect.reason}, ""});
+  for (const Result& result : report.results) {
+    if (result.status <= Status::kSkipped) continue;
+    FailureNote& note = notes.emplace_back(FailureNote{result.id, {}, result.repeat});
+    for (std::size_t i = 0; i < std::min<std::size_t>(result.errors.size(), 3); ++i)
+      note.lines.push_back(
+          fmt::format("{}: {}", name_of(result.errors[i].kind), result.errors[i].message));
+    if (!result.reason.empty()) note.lines.push_back(result.reason);
+  }
+  return notes;
+}
+
+std::vector<Grid> grids_of(const Report& report) {
+  std::vector<Grid> grids = report.contrast ? std::vector{contrast_grid(*report.contrast)}
+                            : report.health ? std::vector{stage_grid(*report.health)}
+                                            : case_grids(report);
+  std::erase_if(grids, [](const Grid& grid) { return grid.rows.empty(); });
+  return grids;
+}
+
+}  // namespace collbench

@@ -1,0 +1,41 @@
+#pragma once
+
+// Pieces of text that several formats share.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/records/report.h"
+
+namespace collbench {
+
+/// Safe in XML and HTML, between tags or in quotes.
+std::string markup_escaped(std::string_view text);
+
+std::string setup_text(const Setup& setup);
+std::string ratio_text(std::optional<double> ratio);
+std::string interval_text(const Contrast::Row& row);
+
+/// Plain text in rows and columns.
+struct Grid {
+  std::string title;
+  std::vector<std::string> headings;  ///< All but the first and the last are of numbers.
+  std::vector<std::vector<std::string>> rows = {};
+};
+
+/// What went wrong, with each failure's diagnosis and the command that repeats it.
+struct FailureNote {
+  std::string id;
+  std::vector<std::string> lines;
+  std::string repeat;
+};
+
+std::vector<FailureNote> failures_of(const Report& report);
+
+/// The report's ratios, stages or cases, with what needs attention first.
+std::vector<Grid> grids_of(const Report& report);
+
+}  // namespace collbench

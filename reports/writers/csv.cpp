@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "reports/records/verdict.h"
+#include "reports/writers/formats.h"
+
+namespace collbench {
+namespace {
+
+/// A spreadsheet would run a cell that starts like a formula.
+std::string cell(std::string_view text) {
+  std::string safe = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : valid_utf8(text)) safe.append(c == '"' ? 2 : 1, c);
+  return safe.find_first_of(",;\"\r\n\t") == std::string::npos ? safe : '"' + safe + '"';
+}
+
+std::string number(std::optional<double> value) {
+  return value ? fmt::format("{:.6g}", *value) : "";
+}
+
+std::string figure_cells(const std::optional<Figures>& figures) {
+  if (!figures) return ",,,,,,,";
+  const Times& t = figures->time_us;
+  return fmt::format("{},{},{},{},{},{},{},{}", number(t.median), number(t.mean), number(t.min),
+                     number(t.p90), number(t.p99), number(t.max), number(figures->algbw_gb_s),
+                     number(figures->busbw_gb_s));
+}
+
+std::string contrast_cells(const Contrast::Row* row) {
+  if (row == nullptr) return ",,,,";
+  return fmt::format("{},{},{},{},{}", number(row->baseline_us), number(row->ratio),
+                     number(row->low), number(row->high), name_of(row->outcome));
+}
+
+}  // namespace
+
+std::string csv_of(std::span<const Report> reports) {
+  std::string text =
+      "id,collective,dtype,op,bytes,in_place,status,median_us,mean_us,min_us,p90_us,p99_us,max_us,"
+      "algbw_gb_s,busbw_gb_s,"
+      "calls,calls_checked,calls_wrong,baseline_us,ratio,ratio_low,ratio_high,outcome,transport,"
+      "ranks,report,verdict,note\n";
+  for (const Report& report : reports) {
+    std::map<std::string_view, const Contrast::Row*> rows;
+    for (const Contrast::Row& row :
+         report.contrast ? std::span(report.contrast->rows) : std::span<const Contrast::Row>())
+      rows[row.id] = &row;
+    for (const Result& r : report.results) {
+      text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", cell(r.id),
+                          cell(r.collective), cell(r.dtype), cell(r.op), r.bytes, r.in_place,
+                          name_of(r.status), figure_cells(r.figures), r.calls, r.calls_checked,
+                          r.calls_wrong, contrast_cells(rows[r.id]), cell(report.setup.transport),
+                          report.setup.world_size, cell(report.source), name_of(report.verdict),
+                          cell(r.errors.empty() ? r.reason : r.errors.front().message));
+    }
+  }
+  return text;
+}
+
+}  // namespace collbench

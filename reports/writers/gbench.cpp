@@ -1,0 +1,57 @@
+// Google Benchmark's JSON, in which a launch is a repetition.
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "reports/writers/formats.h"
+
+namespace collbench {
+
+std::string gbench_of(std::span<const Report> reports) {
+  using Json = nlohmann::ordered_json;
+  std::map<std::string_view, std::size_t> places;
+  std::vector<std::vector<const Result*>> families;
+  for (const Report& report : reports) {
+    for (const Result& result : report.results) {
+      if (!result.figures) continue;
+      const std::size_t place = places.try_emplace(result.id, families.size()).first->second;
+      if (place == families.size()) families.emplace_back();
+      families[place].push_back(&result);
+    }
+  }
+  Json rows = Json::array();
+  for (std::size_t family = 0; family < families.size(); ++family) {
+    for (std::size_t launch = 0; launch < families[family].size(); ++launch) {
+      const Result& result = *families[family][launch];
+      const double time = result.figures->time_us.median;
+      rows.push_back({{"name", result.id},
+                      {"family_index", family},
+                      {"per_family_instance_index", 0},
+                      {"run_name", result.id},
+                      {"run_type", "iteration"},
+                      {"repetitions", families[family].size()},
+                      {"repetition_index", launch},
+                      {"threads", 1},
+                      {"iterations", result.calls},
+                      {"real_time", time},
+                      {"cpu_time", time},
+                      {"time_unit", "us"},
+                      {"bytes_per_second", result.figures->algbw_gb_s * 1e9},
+                      {"busbw_gb_s", result.figures->busbw_gb_s}});
+      if (result.status > Status::kSlow)
+        rows.back().update({{"error_occurred", true}, {"error_message", name_of(result.status)}});
+    }
+  }
+  const Setup& setup = reports.front().setup;
+  const Json context = {{"date", setup.started},
+                        {"host_name", setup.ranks.empty() ? "" : setup.ranks.front().host},
+                        {"executable", "collbench"},
+                        {"transport", setup.transport},
+                        {"world_size", setup.world_size},
+                        {"verdict", name_of(reports.front().verdict)}};
+  return Json{{"context", context}, {"benchmarks", rows}}.dump(2, ' ', false,
+                                                               Json::error_handler_t::replace) +
+         "\n";
+}
+
+}  // namespace collbench

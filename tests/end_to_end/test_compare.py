@@ -1,0 +1,153 @@
+import json
+import signal
+import time
+
+import pytest
+from harness import PROGRAM, ROOT
+
+FROZEN = ROOT / "tests/fixtures/report-1.json"
+SMALL, LARGE = "all_reduce/float32/sum/8/out", "all_reduce/float32/sum/1048576/out"
+
+
+def report(times, **fields):
+    results = [
+        {"id": name, "bytes": int(name.split("/")[3]), "status": "pass", "time_us": {"median": us}}
+        for name, us in times.items()
+    ]
+    head = {"schema": "collbench.report/1", "verdict": "pass", "world_size": 2}
+    return json.dumps(head | {"transport": {"name": "mpi"}, "results": results} | fields)
+
+
+@pytest.fixture
+def compare(collbench):
+    def run(baseline, candidate, options=""):
+        for side, launches in (("a", baseline), ("b", candidate)):
+            folder = collbench.folder / side
+            folder.mkdir(exist_ok=True)
+            for old in folder.iterdir():
+                old.unlink()
+            for number, text in enumerate(launches):
+                (folder / f"{number}.json").write_text(text)
+        return collbench(f"compare a b {options}", None, None)
+
+    return run
+
+
+def launches(count, small, large):
+    return [report({SMALL: small + i / 10, LARGE: large + i / 10}) for i in range(count)]
+
+
+def outcomes(run):
+    return [case["outcome"] for case in run.report["comparison"]["cases"]]
+
+
+def test_one_launch_a_side_is_a_plain_threshold(compare):
+    run = compare(launches(1, 100, 100), launches(1, 109, 111)).expect(5)
+    assert outcomes(run) == ["unchanged", "regressed"]
+    assert "no significance" in run.out and "collbench gate" in run.out
+    compare(launches(1, 100, 100), launches(1, 109, 111), "--tolerance 1M:1G=12%,9.5%").expect(0)
+
+
+def test_many_launches_give_intervals(compare):
+    run = compare(launches(8, 100, 100), launches(6, 50, 125)).expect(5)
+    assert outcomes(run) == ["improved", "regressed"]
+    case = run.report["comparison"]["cases"][1]
+    assert 1.24 < case["low"] < case["ratio"] < case["high"] < 1.26
+
+
+def test_too_few_launches_cannot_flag_and_say_so(compare):
+    run = compare(launches(3, 100, 100), launches(3, 100, 900)).expect(6)
+    assert "needs 4 a side" in run.report["summary"]
+
+
+def test_what_is_missing_or_wrong_is_no_pass(compare):
+    base = launches(1, 100, 100)
+    assert LARGE in compare(base, [report({SMALL: 100})]).expect(6).report["summary"]
+    assert "in common" in compare([report({SMALL: 1})], [report({LARGE: 1})]).expect(6).out
+    for verdict, code in {"wrong": 3, "timeout": 4, "error": 1, "incomplete": 6}.items():
+        compare(base, [report({SMALL: 100, LARGE: 100}, verdict=verdict)]).expect(code)
+
+
+def test_unlike_setups(compare):
+    base, other = [report({SMALL: 1})], [report({SMALL: 1}, world_size=4)]
+    assert "--allow ranks" in compare(base, other).expect(2).err
+    assert "ranks: 2 against 4" in compare(base, other, "--allow ranks").expect(0).out
+    assert "shared a GPU" in compare(base, [report({}, shared_gpu=True)], "--allow all").err
+    assert "read and written" in compare(base, base, "--csv a/0.json").expect(2).err
+
+
+def fake(collbench, name, text, code=0):
+    """A command that gives the same report at each launch, and logs that it ran."""
+    (collbench.folder / name).write_text(text)
+    script = f'echo {name} >>order; cp {name} "$2"; exit {code}'
+    (collbench.folder / f"{name}.sh").write_text(script)
+    return f"'sh {name}.sh'"
+
+
+@pytest.mark.parametrize("large,code", [(100, 0), (125, 5)])
+def test_a_gate_stops_at_its_first_verdict(collbench, large, code):
+    old = fake(collbench, "old", report({SMALL: 100, LARGE: 100}))
+    new = fake(collbench, "new", report({SMALL: 100, LARGE: large}))
+    run = collbench(f"gate --baseline {old} --candidate {new} --out kept", None, None).expect(code)
+    assert outcomes(run) == ["unchanged", "regressed" if code else "unchanged"]
+    order = (collbench.folder / "order").read_text().split()
+    assert [set(order[i : i + 2]) for i in range(0, len(order), 2)] == [{"old", "new"}] * 10
+    collbench("compare kept/baseline kept/candidate", None, None).expect(code)
+
+
+LINE = f"{PROGRAM} all_reduce --transport local --ranks 2 --sizes 8 -n 2"
+
+
+@pytest.mark.parametrize(
+    "candidate,code,words",
+    [
+        (f"{LINE} --inject stale", 3, "the candidate: rank 0"),
+        (f"{LINE} --inject slow:delay=200ms", 5, "slower"),
+        (f"{LINE} --sizez 8", 2, "did you mean"),
+        (f"{LINE} --ranks 3", 2, "--allow ranks"),
+        (f"{LINE} -d int32", 6, "in common"),
+        ("true", 2, "wrote no report"),
+        ("false", 1, "exited 1"),
+        (f"{LINE} --json {{report}} && false", 1, "exited 1"),
+    ],
+)
+def test_a_gate_on_real_launches(collbench, candidate, code, words):
+    run = collbench(f"gate --baseline '{LINE}' --candidate '{candidate}'", None, None).expect(code)
+    assert words in run.out + run.err
+    assert run.report["verdict"] != "pass"
+
+
+def test_a_launch_that_hangs_cannot_outlast_the_budget(collbench):
+    sleeper = "'exec sleep 900 #'"
+    collbench(f"gate --baseline {sleeper} --candidate {sleeper} --budget 1s", None, None).expect(6)
+
+
+def test_an_interrupted_gate_is_incomplete(collbench):
+    sleeper = "'touch began; exec sleep 900 #'"
+    process = collbench.start(f"gate --baseline {sleeper} --candidate {sleeper}", None, None)
+    while not (collbench.folder / "began").exists():
+        time.sleep(0.05)
+    process.send_signal(signal.SIGTERM)
+    assert collbench.finish(process).expect(143).report["verdict"] == "incomplete"
+
+
+def test_repeat_makes_a_baseline_and_never_mixes_runs(collbench):
+    line = f"repeat 3 --out base -- NCCL_X=1 {LINE}"
+    collbench(line, None, None, report=False).expect(0)
+    assert len(list(collbench.folder.glob("base/*.json"))) == 3
+    assert "not an empty folder" in collbench(line, None, None, report=False).expect(2).err
+    collbench(f"repeat 3 --out bad -- {LINE} --inject stale", None, None, report=False).expect(3)
+    rows = json.loads(collbench("report base --gbench -", None, None, report=False).out)
+    assert [row["repetition_index"] for row in rows["benchmarks"]] == [0, 1, 2]
+
+
+def test_a_version_1_report_opens_whole(collbench):
+    def holds(new, old):
+        if isinstance(old, dict):
+            return all(holds(new[key], value) for key, value in old.items())
+        if isinstance(old, list):
+            return len(new) == len(old) and all(map(holds, new, old))
+        return new == old
+
+    run = collbench(f"report {FROZEN}", None, None).expect(0)
+    assert holds(run.report, json.loads(FROZEN.read_text()))

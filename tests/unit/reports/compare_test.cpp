@@ -1,0 +1,98 @@
+#include "reports/compare/compare.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace collbench {
+namespace {
+
+TEST(Shift, MatchesThePublishedCriticalValues) {
+  // One-sided 2.5%: T <= 8 for 10 pairs, and U <= 2 for 5 against 5.
+  ShiftFinder finder({0.025, 0.025});
+  const Shift paired =
+      finder.of_pairs(std::vector<double>{2, 4, 8, 16, 32, 64, 128, 256, 512, 1024});
+  EXPECT_EQ(paired.low, 12);
+  EXPECT_EQ(paired.high, 514);
+  const Shift apart =
+      finder.between(std::vector<double>{0, 1, 2, 3, 4}, std::vector<double>{10, 20, 30, 40, 50});
+  EXPECT_EQ(apart.low, 8);
+  EXPECT_EQ(apart.estimate, 28);
+  EXPECT_EQ(apart.high, 48);
+}
+
+TEST(Shift, SaysExactlyHowManyLaunchesABoundNeeds) {
+  for (const double risk : {0.05, 0.0125, 0.00025}) {
+    ShiftFinder finder({risk, risk});
+    const std::vector<double> pairs(pairs_needed(risk));
+    const std::vector<double> each(launches_needed(risk));
+    EXPECT_TRUE(finder.of_pairs(pairs).low && finder.between(each, each).low);
+    EXPECT_FALSE(finder.of_pairs(std::span(pairs).subspan(1)).low);
+    EXPECT_FALSE(finder.between(std::span(each).subspan(1), std::span(each).subspan(1)).low);
+  }
+}
+
+struct Simulation {
+  int cases;
+  bool has_heavy_tails;
+  double first_case_ratio = 1;
+  double other_ratio = 1;
+
+  Report launch(std::mt19937& random, bool is_candidate) const {
+    Report report{.verdict = Verdict::kPass};
+    for (int i = 0; i < cases; ++i) {
+      const double noise = has_heavy_tails ? 0.02 * std::cauchy_distribution<>()(random)
+                                           : 0.06 * std::normal_distribution<>()(random);
+      const double ratio = !is_candidate ? 1 : i == 0 ? first_case_ratio : other_ratio;
+      report.results.push_back(
+          {.id = std::to_string(i),
+           .status = Status::kPass,
+           .figures = Figures{{ratio * std::exp(std::clamp(noise, -9.0, 9.0))}}});
+    }
+    return report;
+  }
+
+  /// As the gate does, with a budget of 60 pairs.
+  Verdict gate(std::mt19937& random) const {
+    std::vector<Report> baseline;
+    std::vector<Report> candidate;
+    Looks looks(cases);
+    for (int pairs = 1; pairs <= 60; ++pairs) {
+      baseline.push_back(launch(random, false));
+      candidate.push_back(launch(random, true));
+      const std::optional<double> risk = looks.after(pairs);
+      const Verdict verdict =
+          risk ? compare(baseline, candidate, {.is_paired = true, .risk = *risk}).verdict
+               : Verdict::kInconclusive;
+      if (verdict != Verdict::kInconclusive) return verdict;
+    }
+    return compare(baseline, candidate, {.is_paired = true, .risk = Looks::kLastRisk}).verdict;
+  }
+
+  double share(Verdict verdict, int trials) const {
+    std::mt19937 random(1);
+    int count = 0;
+    for (int trial = 0; trial < trials; ++trial) count += gate(random) == verdict ? 1 : 0;
+    return static_cast<double>(count) / trials;
+  }
+};
+
+TEST(Gate, KeepsBothRisksEvenAtTheToleranceItself) {
+  for (const bool heavy : {false, true}) {
+    EXPECT_LE((Simulation{4, heavy, 1.1, 1.1}.share(Verdict::kSlow, 300)), kRisk);
+    EXPECT_LE((Simulation{4, heavy, 1.1001, 1}.share(Verdict::kPass, 300)), kRisk);
+    EXPECT_LE((Simulation{200, heavy, 1.1, 1.1}.share(Verdict::kSlow, 20)), kRisk);
+  }
+}
+
+TEST(Gate, PassesTheSameAndFindsOneSlowCase) {
+  for (const bool heavy : {false, true}) {
+    for (const int cases : {4, 200}) {
+      EXPECT_GE((Simulation{cases, heavy}.share(Verdict::kPass, 10)), 0.9);
+      EXPECT_EQ((Simulation{cases, heavy, 1.25}.share(Verdict::kSlow, 10)), 1);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace collbench

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace collbench {
+
+struct Ending {
+  int code = 0;    ///< As a shell gives it.
+  int signal = 0;  ///< That this process got meanwhile.
+  bool is_late = false;
+};
+
+/// Runs a command in a process group of its own, which gets this process's SIGINT or SIGTERM, once,
+/// and SIGTERM at the deadline. With `log`, its output goes to that descriptor.
+Ending supervise(std::vector<std::string> command, int log = -1,
+                 std::optional<std::chrono::steady_clock::time_point> deadline = {});
+
+/// The result points into `words`.
+std::vector<char*> as_argv(std::vector<std::string>& words);
+
+}  // namespace collbench
