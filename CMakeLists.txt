@@ -37,6 +37,9 @@ include(cmake/cuda.cmake)
 add_executable(collbench cli/main.cpp)
 target_link_libraries(collbench PRIVATE collbench_core collbench_gpu)
 
+include(cmake/links.cmake)
+include(cmake/install.cmake)
+
 add_executable(channel-cost EXCLUDE_FROM_ALL benchmarks/channel_cost.cpp)
 target_link_libraries(channel-cost PRIVATE collbench_core)
 if(MPI_CXX_FOUND)

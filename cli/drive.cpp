@@ -24,6 +24,7 @@ Setup setup_for(const Request& request, const Launch& launch, Words command) {
   command.insert(command.begin(), "collbench");
   Setup setup = initial_setup(launch, request.options.settings, std::move(command));
   setup.purpose = request.purpose;
+  setup.least_mean_busbw = request.least_mean_busbw;
   if (request.options.injection) setup.injection = request.options.injection->text();
   return setup;
 }

@@ -25,6 +25,7 @@ struct Request {
   std::function<Campaign(std::span<const std::string> hosts, const Platform&, bool is_first)>
       campaign = {};
   std::optional<std::chrono::steady_clock::time_point> cutoff = {};
+  std::optional<double> least_mean_busbw = {};
   std::function<std::unique_ptr<View>()> view = table_view;
   /// From collbench's own exit codes to the ones that the caller wants.
   std::function<int(int)> translate_code = std::identity{};

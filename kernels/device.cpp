@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <stdexcept>
 #include "kernels/base/names.h"
 
 namespace collbench {
@@ -16,6 +17,10 @@ std::string_view name_of(DeviceKind kind) { return name_in(kSpellings, kind); }
 
 DeviceKind parse_device_kind(std::string_view word) {
   return parse_name<DeviceKind>(kSpellings, word, "device");
+}
+
+std::function<void()> Device::capture(const std::function<void()>& /*queue*/) {
+  throw std::logic_error("this device has no graphs");
 }
 
 std::vector<Mismatch> Device::check_and_fill(std::span<const Region> regions,

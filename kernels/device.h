@@ -25,6 +25,7 @@ struct DeviceInfo {
   std::string name;
   std::string uuid = {};  ///< GPUs only, as are the fields below.
   std::string pci_address = {};
+  int index = 0;               ///< Among the visible GPUs.
   int compute_capability = 0;  ///< 90 for sm_90.
 };
 
@@ -39,6 +40,17 @@ struct ReduceStep {
   const std::byte* a;
   const std::byte* b;
   std::size_t count;
+};
+
+/// Element by element, every output becomes the reduction of all inputs, and for an average that
+/// over `members`. An output may be one of the inputs, but the first output only the first input.
+struct Reduction {
+  DataType dtype;
+  Op op;
+  std::span<const std::byte* const> inputs;
+  std::span<std::byte* const> outputs;
+  std::size_t count;
+  int members;
 };
 
 /// Copies `rows` runs of `width` bytes. A pitch is the distance from one run's start to the next.
@@ -74,11 +86,18 @@ class Device {
                                                std::span<const Region> next);
 
   virtual void reduce(const ReduceStep& step) = 0;
+  virtual void reduce_many(const Reduction& reduction) = 0;
   virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
   virtual void copy_rows(const RowCopy& copy) = 0;
   virtual void zero(std::byte* data, std::size_t bytes) = 0;
   virtual void read(std::span<std::byte> host, const std::byte* data) = 0;
   virtual void write(std::byte* data, std::span<const std::byte> host) = 0;
+
+  /// Records the work that `queue` asks for, and does none of it. Each call of the result queues
+  /// all of it. Only a GPU can.
+  virtual std::function<void()> capture(const std::function<void()>& queue);
+  /// Lets this device's copies and reductions use the memory of the GPU with that index.
+  virtual void reach(int /*index*/) {}
 
   /// Notes the time at which the work asked for so far ends.
   virtual void mark() = 0;

@@ -25,6 +25,12 @@ struct Support {
   bool result_at_front = false;
 };
 
+/// Why a transport other than nccl cannot make the call; empty if it may.
+inline std::string why_only_nccl(const Call& call) {
+  if (call.premultiplies) return "premulsum needs the nccl transport";
+  return call.captured ? "graphs need the nccl transport" : "";
+}
+
 /// A call that is ready to be made any number of times. It must not outlive its communicator, nor
 /// end while a call that it started is running.
 class Operation {
@@ -42,6 +48,10 @@ class Communicator {
   virtual ~Communicator() = default;
 
   virtual Support support(const Call& call) const = 0;
+
+  /// Every member calls this together, once, before any split. It gives the memory for all calls,
+  /// which must outlive the communicators.
+  virtual Buffer allocate(Device& device, std::size_t bytes) { return device.allocate(bytes); }
 
   /// Does the local work for `call` that should not be timed.
   virtual std::unique_ptr<Operation> prepare(const Call& call) = 0;

@@ -17,6 +17,7 @@ Usage:
   collbench repeat N --out DIR -- CMD              Launch a command N times, to make a baseline
   collbench import LOG --json OUT                  Read nccl-tests, rccl-tests, OSU or IMB output
   collbench report REPORT... --html OUT            Write stored reports in other formats
+  collbench nccl-tests COLLECTIVE -b 8 -e 1G -f 2  Take nccl-tests' flags, and give its output
   collbench reshard                                Time and check a change of a tensor's layout
   collbench selftest                               Show that injected faults are caught and named
   collbench info                                   Show transports, devices and versions

@@ -40,12 +40,36 @@ OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
         number_into(launch.gpus, "--gpus", 1, 128)},
        {"--share-gpu", "", "Let ranks share a GPU; this checks results, not speed",
         set(launch.share_gpu)},
-       {"--nccl-lib", "PATH", "The NCCL to load: a file, an install, or a Python environment",
-        last([&](auto text) { launch.nccl_library = text; })}}};
+       {"--first-gpu", "N", "The first GPU of every process",
+        number_into(launch.first_gpu, "--first-gpu", 0, 127)}}};
+}
+
+OptionGroup nccl_options(LaunchOptions& launch) {
+  static constexpr auto kRegistrations =
+      std::to_array<Spelling>({{"none"}, {"local"}, {"symmetric"}});
+  static constexpr auto kInits = std::to_array<Spelling>({{"blocking"}, {"non-blocking"}});
+  static constexpr auto kPolicies =
+      std::to_array<Spelling>({{"default"}, {"efficiency"}, {"zero"}});
+  Tuning& tuning = launch.tuning;
+  return {
+      "NCCL",
+      {{"--nccl-lib", "PATH", "The NCCL to load: a file, an install, or a Python environment",
+        last([&](auto text) { launch.nccl_library = text; })},
+       {"--register", "HOW", "Register the buffers: none (default), local or symmetric",
+        last([&](auto text) {
+          tuning.registration = parse_name<Registration>(kRegistrations, text, "--register");
+        })},
+       {"--init", "HOW", "blocking (default) or non-blocking communicators", last([&](auto text) {
+          tuning.is_non_blocking = parse_name<bool>(kInits, text, "--init");
+        })},
+       {"--cta-policy", "NAME", "default, efficiency or zero", last([&](auto text) {
+          tuning.cta_policy = parse_name<int>(kPolicies, text, "--cta-policy");
+        })}}};
 }
 
 OptionGroup measuring_options(Settings& settings) {
   static constexpr auto kChecks = std::to_array<Spelling>({{"none"}, {"all"}});
+  static constexpr auto kClocks = std::to_array<Spelling>({{"device"}, {"host"}});
   // A seed must survive a JSON reader that has only doubles.
   constexpr std::uint64_t kLargestSeed = std::uint64_t{1} << 53;
   return {"Measuring",
@@ -57,6 +81,12 @@ OptionGroup measuring_options(Settings& settings) {
             "pipelined (default): batches of calls, as nccl-tests times them\nisolated: one call "
             "at a time, as OSU does, with tail latency",
             last([&](auto text) { settings.timing = parse_timing(text); })},
+           {"--clock", "WHOSE", "device (default) or host", last([&](auto text) {
+              settings.uses_host_clock = parse_name<bool>(kClocks, text, "--clock");
+            })},
+           {"--combine", "HOW",
+            "A sample's time: the slowest rank's (default), the mean, the\nfastest or the first",
+            last([&](auto text) { settings.combining = parse_combining(text); })},
            {"--check", "WHAT", "all (default) or none",
             last([&](auto text) { settings.check = parse_name<bool>(kChecks, text, "--check"); })},
            {"--timeout", "TIME", "Longest time with no progress (default 60s)",
@@ -137,13 +167,21 @@ OptionGroup output_options(RunOptions& options) {
 Option output_option(const OutputFormat& format, std::vector<OutputRequest>& outputs) {
   return {"--" + std::string(format.name), "FILE", std::string(format.help),
           [&outputs, format](const Words& paths) {
-            for (const std::string& path : paths) outputs.push_back({format, path});
+            for (const std::string& path : paths) {
+              OutputRequest& request = outputs.emplace_back();
+              request.format = format;
+              request.path = path;
+            }
           }};
 }
 
 std::vector<OptionGroup> run_options(RunOptions& options) {
-  return {launch_options(options.launch, options.expected), measuring_options(options.settings),
-          limit_options(options.limits), choosing_options(options), output_options(options)};
+  return {launch_options(options.launch, options.expected),
+          nccl_options(options.launch),
+          measuring_options(options.settings),
+          limit_options(options.limits),
+          choosing_options(options),
+          output_options(options)};
 }
 
 }  // namespace collbench

@@ -39,6 +39,18 @@ auto sizes_into(Sweep& sweep, std::string_view option) {
   };
 }
 
+auto ops_into(Sweep& sweep) {
+  return [&sweep](const Words& occurrences) {
+    Words plain;
+    for (const std::string_view item : items_of(occurrences)) {
+      const bool scales = same_name(item, "premulsum") || same_name(item, "mulsum");
+      sweep.premul_sum |= scales;
+      if (!scales) plain.emplace_back(item);
+    }
+    list_into(sweep.ops, parse_op, {all_ops()})(plain);
+  };
+}
+
 std::vector<Tensor> parse_tensors(std::string_view text) {
   constexpr std::size_t kMostTensors = 4096;
   std::vector<Tensor> tensors;
@@ -87,7 +99,7 @@ Option dtypes_option(Sweep& sweep) {
 }
 
 OptionGroup tensor_options(Sweep& sweep) {
-  static constexpr auto kSeparate = std::to_array<Spelling>({{"yes", "true"}, {"no", "false"}});
+  static constexpr auto kYesOrNo = std::to_array<Spelling>({{"yes", "true"}, {"no", "false"}});
   static constexpr auto kOnto = std::to_array<Spelling>({{"poison"}, {"zeros"}});
   const auto shape = [](auto text) { return parse_shape(text, "--shape"); };
   const auto dim = [](std::string_view text) {
@@ -110,9 +122,15 @@ OptionGroup tensor_options(Sweep& sweep) {
        {"--tensors", "TENSORS", "Several in one coalesced call, as in 50:int32,25:float32", tensors,
         true},
        {"--coalesce", "yes|no", "With no, the tensors are separate calls, back to back",
-        last([&](auto text) { sweep.separate = parse_name<bool>(kSeparate, text, "--coalesce"); })},
+        last([&](auto text) { sweep.separate = parse_name<bool>(kYesOrNo, text, "--coalesce"); })},
        {"--in-flight", "LIST", "Start this many calls before waiting for any",
         list_into(sweep.in_flight, in_flight)},
+       {"--aggregate", "LIST", "Give the library this many calls as one group",
+        list_into(sweep.aggregates,
+                  [](auto text) { return parse_whole(text, "--aggregate", 1, 1024); })},
+       {"--graph", "LIST", "With yes, each batch is the replay of a CUDA graph",
+        list_into(sweep.graphs,
+                  [](auto text) { return !parse_name<bool>(kYesOrNo, text, "--graph"); })},
        {"--onto", "WHAT", "What outputs hold before a call: poison (default) or zeros",
         last([&](auto text) { sweep.onto_zeros = parse_name<bool>(kOnto, text, "--onto"); })},
        {"--backward", "", "Follow each case with the collective that autograd would run",
@@ -136,8 +154,8 @@ OptionGroup sweep_options(Sweep& sweep) {
        {"--counts", "LIST", "Elements of one rank's input, instead of sizes",
         sizes_into(sweep, "--counts")},
        dtypes_option(sweep),
-       {"-o,--ops", "LIST", "sum (default), prod, min, max, avg, or all",
-        list_into(sweep.ops, parse_op, {all_ops()})},
+       {"-o,--ops", "LIST", "sum (default), prod, min, max, avg, or all; and NCCL's premulsum",
+        ops_into(sweep)},
        {"-r,--root", "LIST", "Positions in the group (default 0), or all",
         list_into(sweep.roots, root, {std::vector<int>{}})},
        {"--groups", "GROUPS",

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include <algorithm>
 #include "kernels/base/text.h"
 #include "kernels/cuda/kernels.h"
 
@@ -60,7 +61,7 @@ class CudaDevice final : public Device {
     return {properties.name, uuid_text(properties.uuid),
             fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
                         properties.pciDeviceID),
-            10 * properties.major + properties.minor};
+            index_, 10 * properties.major + properties.minor};
   }
 
   std::uint64_t available_bytes() const override {
@@ -98,7 +99,26 @@ class CudaDevice final : public Device {
   }
 
   void reduce(const ReduceStep& step) override {
-    launch(cuda::reduce_kernel(), cuda::blocks_for(step, size_of(step.dtype)), step);
+    reduce_many({step.dtype, step.op, std::array{step.a, step.b}, {&step.out, 1}, step.count, 1});
+  }
+
+  // Beyond what one launch takes, the first output holds the result so far.
+  void reduce_many(const Reduction& reduction) override {
+    const auto& [dtype, op, inputs, outputs, count, members] = reduction;
+    constexpr std::size_t kMost = cuda::Mix::kMostBuffers;
+    for (std::size_t taken = 0; taken < inputs.size();) {
+      cuda::Mix mix{dtype, op, count};
+      if (taken > 0) mix.inputs[mix.input_count++] = outputs.front();
+      while (mix.input_count < kMost && taken < inputs.size())
+        mix.inputs[mix.input_count++] = inputs[taken++];
+      const bool is_last = taken == inputs.size();
+      mix.divisor = is_last && op == Op::kAvg ? members : 1;
+      mix.output_count = is_last ? std::min(outputs.size(), kMost) : 1;
+      std::copy_n(outputs.begin(), mix.output_count, mix.outputs);
+      launch(cuda::reduce_kernel(), cuda::blocks_for(mix, size_of(dtype)), mix);
+    }
+    for (std::size_t i = kMost; i < outputs.size(); ++i)
+      copy(outputs[i], outputs.front(), count * size_of(dtype));
   }
 
   void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
@@ -132,6 +152,31 @@ class CudaDevice final : public Device {
   void write(std::byte* data, std::span<const std::byte> host) override {
     require(cudaMemcpyAsync(data, host.data(), host.size(), cudaMemcpyHostToDevice, stream_.get()),
             "copy to the GPU");
+  }
+
+  // Other threads, and NCCL's own as it connects, must stay free to allocate meanwhile.
+  std::function<void()> capture(const std::function<void()>& queue) override {
+    require(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal),
+            "begin a graph");
+    queue();
+    cudaGraph_t recorded = nullptr;
+    require(cudaStreamEndCapture(stream_.get(), &recorded), "end a graph");
+    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> graph(recorded,
+                                                                         cudaGraphDestroy);
+    cudaGraphExec_t ready = nullptr;
+    require(cudaGraphInstantiateWithFlags(&ready, recorded, 0), "instantiate a graph");
+    const std::shared_ptr<CUgraphExec_st> replay(ready, cudaGraphExecDestroy);
+    require(cudaGraphUpload(ready, stream_.get()), "upload a graph");
+    return
+        [this, replay] { require(cudaGraphLaunch(replay.get(), stream_.get()), "launch a graph"); };
+  }
+
+  void reach(int index) override {
+    if (index == index_) return;
+    const cudaError_t status = cudaDeviceEnablePeerAccess(index, 0);
+    // Another rank on this GPU was first. The error would otherwise linger for NCCL or MPI to find.
+    if (status == cudaErrorPeerAccessAlreadyEnabled) return static_cast<void>(cudaGetLastError());
+    require(status, fmt::format("give GPU {} access to GPU {}", index_, index));
   }
 
   void mark() override {

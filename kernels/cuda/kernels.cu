@@ -205,30 +205,51 @@ __device__ Mismatch check_piece(const Region& region, const Source<Concrete> sou
 }
 
 template <typename T, Op kStep>
-__device__ void reduce_block(const ReduceStep& step) {
-  auto* const out = reinterpret_cast<T*>(step.out);
-  const auto* const a = reinterpret_cast<const T*>(step.a);
-  const auto* const b = reinterpret_cast<const T*>(step.b);
-  const auto address = [](const void* data) { return reinterpret_cast<std::uintptr_t>(data); };
-  const bool aligned = (address(out) | address(a) | address(b)) % kPackBytes == 0;
+__device__ void combine_into(T& total, const T& next) {
+  total = combine<kStep>(total, next);
+}
+
+template <typename T, Op kStep>
+__device__ void combine_into(Pack<T>& total, const Pack<T>& next) {
+  COLLBENCH_UNROLL
+  for (unsigned k = 0; k < Pack<T>::kCount; ++k)
+    total.items[k] = combine<kStep>(total.items[k], next.items[k]);
+}
+
+/// `Unit` is T or a pack of them. Every input is read before any output is written.
+template <typename T, Op kStep, typename Unit>
+__device__ void mix_at(const Mix& mix, std::uint64_t element) {
+  const std::uint64_t at = element * sizeof(T);
+  Unit total = *reinterpret_cast<const Unit*>(mix.inputs[0] + at);
+  for (unsigned i = 1; i < mix.input_count; ++i) {
+    const Unit next = *reinterpret_cast<const Unit*>(mix.inputs[i] + at);
+    combine_into<T, kStep>(total, next);
+  }
+  if (kStep == Op::kSum && mix.divisor != 1) {
+    if constexpr (sizeof(Unit) == sizeof(T)) {
+      total = divided(total, mix.divisor);
+    } else {
+      COLLBENCH_UNROLL
+      for (unsigned k = 0; k < Pack<T>::kCount; ++k)
+        total.items[k] = divided(total.items[k], mix.divisor);
+    }
+  }
+  for (unsigned i = 0; i < mix.output_count; ++i)
+    *reinterpret_cast<Unit*>(mix.outputs[i] + at) = total;
+}
+
+template <typename T, Op kStep>
+__device__ void reduce_block(const Mix& mix, bool aligned) {
   const std::uint64_t begin = blockIdx.x * (kReduceBlockBytes / sizeof(T));
   const std::uint64_t block_end = begin + kReduceBlockBytes / sizeof(T);
-  const std::uint64_t end = block_end < step.count ? block_end : step.count;
+  const std::uint64_t end = block_end < mix.count ? block_end : mix.count;
   const std::uint64_t packed_end = aligned ? end - end % Pack<T>::kCount : begin;
-
   for (std::uint64_t i = begin + std::uint64_t{threadIdx.x} * Pack<T>::kCount; i < packed_end;
        i += std::uint64_t{kThreadsPerBlock} * Pack<T>::kCount) {
-    Pack<T> left = *reinterpret_cast<const Pack<T>*>(a + i);
-    const Pack<T> right = *reinterpret_cast<const Pack<T>*>(b + i);
-    COLLBENCH_UNROLL
-    for (unsigned k = 0; k < Pack<T>::kCount; ++k) {
-      left.items[k] = combine<kStep>(left.items[k], right.items[k]);
-    }
-    *reinterpret_cast<Pack<T>*>(out + i) = left;
+    mix_at<T, kStep, Pack<T>>(mix, i);
   }
-  for (std::uint64_t i = packed_end + threadIdx.x; i < end; i += kThreadsPerBlock) {
-    out[i] = combine<kStep>(a[i], b[i]);
-  }
+  for (std::uint64_t i = packed_end + threadIdx.x; i < end; i += kThreadsPerBlock)
+    mix_at<T, kStep, T>(mix, i);
 }
 
 __global__ void fill(Sweep sweep) {
@@ -253,9 +274,16 @@ __global__ void check(Sweep sweep) {
   atomicMax(reinterpret_cast<unsigned long long*>(&total.last), found.last);
 }
 
-__global__ void reduce(ReduceStep step) {
-  with_type(step.dtype, [&](auto zero) {
-    with_step(step.op, [&](auto op) { reduce_block<decltype(zero), decltype(op)::value>(step); });
+// Without __grid_constant__, indexing the arrays would copy them to each thread's local memory.
+__global__ void reduce(const __grid_constant__ Mix mix) {
+  std::uintptr_t addresses = 0;
+  for (unsigned i = 0; i < Mix::kMostBuffers; ++i)
+    addresses |= reinterpret_cast<std::uintptr_t>(mix.inputs[i]) |
+                 reinterpret_cast<std::uintptr_t>(mix.outputs[i]);
+  with_type(mix.dtype, [&](auto zero) {
+    with_step(mix.op, [&](auto op) {
+      reduce_block<decltype(zero), decltype(op)::value>(mix, addresses % kPackBytes == 0);
+    });
   });
 }
 

@@ -13,8 +13,22 @@ constexpr std::uint32_t kPackBytes = 16;
 /// What one block of the reduce kernel covers.
 constexpr std::uint64_t kReduceBlockBytes = kPackBytes * kThreadsPerBlock * 16;
 
-constexpr std::uint64_t blocks_for(const ReduceStep& step, std::uint64_t element_bytes) {
-  return (step.count * element_bytes + kReduceBlockBytes - 1) / kReduceBlockBytes;
+/// The reduce kernel's argument: a Reduction of a few buffers, each of which it goes over once.
+struct Mix {
+  static constexpr unsigned kMostBuffers = 8;
+
+  DataType dtype;
+  Op op;
+  std::uint64_t count;
+  int divisor = 1;
+  unsigned input_count = 0;
+  unsigned output_count = 0;
+  const std::byte* inputs[kMostBuffers] = {};
+  std::byte* outputs[kMostBuffers] = {};
+};
+
+constexpr std::uint64_t blocks_for(const Mix& mix, std::uint64_t element_bytes) {
+  return (mix.count * element_bytes + kReduceBlockBytes - 1) / kReduceBlockBytes;
 }
 
 /// The fill and check kernels give one block to each block of the pattern that a region touches.
@@ -38,7 +52,7 @@ struct Sweep {
   std::uint32_t count;
 };
 
-/// Entry points for cudaLaunchKernel. The reduce kernel's argument is a ReduceStep.
+/// Entry points for cudaLaunchKernel.
 const void* fill_kernel();
 const void* check_kernel();
 const void* reduce_kernel();

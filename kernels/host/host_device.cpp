@@ -7,6 +7,7 @@
 #include <cstring>
 #include <system_error>
 
+#include <array>
 #include "kernels/base/text.h"
 #include "kernels/host/machine.h"
 #include "kernels/host/reduce.h"
@@ -51,6 +52,22 @@ class HostDevice final : public Device {
   }
 
   void reduce(const ReduceStep& step) override { host_reduce(step); }
+
+  void reduce_many(const Reduction& reduction) override {
+    const auto& [dtype, op, inputs, outputs, count, members] = reduction;
+    // A partial result of this size stays in the first cache while every input is added to it.
+    alignas(64) std::array<std::byte, 4096> tile;
+    const std::size_t size = size_of(dtype);
+    for (std::size_t at = 0; at < count * size; at += tile.size()) {
+      const std::size_t bytes = std::min(tile.size(), count * size - at);
+      if (inputs.size() == 1) std::memcpy(tile.data(), inputs[0] + at, bytes);
+      for (std::size_t i = 1; i < inputs.size(); ++i)
+        host_reduce({dtype, op, tile.data(), i == 1 ? inputs[0] + at : tile.data(), inputs[i] + at,
+                     bytes / size});
+      if (op == Op::kAvg) host_divide(dtype, tile.data(), bytes / size, members);
+      for (std::byte* const output : outputs) std::memcpy(output + at, tile.data(), bytes);
+    }
+  }
 
   void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
     std::memcpy(to, from, bytes);

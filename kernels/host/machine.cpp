@@ -116,6 +116,16 @@ std::uint64_t available_memory(const fs::path& root) {
   return room;
 }
 
+std::string nvidia_driver_version(const std::filesystem::path& root) {
+  std::ifstream banner(root / "proc/driver/nvidia/version");
+  for (std::string word; banner >> word;) {
+    if (word.find('.') != std::string::npos &&
+        word.find_first_not_of("0123456789.") == std::string::npos)
+      return word;
+  }
+  return {};
+}
+
 bool has_nvidia_gpu(const fs::path& root) {
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(root / "sys/bus/pci/devices", absent)) {

@@ -19,6 +19,9 @@ int usable_cpus();
 /// `root` is where /proc and /sys are found.
 std::uint64_t available_memory(const std::filesystem::path& root = "/");
 
+/// Such as "550.54.15"; empty if no driver is loaded.
+std::string nvidia_driver_version(const std::filesystem::path& root = "/");
+
 /// Whether the PCI bus or /dev shows an NVIDIA GPU, working or not.
 bool has_nvidia_gpu(const std::filesystem::path& root = "/");
 

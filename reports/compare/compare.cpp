@@ -61,8 +61,41 @@ Outcome outcome_between(std::optional<double> low, std::optional<double> high, d
   return *high < 1 / (1 + tolerance) ? Outcome::kImproved : Outcome::kUnchanged;
 }
 
+/// Pairs cancel a drift, but double the noise of launches that each fall into one of a few modes.
+/// So a gate runs both tests, shares the risk between them, and takes the closer of each bound.
+class Tests {
+ public:
+  Tests(Risks risks, bool is_paired)
+      : share_(is_paired ? 0.8 : 1),
+        low_risk_(risks.low),
+        apart_({share_ * risks.low, share_ * risks.high}),
+        paired_({(1 - share_) * risks.low, (1 - share_) * risks.high}) {}
+
+  int launches_to_flag() const { return launches_needed(share_ * low_risk_); }
+
+  Shift run(const std::vector<double>& before, std::vector<double> after) {
+    const Shift apart = apart_.between(before, after);
+    if (share_ == 1 || before.size() != after.size()) return apart;
+    std::ranges::transform(after, before, after.begin(), std::minus{});
+    const Shift paired = paired_.of_pairs(after);
+    if (!paired.low || !paired.high || !apart.low || !apart.high) return apart;
+    const double low = std::max(*apart.low, *paired.low);
+    const double high = std::max(low, std::min(*apart.high, *paired.high));
+    return {std::clamp(*paired.high - *paired.low < *apart.high - *apart.low ? paired.estimate
+                                                                             : apart.estimate,
+                       low, high),
+            low, high};
+  }
+
+ private:
+  double share_;
+  double low_risk_;
+  ShiftFinder apart_;
+  ShiftFinder paired_;
+};
+
 void judge(Contrast::Row& row, const Series& before, const Series& after, bool is_paired,
-           ShiftFinder& finder) {
+           Tests& tests) {
   row.candidate_launches = static_cast<int>(after.times_us.size());
   row.candidate_us = median_of(after.times_us);
   if (!is_paired && row.baseline_launches == 1 && row.candidate_launches == 1) {
@@ -70,11 +103,7 @@ void judge(Contrast::Row& row, const Series& before, const Series& after, bool i
     row.outcome = outcome_between(row.ratio, row.ratio, row.tolerance);
     return;
   }
-  const std::vector<double> old_logs = logs_of(before.times_us);
-  std::vector<double> logs = logs_of(after.times_us);
-  is_paired &= logs.size() == old_logs.size();
-  if (is_paired) std::ranges::transform(logs, old_logs, logs.begin(), std::minus{});
-  const Shift shift = is_paired ? finder.of_pairs(logs) : finder.between(old_logs, logs);
+  const Shift shift = tests.run(logs_of(before.times_us), logs_of(after.times_us));
   row.ratio = std::exp(shift.estimate);
   if (shift.low) row.low = std::exp(*shift.low);
   if (shift.high) row.high = std::exp(*shift.high);
@@ -165,9 +194,9 @@ std::string method_text(std::size_t before, std::size_t after, bool is_paired, b
            "claimed; 'collbench repeat' and 'collbench gate' give that";
   }
   return fmt::format("{}, with a {:g}% risk of any false alarm and as much of passing a regression",
-                     is_paired
-                         ? fmt::format("signed-rank test on {} of launches", counted(after, "pair"))
-                         : fmt::format("rank-sum test on {} and {} launches", before, after),
+                     is_paired ? fmt::format("rank-sum and signed-rank tests on {} of launches",
+                                             counted(after, "pair"))
+                               : fmt::format("rank-sum test on {} and {} launches", before, after),
                      100 * kRisk);
 }
 
@@ -185,7 +214,7 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
   const Risks risks{
       criteria.risk / static_cast<double>(std::max<std::size_t>(before.ids.size(), 1)),
       criteria.risk};
-  ShiftFinder finder(risks);
+  Tests tests(risks, criteria.is_paired);
   bool is_plain = !criteria.is_paired;
   bool is_short = false;
   for (const std::string_view id : before.ids) {
@@ -197,7 +226,7 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
                       .baseline_us = median_of(old.times_us)});
     const auto found = after.series.find(id);
     if (found == after.series.end()) continue;
-    judge(row, old, found->second, criteria.is_paired, finder);
+    judge(row, old, found->second, criteria.is_paired, tests);
     const bool is_single =
         !criteria.is_paired && row.baseline_launches + row.candidate_launches == 2;
     is_plain &= is_single;
@@ -209,11 +238,10 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
   }
   contrast.method = method_text(baseline.size(), candidate.size(), criteria.is_paired, is_plain);
   std::string shortage;
-  if (is_short) {
-    shortage = "the launches are too few to ever flag a regression; that needs " +
-               (criteria.is_paired ? fmt::format("{} pairs", pairs_needed(risks.low))
-                                   : fmt::format("{} a side", launches_needed(risks.low)));
-  }
+  if (is_short)
+    shortage =
+        fmt::format("the launches are too few to ever flag a regression; that needs {} a side",
+                    tests.launches_to_flag());
   std::tie(report.verdict, report.summary) = conclusion_of(contrast, after, shortage);
   if (is_short && report.summary != shortage) report.setup.warnings.push_back(shortage);
   if (const auto fresh = after.ids.size() - report.results.size(); fresh > 0)

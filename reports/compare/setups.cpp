@@ -18,7 +18,9 @@ std::map<std::string, std::string> lesser_aspects(const Setup& setup) {
   std::set<std::string> hosts;
   for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
   std::map<std::string, std::string> values = setup.settings;
-  values.insert({{"the tool",
+  for (const auto& [name, value] : setup.options) values["--" + name] = value;
+  values.insert({{"the NVIDIA driver", setup.nvidia_driver},
+                 {"the tool",
                   setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from},
                  {"the library", setup.transport_version},
                  {"the library's file", setup.transport_library},

@@ -136,12 +136,13 @@ Setup setup_from(const Fields& fields) {
                                                                                      s.timing);
   fields("check", check)("seed", s.seed)("cases_planned", s.cases_planned)("inject", s.injection)(
       "warnings", s.warnings);
+  fields("options", s.options);
   s.checked = check != "none";
   if (const auto part = fields.part("transport"))
     (*part)("name", s.transport)("version", s.transport_version)("library", s.transport_library);
   if (const auto part = fields.part("environment")) {
     (*part)("launcher", s.launcher)("cuda_runtime", s.cuda_runtime)("cuda_driver", s.cuda_driver)(
-        "settings", s.settings);
+        "settings", s.settings)("nvidia_driver", s.nvidia_driver);
     for (const Fields& rank : part->list("ranks")) {
       RankInfo& own = s.ranks.emplace_back();
       rank("host", own.host)("cpu_binding", own.cpu_binding)("device", own.device);

@@ -90,7 +90,9 @@ void NcclTestsRun::add(const Row& row, const std::optional<Timing>& out,
   }
   LoggedCase item{.collective = import_.collective(collective_),
                   .dtype = *dtype,
-                  .op = row.op.empty() ? "sum" : row.op,
+                  .op = row.op.empty()       ? "sum"
+                        : row.op == "mulsum" ? "premulsum"
+                                             : row.op,
                   .bytes = row.bytes,
                   .root = row.root,
                   .members = groups_.size() > 1 ? static_cast<int>(groups_.begin()->second.size())

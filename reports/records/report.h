@@ -124,6 +124,8 @@ struct RankInfo {
   std::string device = {};
   std::string gpu_uuid = {};
   std::string gpu_pci_address = {};
+  int gpu_index = 0;  ///< Among those that its process sees.
+  int pid = 0;
 };
 
 enum class Purpose : std::uint8_t { kSweep, kSuite, kSoak, kHealth };
@@ -149,6 +151,10 @@ struct Setup {
   Purpose purpose = Purpose::kSweep;
   std::string cuda_runtime = {};
   std::string cuda_driver = {};
+  std::string nvidia_driver = {};
+  std::map<std::string, std::string> options =
+      {};  ///< That hold for every case, and are not at their defaults.
+  std::optional<double> least_mean_busbw = {};  ///< In GB/s, over all cases.
   std::map<std::string, std::string> settings = {};
   std::vector<RankInfo> ranks = {};
   std::vector<std::string> warnings = {};

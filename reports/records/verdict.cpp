@@ -67,6 +67,9 @@ Conclusion all_ended(const Report& report) {
   const auto [measured, wrong, skipped, calls, drift] = totals_of(report);
   if (measured == 0)
     return {Verdict::kInconclusive, "nothing was measured: every case was skipped"};
+  if (const auto least = report.setup.least_mean_busbw; least && mean_busbw(report) < *least)
+    return {Verdict::kSlow, fmt::format("the mean busbw of {:.4g} GB/s is under {:.4g}",
+                                        mean_busbw(report), *least)};
   if (const std::string limit = idle_limit(report); !limit.empty())
     return {Verdict::kInconclusive,
             fmt::format("every case that {} applies to was skipped", limit)};
@@ -121,6 +124,29 @@ std::string_view name_of(Suspect::Kind kind) {
 std::string_view name_of(Contrast::Outcome outcome) { return name_in(kOutcomes, outcome); }
 Contrast::Outcome parse_outcome(std::string_view word) {
   return parse_name<Contrast::Outcome>(kOutcomes, word, "outcome");
+}
+
+Figures overall_figures(const Result& result) {
+  if (!result.figures) return {};
+  double total = 0;
+  double ranks = 0;
+  for (const GroupResult& group : result.groups) {
+    total += group.figures.time_us.mean * static_cast<double>(group.ranks.size());
+    ranks += static_cast<double>(group.ranks.size());
+  }
+  const Figures& first = result.groups.front().figures;
+  const double speed = first.time_us.median * ranks / total;
+  return {{.mean = total / ranks}, first.algbw_gb_s * speed, first.busbw_gb_s * speed};
+}
+
+double mean_busbw(const Report& report) {
+  double total = 0;
+  double cases = 0;
+  for (const Result& result : report.results) {
+    total += overall_figures(result).busbw_gb_s;
+    cases += result.figures || result.bytes == 0 ? 1 : 0;
+  }
+  return total / std::max(cases, 1.0);
 }
 
 std::string verdict_line(const Report& report) {

@@ -22,6 +22,11 @@ std::string_view name_of(Suspect::Kind kind);
 std::string_view name_of(Contrast::Outcome outcome);
 Contrast::Outcome parse_outcome(std::string_view word);
 
+/// As nccl-tests has it: from the mean time of every rank, whatever its group.
+Figures overall_figures(const Result& result);
+/// Over the cases that were measured or are of size 0, as nccl-tests' footer has it.
+double mean_busbw(const Report& report);
+
 /// "WRONG: " and the summary.
 std::string verdict_line(const Report& report);
 

@@ -7,7 +7,7 @@ namespace collbench {
 namespace {
 
 template <std::string (*Text)(std::span<const Report>)>
-constexpr OutputFormat of_several(std::string_view name, std::string_view help) {
+OutputFormat of_several(std::string_view name, std::string_view help) {
   return {name, help,
           []() -> Writer { return [](const Report& report) {
                              return Text({&report, 1});
@@ -17,7 +17,7 @@ constexpr OutputFormat of_several(std::string_view name, std::string_view help) 
 }  // namespace
 
 std::span<const OutputFormat> output_formats() {
-  static constexpr auto kFormats = std::to_array<OutputFormat>({
+  static const auto kFormats = std::to_array<OutputFormat>({
       {"json", "Write the report; - is standard output", json_writer},
       {"junit", "Write the cases as JUnit XML", junit_writer, junit_of},
       of_several<html_of>("html", "Write a page with charts, which needs nothing else"),

@@ -16,7 +16,7 @@ using Writer = std::function<std::string(const Report&)>;
 struct OutputFormat {
   std::string_view name;  ///< Its option, without the dashes.
   std::string_view help;
-  Writer (*writer)();
+  std::function<Writer()> writer;
   /// For a format that can hold several reports. There is at least one.
   std::string (*together)(std::span<const Report>) = nullptr;
 };

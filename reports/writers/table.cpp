@@ -163,8 +163,10 @@ std::string Table::heading(const Setup& setup) {
 
   std::string text = wrapped("# ", setup_text(setup));
   if (setup.imported_from.empty() && !setup.ranks.empty()) {
-    text += wrapped("# ", fmt::format("{}; {} timing, median of the slowest rank; seed {}",
-                                      setup.ranks.front().device, setup.timing, setup.seed));
+    std::string options = setup.options.contains("combine") ? "" : ", median of the slowest rank";
+    for (const auto& [name, value] : setup.options) options += fmt::format("; {} {}", name, value);
+    text += wrapped("# ", fmt::format("{}; {} timing{}; seed {}", setup.ranks.front().device,
+                                      setup.timing, options, setup.seed));
   }
   for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
   if (purpose_ != Purpose::kSweep) return text;
@@ -236,9 +238,9 @@ std::string Table::case_row(const Result& result) {
   const auto or_dash = [](const std::string& word) { return word == "none" ? "-" : word; };
   const char* const placement = result.dtype == "none" ? "-" : result.in_place ? "in" : "out";
   text += fmt::format("{:<18} {:<11} {:<4} {:<3} {:>11} {} {:>7}  {}{}\n", result.collective,
-                      or_dash(result.dtype), or_dash(result.op), placement, result.bytes,
-                      figures_text(result.figures, tail_), result.calls, name_of(result.status),
-                      footnote_mark(result.own_work));
+                      or_dash(result.dtype), or_dash(result.op == "premulsum" ? "pmul" : result.op),
+                      placement, result.bytes, figures_text(result.figures, tail_), result.calls,
+                      name_of(result.status), footnote_mark(result.own_work));
   text += group_rows(result.groups, tail_) + notes(result);
   // A sweep that is skipped gives its reason once.
   if (result.status != Status::kSkipped || result.reason != last_reason_) text += details(result);

@@ -81,6 +81,7 @@ class Collbench:
             "shared-gpu": [STANDIN, *words, *library, *count, "--share-gpu"],
             "mpirun-nccl": [*mpirun, STANDIN, *words, *library],
             "standin": [STANDIN, *words, *count],
+            "plain-perf": [STANDIN, *words, *library],
             "plain": [STANDIN, *words[:1], *library, *words[1:]],
         }[via]
 

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from harness import PROGRAM, ROOT, STANDIN, nccl, needs_nccl
+from harness import PROGRAM, ROOT, STANDIN, nccl, needs_mpi, needs_nccl
 
 pytestmark = needs_nccl
 
@@ -64,3 +64,71 @@ def test_gpu_check_fails_with_no_gpu(collbench):
     env = {"PATH": "/usr/bin:/bin", "OUT": collbench.folder, "CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run([ROOT / "scripts/gpu-check", PROGRAM], env=env, capture_output=True)
     assert done.returncode == 1
+
+
+TUNINGS = [
+    "--graph yes",
+    "--aggregate 3 --graph yes",
+    "--register local",
+    "--register symmetric",
+    "--init non-blocking --graph no,yes --register symmetric --cta-policy zero",
+]
+
+
+@pytest.mark.parametrize("options", TUNINGS)
+def test_what_nccl_users_tune(collbench, options):
+    line = f"all --sizes 96 -o sum,premulsum --placement both --groups '3,1;0,2' -n 30 {options}"
+    run = collbench(line, "nccl", 4).expect(0)
+    assert sum(result["status"] == "pass" for result in run.results) >= 20
+    recorded = run.report["options"] | run.results[0]["qualifiers"]
+    assert {word[2:] for word in options.split()[::2]} - {"graph"} <= set(recorded)
+
+
+def test_a_later_replay_of_a_graph_is_checked_on_fresh_values(collbench):
+    env = {"STANDIN_NCCL_CORRUPTS": 57}
+    run = collbench("all_reduce --sizes 64 -n 60 -w 0 --graph yes", "nccl", env=env).expect(3)
+    assert [error["call"] for error in run.errors] == [56]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint64", "bfloat16", "float64"])
+def test_premulsum_scales_each_rank(collbench, dtype):
+    (a, out), (b, _), (c, _) = collbench.dump(
+        f"all_reduce -o premulsum -d {dtype} --counts 9", "nccl", 3
+    )
+    modulus = {"int8": 2**8, "uint64": 2**64}.get(dtype)
+    for x, y, z, total in zip(a, b, c, out, strict=True):
+        if modulus:
+            assert (y - x - z - total) % modulus == 0
+        else:
+            assert y - x - z == pytest.approx(total, rel=0.02)
+
+
+def test_what_a_library_lacks_is_skipped_with_the_reason(collbench):
+    run = collbench("all_reduce --sizes 8 --register symmetric", "old-nccl").expect(6)
+    assert "needs NCCL 2.27" in run.out
+    assert "need the nccl transport" in collbench("all_reduce --sizes 8 --graph yes").expect(6).out
+
+
+ON_GPU = "--device cuda --counts 1188 -o all -d int8,bfloat16,float64 --placement both -n 2 -w 0"
+
+
+@pytest.mark.parametrize("ranks,gpus", [(3, 3), (11, 2)])
+def test_local_on_gpus(collbench, ranks, gpus):
+    run = collbench(f"all --transport local {ON_GPU}", "standin", ranks, {"STANDIN_GPUS": gpus})
+    assert run.expect(0).report["shared_gpu"] == (ranks > gpus)
+    assert len({rank["gpu_uuid"] for rank in run.report["environment"]["ranks"]}) == gpus
+    collbench("selftest --transport local --device cuda", "standin", 2).expect(0)
+
+
+def test_local_needs_peer_access(collbench):
+    run = collbench("barrier --transport local --device cuda", "standin", 2, {"STANDIN_PEERS": 0})
+    assert "access to GPU" in run.expect(1).report["summary"]
+
+
+@needs_mpi
+def test_mpi_takes_gpu_buffers_only_if_it_says_so(collbench):
+    line = f"all --transport mpi {ON_GPU}"
+    assert "CUDA-aware" in collbench(line, "standin", 3).expect(1).report["summary"]
+    assert (
+        collbench(line, "standin", 3, {"STANDIN_AWARE_MPI": 1}).expect(0).report["device"] == "cuda"
+    )

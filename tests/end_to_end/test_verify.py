@@ -16,7 +16,7 @@ from harness import ROOT, TRANSPORTS, needs_mpi
 def test_the_quick_suite_passes(collbench, via, ranks):
     run = collbench("verify --junit junit.xml", via, ranks).expect(0)
     passed = {result["scenario"] for result in run.results if result["status"] == "pass"}
-    assert len(passed) == 26
+    assert len(passed) == 27
     ids = [result["id"] for result in run.results]
     assert any(name.startswith("all_reduce/float32/avg/16388/out") for name in ids)
     suite = ElementTree.parse(collbench.folder / "junit.xml").find("testsuite")

@@ -71,6 +71,8 @@ cudaError_t cudaMalloc(void** devPtr, size_t size) {
   *devPtr = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (*devPtr == MAP_FAILED) return cudaErrorMemoryAllocation;
   std::memset(*devPtr, 0xDB, size);
+  // A real MPI then plays the CUDA-aware one, and has to reach the memory.
+  if (standin::setting("STANDIN_AWARE_MPI", 0) != 0) ++memory().accesses[device];
   if (memory().accesses[device] == 0) mprotect(*devPtr, size, PROT_NONE);
   memory().allocations[static_cast<char*>(*devPtr)] = {device, size};
   return cudaSuccess;
@@ -92,3 +94,5 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   *total = memory().free_on(-1);
   return cudaSuccess;
 }
+
+extern "C" int MPIX_Query_cuda_support() { return standin::setting("STANDIN_AWARE_MPI", 0); }

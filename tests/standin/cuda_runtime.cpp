@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <unistd.h>
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
@@ -17,7 +19,14 @@ struct CUstream_st {
   int device;
   std::deque<std::function<void()>> queue = {};
   bool was_queried = false;
+  CUgraph_st* capture = nullptr;
 };
+
+struct CUgraph_st {
+  std::vector<std::function<void()>> work;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
 
 struct CUevent_st {
   int device;
@@ -30,6 +39,9 @@ namespace {
 struct Thread {
   int device = 0;
   std::set<cudaStream_t> streams;
+  std::set<int> peers;
+  int graphs = 0;
+  bool is_promised = false;
 };
 
 Thread& this_thread() {
@@ -73,8 +85,14 @@ int device_of(cudaStream_t stream) {
 
 void enqueue(cudaStream_t stream, std::function<void()> work) {
   expect(device_of(stream) == current_device(), "work goes to a stream of the current device");
+  expect(!this_thread().is_promised,
+         "a stream is left alone while a non-blocking call is in progress");
+  if (stream->capture != nullptr) return stream->capture->work.push_back(std::move(work));
   stream->queue.push_back(std::move(work));
 }
+
+void set_promised(bool is_promised) { this_thread().is_promised = is_promised; }
+int live_graphs() { return this_thread().graphs; }
 
 void register_kernel(const void* kernel, std::size_t argument_bytes, Grid run) {
   kernels()[kernel] = {argument_bytes, std::move(run)};
@@ -127,8 +145,13 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned /*flags*/)
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const int device = standin::device_of(stream);
+  expect(stream->capture == nullptr, "a stream is not waited for while it is captured");
+  expect(!this_thread().is_promised,
+         "a stream is not waited for while a non-blocking call is in progress");
   if (stream->queue.empty()) return cudaSuccess;
-  const standin::MemoryAccess access(device);
+  std::list<standin::MemoryAccess> accesses;
+  accesses.emplace_back(device);
+  for (const int peer : this_thread().peers) accesses.emplace_back(peer);
   for (; !stream->queue.empty(); stream->queue.pop_front()) stream->queue.front()();
   stream->was_queried = false;
   return cudaSuccess;
@@ -165,6 +188,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   expect(event->device == standin::device_of(stream), "an event is recorded on its own device");
+  expect(stream->capture == nullptr, "an event in a graph gives no time");
   event->time.reset();
   enqueue(stream, [event] { event->time = std::chrono::steady_clock::now(); });
   return cudaSuccess;
@@ -180,10 +204,15 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpy
                             cudaStream_t stream) {
   if (count == 0) return cudaSuccess;
   const int device = standin::device_of(stream);
-  expect(is_on(device, dst, count) == (kind != cudaMemcpyDeviceToHost),
-         "a copy's target fits its kind");
-  expect(is_on(device, src, count) == (kind != cudaMemcpyHostToDevice),
-         "a copy's source fits its kind");
+  const auto is_in_reach = [&](const void* data) {
+    return is_on(device, data, count) || std::ranges::any_of(this_thread().peers, [&](int peer) {
+             return is_on(peer, data, count);
+           });
+  };
+  expect(stream->capture == nullptr || kind == cudaMemcpyDeviceToDevice,
+         "a graph copies no pageable memory");
+  expect(is_in_reach(dst) == (kind != cudaMemcpyDeviceToHost), "a copy's target fits its kind");
+  expect(is_in_reach(src) == (kind != cudaMemcpyHostToDevice), "a copy's source fits its kind");
   if (kind == cudaMemcpyHostToDevice) {
     enqueue(stream,
             [=, staged = standin::copy_of(src, count)] { std::memcpy(dst, staged.data(), count); });
@@ -224,5 +253,57 @@ cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void
   enqueue(stream, [=, &kernel, argument = standin::copy_of(args[0], kernel.argument_bytes)] {
     kernel.run(argument.data(), gridDim.x, blockDim.x);
   });
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+
+cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned /*flags*/) {
+  if (peerDevice == this_thread().device) return cudaErrorInvalidDevice;
+  if (standin::setting("STANDIN_PEERS", 1) == 0) return cudaErrorPeerAccessUnsupported;
+  return this_thread().peers.insert(peerDevice).second ? cudaSuccess
+                                                       : cudaErrorPeerAccessAlreadyEnabled;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  expect(mode != cudaStreamCaptureModeGlobal, "a capture leaves other threads free to allocate");
+  if (stream->capture != nullptr) return cudaErrorIllegalState;
+  stream->capture = new CUgraph_st;
+  ++this_thread().graphs;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph) {
+  expect(!this_thread().is_promised, "a capture ends only when its calls have been queued");
+  *pGraph = std::exchange(stream->capture, nullptr);
+  return *pGraph == nullptr ? cudaErrorIllegalState : cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,
+                                          unsigned long long /*flags*/) {
+  *pGraphExec = new CUgraphExec_st{*graph};
+  ++this_thread().graphs;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t /*graphExec*/, cudaStream_t stream) {
+  enqueue(stream, [] {});
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
+  for (const auto& work : graphExec->work) enqueue(stream, work);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  --this_thread().graphs;
+  delete graph;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+  --this_thread().graphs;
+  delete graphExec;
   return cudaSuccess;
 }

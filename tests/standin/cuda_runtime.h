@@ -4,7 +4,7 @@
 // work runs only when its stream is waited for, and host code faults on device memory.
 //
 // STANDIN_GPUS (default 8), STANDIN_SM (default 90) and STANDIN_GPU_MIB (default 4096) describe
-// the machine.
+// the machine. STANDIN_PEERS=0 denies peer access, and STANDIN_AWARE_MPI=1 plays a CUDA-aware MPI.
 
 #include <cuda_runtime_api.h>
 
@@ -22,6 +22,11 @@ int setting(const char* name, int otherwise);
 int current_device();
 int device_of(cudaStream_t stream);
 void enqueue(cudaStream_t stream, std::function<void()> work);
+
+/// For a library that has promised work on this thread's streams and not yet queued it.
+void set_promised(bool is_promised);
+/// Graphs of this thread that have not been destroyed.
+int live_graphs();
 
 /// Whether the range lies in one allocation of `device`.
 bool is_on(int device, const void* data, std::size_t bytes);

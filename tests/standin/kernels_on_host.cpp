@@ -21,6 +21,8 @@ void atomicMax(Counter* total, Counter value) { *total = std::max(*total, value)
 #undef __device__
 #undef __global__
 #undef __forceinline__
+#undef __grid_constant__
+#define __grid_constant__
 #define __device__
 #define __global__
 #define __forceinline__ inline

@@ -61,6 +61,25 @@ void reduce(const Collective& call, const std::vector<std::string>& blocks) {
   }
 }
 
+std::string premultiplied(const Collective& call, std::string block) {
+  const plain::Type type = kTypes.at(call.type);
+  for (std::size_t at = 0; call.op >= int{ncclNumOps} && at < block.size(); at += type.bits / 8) {
+    std::uint64_t raw = 0;
+    std::memcpy(&raw, &block[at], type.bits / 8);
+    raw = type.write(combine(ncclProd, type, type.read(raw), type.read(call.scalar)));
+    std::memcpy(&block[at], &raw, type.bits / 8);
+  }
+  return block;
+}
+
+/// STANDIN_NCCL_CORRUPTS=N flips a bit of rank 0's result in its Nth run of a float collective.
+void corrupt(const Collective& call) {
+  thread_local int runs = 0;
+  if (call.comm->rank == 0 && call.type == ncclFloat32 &&
+      ++runs == setting("STANDIN_NCCL_CORRUPTS", 0))
+    *static_cast<char*>(call.output) ^= 1;
+}
+
 bool sends(const Collective& call, int rank) {
   return call.only_sender < 0 || call.only_sender == rank;
 }
@@ -71,12 +90,18 @@ bool receives(const Collective& call, int rank) {
 void run(const Collective& call) {
   ncclComm& comm = *call.comm;
   const std::size_t bytes = bytes_of(call.count, call.type);
-  const std::string label = fmt::format("{} {} {} {} {} {}", call.name, call.count, int{call.type},
-                                        int{call.op}, call.only_sender, call.only_receiver);
+  // Symmetric buffers lie at the same offsets on all ranks.
+  const bool is_symmetric = !comm.window.empty() && call.type != ncclInt32 &&
+                            call.only_sender < 0 && call.only_receiver < 0;
+  const char* const whole = static_cast<const char*>(call.splits_input ? call.input : call.output);
+  const std::string label =
+      fmt::format("{} {} {} {} {} {} {}", call.name, call.count, int{call.type},
+                  std::min<int>(call.op, ncclNumOps), call.only_sender, call.only_receiver,
+                  is_symmetric ? whole - comm.window.data() : 0);
   for (int peer = 0; peer < comm.size && sends(call, comm.rank); ++peer) {
     const char* const block =
         static_cast<const char*>(call.input) + (call.splits_input ? peer * bytes : 0);
-    if (receives(call, peer)) comm.send(peer, label, {block, bytes});
+    if (receives(call, peer)) comm.send(peer, label, premultiplied(call, {block, bytes}));
   }
   if (!receives(call, comm.rank)) return;
   std::vector<std::string> blocks;
@@ -146,7 +171,11 @@ ncclResult_t add_message(std::vector<Message>& list, const void* data, std::size
 }
 
 void launch(const Group& group) {
-  for (const Collective& call : group.collectives) enqueue(call.stream, [call] { run(call); });
+  for (const Collective& call : group.collectives)
+    enqueue(call.stream, [call] {
+      run(call);
+      corrupt(call);
+    });
   for (const Message& m : group.sends) {
     for (const Message& other : group.receives) {
       expect(!overlap(m.data, m.bytes, other.data, other.bytes),
@@ -162,12 +191,19 @@ void launch(const Group& group) {
 
 }  // namespace
 
-ncclResult_t submit(const Collective& call) {
+ncclResult_t submit(Collective call) {
   const ncclComm& comm = *call.comm;
+  const bool scales = call.op >= int{ncclNumOps};
+  if (scales) {
+    const auto found = comm.scalars.find(call.op);
+    expect(found != comm.scalars.end() && found->second.first == call.type,
+           "an operator is live, and of its communicator and type");
+    call.scalar = found->second.second;
+  }
   const bool reduces_float8 = call.reduces && is_float8(call.type);
   if (!is_known(call.type) || std::max(call.only_sender, call.only_receiver) >= comm.size ||
       (reduces_float8 &&
-       (setting("STANDIN_SM", 90) < 90 || (call.op == ncclAvg && comm.size == 1)))) {
+       (setting("STANDIN_SM", 90) < 90 || ((call.op == ncclAvg || scales) && comm.size == 1)))) {
     return fail(ncclInvalidArgument, "bad root, type or operator");
   }
   expect(device_of(call.stream) == comm.device, "the stream is on the communicator's GPU");
@@ -189,7 +225,27 @@ ncclResult_t ncclGroupStart() {
 
 ncclResult_t ncclGroupEnd() {
   standin::expect(open_group().depth > 0, "a group ends only after it starts");
-  if (--open_group().depth == 0) standin::launch(std::exchange(open_group(), {}));
+  if (--open_group().depth > 0) return ncclSuccess;
+  const standin::Group group = std::exchange(open_group(), {});
+  const auto& messages = group.sends.empty() ? group.receives : group.sends;
+  if (group.collectives.empty() && messages.empty()) return ncclSuccess;
+  return (messages.empty() ? group.collectives.front().comm : messages.front().comm)
+      ->finish([group] { standin::launch(group); });
+}
+
+ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t* op, void* scalar, ncclDataType_t datatype,
+                                      ncclScalarResidence_t residence, ncclComm_t comm) {
+  standin::expect(residence == ncclScalarHostImmediate, "a scalar on the host is declared so");
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, scalar, standin::bytes_of(1, datatype));
+  *op = static_cast<ncclRedOp_t>(comm->scalars.empty() ? int{ncclNumOps}
+                                                       : comm->scalars.rbegin()->first + 1);
+  comm->scalars[*op] = {datatype, bits};
+  return ncclSuccess;
+}
+
+ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm) {
+  standin::expect(comm->scalars.erase(op) == 1, "an operator is destroyed once");
   return ncclSuccess;
 }
 

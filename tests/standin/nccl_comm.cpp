@@ -11,6 +11,7 @@
 #include <set>
 #include <thread>
 
+#include <utility>
 #include "tests/standin/cuda_runtime.h"
 
 using standin::expect;
@@ -83,14 +84,33 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
   return mkdtemp(uniqueId->internal) == nullptr ? ncclSystemError : ncclSuccess;
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
+ncclResult_t ncclComm::finish(std::function<void()> work) {
+  expect(!unfinished, "a communicator takes no call while one is in progress");
+  if (is_blocking) {
+    work();
+    return ncclSuccess;
+  }
+  unfinished = std::move(work);
+  standin::set_promised(true);
+  return ncclInProgress;
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank,
+                                    ncclConfig_t* config) {
+  const ncclConfig_t unset = NCCL_CONFIG_INITIALIZER;
+  expect(config->magic == unset.magic && config->size <= unset.size &&
+             config->maxCTAs == unset.maxCTAs && config->netName == nullptr &&
+             config->splitShare == unset.splitShare &&
+             (config->blocking == 0 || config->blocking == unset.blocking),
+         "a config is laid out as NCCL's");
   const int device = standin::current_device();
-  *comm = new ncclComm{std::string(commId.internal) + "/world", rank, nranks, device};
+  *comm = new ncclComm{std::string(commId.internal) + "/world", rank, nranks, device,
+                       config->blocking != 0};
   const char* const host = std::getenv("NCCL_HOSTID");
   const int gpu = device + standin::setting("STANDIN_FIRST_GPU", 0);
   const std::vector<std::string> gpus =
       (*comm)->exchange("init", fmt::format("{}/{}", host == nullptr ? "" : host, gpu));
-  if (std::set(gpus.begin(), gpus.end()).size() == gpus.size()) return ncclSuccess;
+  if (std::set(gpus.begin(), gpus.end()).size() == gpus.size()) return (*comm)->finish([] {});
   return standin::fail(ncclInvalidUsage, "Duplicate GPU detected");
 }
 
@@ -106,14 +126,19 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newc
   const auto before = std::ranges::count_if(
       members, [&](const auto& member) { return member < std::pair(key, comm->rank); });
   const std::string prefix = fmt::format("{}s{}c{}", comm->prefix, comm->splits++, color);
-  *newcomm = color == NCCL_SPLIT_NOCOLOR
-                 ? nullptr
-                 : new ncclComm{prefix, static_cast<int>(before), static_cast<int>(members.size()),
-                                comm->device};
-  return ncclSuccess;
+  *newcomm = nullptr;
+  return comm->finish([=, size = static_cast<int>(members.size())] {
+    if (color != NCCL_SPLIT_NOCOLOR)
+      *newcomm =
+          new ncclComm{prefix, static_cast<int>(before), size, comm->device, comm->is_blocking};
+  });
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  expect(standin::live_graphs() == 0,
+         "graphs are destroyed before their communicator, which would wait for them");
+  expect(comm->registrations == 0 && comm->scalars.empty() && !comm->unfinished,
+         "nothing of a communicator outlives it");
   cudaDeviceSynchronize();
   delete comm;
   return ncclSuccess;
@@ -123,5 +148,13 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* asyncError) {
   const bool broken = comm->sent[0] >= standin::setting("STANDIN_NCCL_FAILS_AFTER", 1 << 30);
   *asyncError = broken ? standin::fail(ncclRemoteError, "socket closed") : ncclSuccess;
+  if (!comm->unfinished) return ncclSuccess;
+  if (!std::exchange(comm->was_asked, true)) {
+    *asyncError = ncclInProgress;
+    return ncclSuccess;
+  }
+  comm->was_asked = false;
+  standin::set_promised(false);
+  std::exchange(comm->unfinished, {})();
   return ncclSuccess;
 }

@@ -6,7 +6,10 @@
 #include <nccl.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,9 +18,19 @@ struct ncclComm {
   int rank;
   int size;
   int device;
+  bool is_blocking = true;
+  /// What a non-blocking call has left to do. It is done at the second asking.
+  std::function<void()> unfinished = {};
+  bool was_asked = false;
+  std::map<int, std::pair<ncclDataType_t, std::uint64_t>> scalars = {};  ///< By operator.
+  std::span<const char> window = {};
+  int registrations = 0;
   int splits = 0;
   std::vector<int> sent = std::vector<int>(size);
   std::vector<int> received = std::vector<int>(size);
+
+  /// Does the work now, or for a non-blocking communicator later.
+  ncclResult_t finish(std::function<void()> work);
 
   /// `label` describes the call. Both ends must give the same.
   void send(int peer, const std::string& label, std::string_view bytes);
@@ -48,8 +61,12 @@ struct Collective {
   bool joins_output = false;
   bool reduces = false;
   ncclRedOp_t op = ncclSum;
+  std::uint64_t scalar = 0;  ///< Of a premultiplied sum.
 };
 
-ncclResult_t submit(const Collective& call);
+ncclResult_t submit(Collective call);
+
+/// Whether ncclMemAlloc gave the range.
+bool is_from_nccl(const void* data, std::size_t bytes);
 
 }  // namespace standin

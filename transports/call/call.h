@@ -39,10 +39,18 @@ struct Call {
   std::size_t count = 0;  ///< Elements in a block; if they are ragged, in the longest.
   std::vector<std::size_t> ragged_starts = {};  ///< The running total of ragged blocks, from 0.
   std::vector<Pair> pairs = {};
-  bool reversed = false;    ///< A ragged all-to-all sends each block back to where it came from.
-  bool overlapped = false;  ///< Other calls may start before it ends.
+  bool reversed = false;       ///< A ragged all-to-all sends each block back to where it came from.
+  bool premultiplies = false;  ///< A sum in which each member first multiplies by its scalar.
+  bool captured = false;       ///< It is recorded in a graph, and made by replaying that.
+  bool overlapped = false;     ///< Other calls may start before it ends.
 
   const Traits& traits() const { return traits_of(collective); }
+
+  /// Whether a member sends from the very elements that it receives into.
+  bool exchanges_in_place() const {
+    return in_place && (collective == Collective::kPermute ||
+                        (traits().blocked() && traits().input == traits().output));
+  }
 
   /// Elements in the larger of a member's two buffers.
   std::size_t total() const;
@@ -58,6 +66,9 @@ struct Call {
   std::optional<int> source_of(int member) const;
   std::optional<int> target_of(int member) const;
 };
+
+/// Of a premultiplied sum. These leave every term exact, in any type.
+constexpr int scalar_of(int position) { return position % 2 == 0 ? -1 : 1; }
 
 /// Running totals of `members` blocks that fall in a line from `longest` to (1 - skew) of it.
 std::vector<std::size_t> skewed_starts(std::size_t longest, int members, double skew);

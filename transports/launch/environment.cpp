@@ -66,6 +66,9 @@ std::optional<std::string> variable(const char* name) {
 }
 
 Launcher find_launcher() {
+  if (variable("COLLBENCH_ALONE") == "1" && !variable(kWorkerIndexVariable) &&
+      !variable(kSupervisedVariable))
+    return {};
   for (const LauncherVariables& known : kLaunchers) {
     const auto process = variable(known.process);
     const auto processes = variable(known.processes);

@@ -24,48 +24,48 @@ std::vector<std::string> gather_hosts(const Launch& launch, Control& processes) 
 
 Job::Job(Launch launch, Control& processes, std::vector<std::string> hosts)
     : launch_(std::move(launch)), processes_(processes), hosts_(std::move(hosts)) {
+  if (launch_.device == DeviceKind::kCuda) choose_gpus();
   switch (launch_.transport) {
     case TransportKind::kAuto:
     case TransportKind::kLocal:
-      transport_ = open_local_transport(launch_.ranks());
+      transport_ = open_local_transport(launch_.ranks(), launch_.device);
       return;
     case TransportKind::kMpi:
-      transport_ = open_mpi_transport();
+      transport_ = open_mpi_transport(launch_.device);
       return;
     case TransportKind::kNccl:
-      open_gpus();
+      if (launch_.share_gpu)
+        allow_gpu_sharing(processes_.index(),
+                          std::ranges::count(hosts_, hosts_.front()) == launch_.ranks());
+      transport_ = open_nccl_transport(launch_.nccl_library, launch_.tuning);
   }
 }
 
-void Job::open_gpus() {
+void Job::choose_gpus() {
   const CudaStatus cuda = cuda_status();
   if (cuda.gpus == 0) {
-    throw std::runtime_error(fmt::format(
-        "the nccl transport has no usable GPU: {}; for the CPU, pass --device cpu", cuda.problem));
-  }
-  const int own = launch_.ranks_per_process;
-  const auto first_rank = hosts_.begin() + std::ptrdiff_t{processes_.index()} * own;
-  const auto before = static_cast<int>(std::count(hosts_.begin(), first_rank, *first_rank));
-  const auto on_host = std::ranges::count(hosts_, *first_rank);
-  if (launch_.share_gpu) {
-    first_gpu_ = before % cuda.gpus;
-    allow_gpu_sharing(processes_.index(), on_host == launch_.ranks());
-  } else if (own <= cuda.gpus) {
-    // A launcher may show each process only its own GPUs. If not, two ranks get the same one, and
-    // the UUIDs give that away.
-    first_gpu_ = before / own % (cuda.gpus / own) * own;
-  } else {
     throw std::runtime_error(
-        fmt::format("a process on {} has {} but {} visible; use fewer ranks, or --share-gpu to "
-                    "check results only",
-                    *first_rank, counted(own, "rank"), counted(cuda.gpus, "GPU")));
+        fmt::format("the {} transport has no usable GPU: {}; for the CPU, pass --device cpu",
+                    name_of(launch_.transport), cuda.problem));
   }
-  transport_ = open_nccl_transport(launch_.nccl_library);
+  gpus_ = launch_.gpus_in_use > 0 ? launch_.gpus_in_use : launch_.ranks_per_process;
+  const auto first_rank =
+      hosts_.begin() + std::ptrdiff_t{processes_.index()} * launch_.ranks_per_process;
+  if (launch_.first_gpu.value_or(0) + gpus_ > cuda.gpus) {
+    throw std::runtime_error(
+        fmt::format("a process on {} needs {} from number {} on, but has {} visible; use fewer "
+                    "ranks, or --share-gpu to check results only",
+                    *first_rank, counted(gpus_, "GPU"), launch_.first_gpu.value_or(0), cuda.gpus));
+  }
+  // A launcher may show each process only its own GPUs. If not, and they are too few, two ranks get
+  // the same one, and the UUIDs give that away.
+  const auto before = static_cast<int>(std::count(hosts_.begin(), first_rank, *first_rank));
+  first_gpu_ = launch_.first_gpu.value_or(before / gpus_ % (cuda.gpus / gpus_) * gpus_);
 }
 
 std::unique_ptr<Device> Job::open_device(int rank) const {
   if (launch_.device == DeviceKind::kCpu) return open_host_device();
-  return open_cuda_device(first_gpu_ + rank % launch_.ranks_per_process);
+  return open_cuda_device(first_gpu_ + rank % launch_.ranks_per_process % gpus_);
 }
 
 }  // namespace collbench

@@ -29,13 +29,14 @@ class Job {
   std::unique_ptr<Device> open_device(int rank) const;
 
  private:
-  void open_gpus();
+  void choose_gpus();
 
   Launch launch_;
   Control& processes_;
   std::vector<std::string> hosts_;
   std::unique_ptr<Transport> transport_;
   int first_gpu_ = 0;
+  int gpus_ = 1;
 };
 
 }  // namespace collbench

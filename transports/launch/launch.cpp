@@ -21,8 +21,12 @@ constexpr auto kSpellings = std::to_array<Spelling>({{"auto"}, {"local"}, {"mpi"
 /// Processes that collbench itself may start on one host.
 constexpr int kMostProcesses = 512;
 
+bool needs_nccl(const LaunchOptions& options) {
+  return !options.nccl_library.empty() || options.tuning.is_asked_for();
+}
+
 bool asks_for_gpus(const LaunchOptions& options) {
-  return options.gpus || options.share_gpu || !options.nccl_library.empty() ||
+  return options.gpus || options.share_gpu || options.first_gpu || needs_nccl(options) ||
          options.device == DeviceKind::kCuda;
 }
 
@@ -38,12 +42,15 @@ TransportKind choose_transport(const LaunchOptions& options, const Launcher& lau
 
 void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
   const std::string_view transport = name_of(launch.transport);
-  if (launch.device == DeviceKind::kCpu && asks_for_gpus(options)) {
-    throw UsageError(
-        fmt::format("the {} transport runs on the CPU; --device cuda, --gpus, --share-gpu and "
-                    "--nccl-lib need nccl",
-                    transport));
-  }
+  if (launch.transport != TransportKind::kNccl && needs_nccl(options))
+    throw UsageError(fmt::format(
+        "--nccl-lib, --register, --init and --cta-policy need the nccl transport, not {}",
+        transport));
+  if (launch.device == DeviceKind::kCpu && asks_for_gpus(options))
+    throw UsageError(fmt::format(
+        "--gpus, --first-gpu and --share-gpu need --device cuda on the {} transport", transport));
+  if (launch.transport == TransportKind::kMpi && options.gpus.value_or(1) > 1)
+    throw UsageError("an MPI process is one rank, so --gpus must be 1");
   if (launch.device == DeviceKind::kCuda && options.device == DeviceKind::kCpu) {
     throw UsageError("the nccl transport needs --device cuda");
   }
@@ -67,20 +74,30 @@ void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
 /// With no launcher, the ranks are threads or processes that collbench starts.
 void place_own_ranks(const LaunchOptions& options, Launch& launch) {
   int ranks = std::clamp(usable_cpus(), 2, 8);
-  if (launch.transport == TransportKind::kNccl) {
-    ranks = options.share_gpu ? 2 : std::max(cuda_status().gpus, 1);
+  if (launch.device == DeviceKind::kCuda) {
+    ranks = options.share_gpu ? 2
+                              : std::max(cuda_status().gpus - options.first_gpu.value_or(0),
+                                         launch.transport == TransportKind::kLocal ? 2 : 1);
   }
-  if (options.gpus && !options.share_gpu) {
+  if (options.gpus && !options.share_gpu && launch.transport != TransportKind::kMpi) {
     ranks = *options.gpus;
   } else {
     ranks = options.ranks.value_or(options.implied_ranks.value_or(ranks));
   }
-  const bool as_processes = launch.transport == TransportKind::kMpi || options.share_gpu;
+  const bool as_processes = launch.transport == TransportKind::kMpi ||
+                            (options.share_gpu && launch.transport == TransportKind::kNccl);
   if (const int most = as_processes ? kMostProcesses : kMostLocalRanks; ranks > most) {
     throw UsageError(fmt::format("collbench starts at most {} {} ranks itself, not {}", most,
                                  name_of(launch.transport), ranks));
   }
   (as_processes ? launch.processes : launch.ranks_per_process) = ranks;
+  if (launch.transport == TransportKind::kLocal && launch.device == DeviceKind::kCuda) {
+    launch.gpus_in_use =
+        options.share_gpu
+            ? 1
+            : std::clamp(cuda_status().gpus - options.first_gpu.value_or(0), 1, ranks);
+    launch.share_gpu = ranks > launch.gpus_in_use;
+  }
 }
 
 }  // namespace
@@ -95,8 +112,11 @@ Launch plan_launch(const LaunchOptions& options, const Launcher& launcher) {
   Launch launch{.transport = choose_transport(options, launcher),
                 .launcher = launcher,
                 .share_gpu = options.share_gpu,
-                .nccl_library = options.nccl_library};
-  if (launch.transport == TransportKind::kNccl) launch.device = DeviceKind::kCuda;
+                .nccl_library = options.nccl_library,
+                .tuning = options.tuning,
+                .first_gpu = options.first_gpu};
+  if (launch.transport == TransportKind::kNccl || options.device == DeviceKind::kCuda)
+    launch.device = DeviceKind::kCuda;
   refuse_conflicts(options, launch);
   if (launch.transport == TransportKind::kLocal) launch.launcher = {};
   if (launch.launcher.kind == Launcher::Kind::kNone) {

@@ -7,6 +7,7 @@
 
 #include "kernels/device.h"
 #include "transports/launch/environment.h"
+#include "transports/nccl/tuning.h"
 
 namespace collbench {
 
@@ -22,6 +23,8 @@ struct LaunchOptions {
   std::optional<int> gpus = {};
   bool share_gpu = false;
   std::string nccl_library = {};
+  Tuning tuning = {};
+  std::optional<int> first_gpu = {};
   std::optional<int> implied_ranks = {};  ///< By other options. It only replaces the default.
 };
 
@@ -34,6 +37,9 @@ struct Launch {
   int ranks_per_process = 1;
   bool share_gpu = false;
   std::string nccl_library = {};
+  Tuning tuning = {};
+  std::optional<int> first_gpu = {};
+  int gpus_in_use = 0;  ///< By logical ranks of the local transport, which take them in turn.
 
   int ranks() const { return processes * ranks_per_process; }
   bool uses_mpi() const {

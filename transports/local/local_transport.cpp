@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "kernels/host/isa.h"
 #include "kernels/host/machine.h"
 #include "transports/local/member.h"
@@ -12,8 +13,8 @@ namespace {
 /// It ends before it returns, even if it is overlapped.
 class LocalOperation final : public Operation {
  public:
-  LocalOperation(Team& team, int position, Call call)
-      : call_(std::move(call)), member_(team, position) {
+  LocalOperation(Team& team, int position, Device& device, Call call)
+      : call_(std::move(call)), member_(team, position, device) {
     member_.prepare(call_);
   }
 
@@ -26,13 +27,17 @@ class LocalOperation final : public Operation {
 
 class LocalCommunicator final : public Communicator {
  public:
-  LocalCommunicator(std::shared_ptr<Team> team, int position)
-      : team_(std::move(team)), position_(position) {}
+  LocalCommunicator(std::shared_ptr<Team> team, int position, Device& device)
+      : team_(std::move(team)), position_(position), device_(device) {}
 
-  Support support(const Call& /*call*/) const override { return {}; }
+  Support support(const Call& call) const override {
+    if (device_.stream() != nullptr && call.exchanges_in_place())
+      return {"on a GPU, local cannot send from and receive into one buffer"};
+    return {why_only_nccl(call)};
+  }
 
   std::unique_ptr<Operation> prepare(const Call& call) override {
-    return std::make_unique<LocalOperation>(*team_, position_, call);
+    return std::make_unique<LocalOperation>(*team_, position_, device_, call);
   }
 
   void coalesce(const std::function<void()>& starts, bool /*overlapped*/) override { starts(); }
@@ -51,35 +56,46 @@ class LocalCommunicator final : public Communicator {
     }
     team_->barrier.arrive_and_wait();
     if (group < 0) return nullptr;
-    return std::make_unique<LocalCommunicator>(std::move(seats[position_].new_team), position);
+    return std::make_unique<LocalCommunicator>(std::move(seats[position_].new_team), position,
+                                               device_);
   }
 
  private:
   std::shared_ptr<Team> team_;
   int position_;
+  Device& device_;
 };
 
 class LocalTransport final : public Transport {
  public:
-  explicit LocalTransport(int ranks)
-      : world_(std::make_shared<Team>(ranks, ranks <= usable_cpus())) {}
+  LocalTransport(int ranks, DeviceKind device)
+      : world_(std::make_shared<Team>(ranks, ranks <= usable_cpus())), device_(device) {}
 
   TransportInfo info() const override {
-    return {"threads, " + std::string(name_of(best_isa())) + " kernels"};
+    return {"threads, " + std::string(device_ == DeviceKind::kCpu ? name_of(best_isa()) : "CUDA") +
+            " kernels"};
   }
 
-  std::unique_ptr<Communicator> connect(Control& ranks, Device& /*device*/) override {
-    return std::make_unique<LocalCommunicator>(world_, ranks.index());
+  std::unique_ptr<Communicator> connect(Control& ranks, Device& device) override {
+    if (device_ == DeviceKind::kCuda) {
+      world_->seats[ranks.index()].gpu = device.info().index;
+      world_->barrier.arrive_and_wait();
+      std::set<int> gpus;
+      for (const Seat& seat : world_->seats) gpus.insert(seat.gpu);
+      for (const int gpu : gpus) device.reach(gpu);
+    }
+    return std::make_unique<LocalCommunicator>(world_, ranks.index(), device);
   }
 
  private:
   std::shared_ptr<Team> world_;
+  DeviceKind device_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> open_local_transport(int ranks) {
-  return std::make_unique<LocalTransport>(ranks);
+std::unique_ptr<Transport> open_local_transport(int ranks, DeviceKind device) {
+  return std::make_unique<LocalTransport>(ranks, device);
 }
 
 }  // namespace collbench

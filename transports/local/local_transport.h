@@ -8,7 +8,7 @@ namespace collbench {
 
 constexpr int kMostLocalRanks = 16384;
 
-/// Collectives between `ranks` threads of this process, through each other's host buffers.
-std::unique_ptr<Transport> open_local_transport(int ranks);
+/// Collectives between `ranks` threads of this process, through each other's buffers.
+std::unique_ptr<Transport> open_local_transport(int ranks, DeviceKind device);
 
 }  // namespace collbench

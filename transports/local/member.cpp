@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/host/reduce.h"
-
 namespace collbench {
 namespace {
 
-/// A partial result of this size stays in the first cache while every input is added to it.
-constexpr std::size_t kTileBytes = 4096;
 /// An in-place permute holds this much of its new data until its old data has been read.
 constexpr std::size_t kStageBytes = std::size_t{128} << 10;
 
@@ -19,29 +15,31 @@ void Member::prepare(const Call& call) {
   element_bytes_ = size_of(call.dtype);
   source_ = call.source_of(position_);
   const bool stages = call.collective == Collective::kPermute && call.in_place;
-  scratch_.resize(std::min(stages ? kStageBytes : kTileBytes, call.count * element_bytes_));
+  if (stages) scratch_.resize(std::min(kStageBytes, call.count * element_bytes_));
 }
 
 void Member::run(const Call& call, Buffers buffers) {
+  // A GPU's queue is emptied on both sides of the call, as only the threads' barriers order ranks.
+  device_.synchronize();
   if (call.collective != Collective::kBarrier) {
     team_.seats[position_].buffers = buffers;
     team_.barrier.arrive_and_wait();
     move_data(call);
+    device_.synchronize();
   }
   team_.barrier.arrive_and_wait();
 }
 
 void Member::move_data(const Call& call) {
-  const std::span<const Seat> seats = team_.seats;
   const Block whole{0, call.count};
   const Block share = own_share(call.count);
   switch (call.collective) {
     case Collective::kAllReduce:
-      return reduce(call, share, share.offset, seats);
+      return reduce(call, share, share.offset, position_, call.members);
     case Collective::kReduce:
-      return reduce(call, share, share.offset, seats.subspan(call.root, 1));
+      return reduce(call, share, share.offset, call.root, 1);
     case Collective::kReduceScatter:
-      return reduce(call, call.block(position_), 0, seats.subspan(position_, 1));
+      return reduce(call, call.block(position_), 0, position_, 1);
     case Collective::kBroadcast:
       return copy(call.root, whole, position_, 0);
     case Collective::kScatter:
@@ -77,25 +75,18 @@ Block Member::own_share(std::size_t count) const {
   return {offset, std::min(each, count - offset)};
 }
 
-void Member::reduce(const Call& call, Block from, std::size_t to, std::span<const Seat> receivers) {
-  const std::size_t tile = kTileBytes / element_bytes_;
-  for (std::size_t done = 0; done < from.count; done += tile) {
-    const std::size_t count = std::min(tile, from.count - done);
-    const auto input = [&](int member) {
-      return team_.seats[member].buffers.input + (from.offset + done) * element_bytes_;
-    };
-    std::byte* const result = scratch_.data();
-    if (call.members == 1) std::memcpy(result, input(0), count * element_bytes_);
-    for (int member = 1; member < call.members; ++member) {
-      host_reduce(
-          {call.dtype, call.op, result, member == 1 ? input(0) : result, input(member), count});
-    }
-    if (call.op == Op::kAvg) host_divide(call.dtype, result, count, call.members);
-    for (const Seat& receiver : receivers) {
-      std::memcpy(receiver.buffers.output + (to + done) * element_bytes_, result,
-                  count * element_bytes_);
-    }
+void Member::reduce(const Call& call, Block from, std::size_t to, int first_receiver,
+                    int receivers) {
+  if (from.count == 0) return;
+  inputs_.resize(call.members);
+  outputs_.resize(receivers);
+  for (int i = 0, member = first_receiver; i < call.members;
+       ++i, member = member + 1 == call.members ? 0 : member + 1) {
+    const Buffers& buffers = team_.seats[member].buffers;
+    inputs_[i] = buffers.input + from.offset * element_bytes_;
+    if (i < receivers) outputs_[i] = buffers.output + to * element_bytes_;
   }
+  device_.reduce_many({call.dtype, call.op, inputs_, outputs_, from.count, call.members});
 }
 
 /// Two members each swap half of the blocks that they owe each other.
@@ -121,9 +112,9 @@ void Member::permute(const Call& call) {
     std::byte* const output = team_.seats[position_].buffers.output + done;
     std::byte* const landing = call.in_place ? scratch_.data() : output;
     if (source_) {
-      std::memcpy(landing, team_.seats[*source_].buffers.input + done, length);
+      device_.copy(landing, team_.seats[*source_].buffers.input + done, length);
     } else {
-      std::memset(landing, 0, length);
+      device_.zero(landing, length);
     }
     if (!call.in_place) return;
     team_.barrier.arrive_and_wait();
@@ -134,7 +125,7 @@ void Member::permute(const Call& call) {
 void Member::copy(int from, Block block, int to, std::size_t offset) const {
   const std::byte* const source = team_.seats[from].buffers.input + block.offset * element_bytes_;
   std::byte* const target = team_.seats[to].buffers.output + offset * element_bytes_;
-  if (source != target) std::memcpy(target, source, block.count * element_bytes_);
+  if (source != target) device_.copy(target, source, block.count * element_bytes_);
 }
 
 }  // namespace collbench

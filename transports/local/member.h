@@ -16,6 +16,7 @@ struct Team;
 /// What one thread shows to its team, on a cache line of its own.
 struct alignas(64) Seat {
   Buffers buffers;
+  int gpu = 0;
   int group = -1;                  ///< During a split.
   std::shared_ptr<Team> new_team;  ///< During a split.
 };
@@ -30,17 +31,18 @@ struct Team {
 };
 
 /// One thread's part in each collective. Between two barriers it reads and writes its team's
-/// buffers directly, and no two threads write the same bytes.
+/// buffers directly, and no two threads write the same bytes. Exchanges in place need host memory.
 class Member {
  public:
-  Member(Team& team, int position) : team_(team), position_(position) {}
+  Member(Team& team, int position, Device& device)
+      : team_(team), position_(position), device_(device) {}
 
   void prepare(const Call& call);
   void run(const Call& call, Buffers buffers);
 
  private:
   void move_data(const Call& call);
-  void reduce(const Call& call, Block from, std::size_t to, std::span<const Seat> receivers);
+  void reduce(const Call& call, Block from, std::size_t to, int first_receiver, int receivers);
   void exchange_in_place(const Call& call);
   void permute(const Call& call);
   void copy(int from, Block block, int to, std::size_t offset) const;
@@ -48,9 +50,12 @@ class Member {
 
   Team& team_;
   int position_;
+  Device& device_;
   std::size_t element_bytes_ = 0;
   std::optional<int> source_;
   std::vector<std::byte> scratch_;
+  std::vector<const std::byte*> inputs_;
+  std::vector<std::byte*> outputs_;
 };
 
 }  // namespace collbench

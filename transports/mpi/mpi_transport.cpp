@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include <dlfcn.h>
+#include "transports/launch/environment.h"
 #include "transports/mpi/operation.h"
 
 namespace collbench {
@@ -23,7 +25,7 @@ std::string own_work_in(const Call& call) {
 
 class MpiCommunicator final : public Communicator {
  public:
-  explicit MpiCommunicator(MPI_Comm comm) : comm_(comm) {}
+  MpiCommunicator(MPI_Comm comm, Device& device) : comm_(comm), device_(device) {}
 
   // The limit is on the whole buffer, since libraries multiply block counts in an int.
   Support support(const Call& call) const override {
@@ -33,12 +35,21 @@ class MpiCommunicator final : public Communicator {
     if (call.overlapped && call.in_place && call.collective == Collective::kPermute) {
       return {.skip_reason = "MPI 3 has no non-blocking send and receive in one buffer"};
     }
-    return {.own_work = own_work_in(call),
+    if (device_.stream() != nullptr && call.traits().reduces) {
+      if (mpi::is_supplied(call.dtype))
+        return {.skip_reason =
+                    "MPI has no 8- or 16-bit floats, and collbench supplies them only on the CPU"};
+      if (call.overlapped)
+        return {.skip_reason =
+                    "CUDA-aware MPIs need not take GPU buffers in non-blocking reductions"};
+    }
+    return {.skip_reason = why_only_nccl(call),
+            .own_work = own_work_in(call),
             .result_at_front = call.in_place && call.collective == Collective::kReduceScatter};
   }
 
   std::unique_ptr<Operation> prepare(const Call& call) override {
-    return std::make_unique<mpi::PreparedCall>(comm_, call, pending_);
+    return std::make_unique<mpi::PreparedCall>(comm_, device_, call, pending_);
   }
 
   void coalesce(const std::function<void()>& starts, bool overlapped) override {
@@ -46,17 +57,21 @@ class MpiCommunicator final : public Communicator {
     if (!overlapped) wait();
   }
 
-  void wait() override { pending_.wait(); }
+  void wait() override {
+    pending_.wait();
+    device_.synchronize();
+  }
 
   std::unique_ptr<Communicator> split(int group, int position) override {
     MPI_Comm part = MPI_COMM_NULL;
     require(MPI_Comm_split(comm_.get(), group < 0 ? MPI_UNDEFINED : group, position, &part),
             "MPI_Comm_split");
-    return group < 0 ? nullptr : std::make_unique<MpiCommunicator>(part);
+    return group < 0 ? nullptr : std::make_unique<MpiCommunicator>(part, device_);
   }
 
  private:
   mpi::Comm comm_;
+  Device& device_;
   mpi::Pending pending_;
 };
 
@@ -64,13 +79,29 @@ class MpiTransport final : public Transport {
  public:
   TransportInfo info() const override { return {mpi_library().version}; }
 
-  std::unique_ptr<Communicator> connect(Control& /*ranks*/, Device& /*device*/) override {
-    return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD);
+  std::unique_ptr<Communicator> connect(Control& /*ranks*/, Device& device) override {
+    return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD, device);
   }
 };
 
+bool is_cuda_aware() {
+  if (const auto query =
+          reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support")))
+    return query() != 0;
+  // Those builds of Cray's MPI and MVAPICH that cannot be asked are told through the environment.
+  const bool is_open_mpi = mpi_library().version.starts_with("Open MPI");
+  return !is_open_mpi &&
+         (variable("MPICH_GPU_SUPPORT_ENABLED") == "1" || variable("MV2_USE_CUDA") == "1");
+}
+
 }  // namespace
 
-std::unique_ptr<Transport> open_mpi_transport() { return std::make_unique<MpiTransport>(); }
+std::unique_ptr<Transport> open_mpi_transport(DeviceKind device) {
+  if (device == DeviceKind::kCuda && !is_cuda_aware())
+    throw std::runtime_error(
+        mpi_library().version +
+        " does not say that it is CUDA-aware here; use --transport nccl, or --device cpu");
+  return std::make_unique<MpiTransport>();
+}
 
 }  // namespace collbench

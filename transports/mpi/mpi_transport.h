@@ -19,7 +19,8 @@ MpiLibrary mpi_library();
 /// `other_ranks_run` says that the process has threads that do more than watch.
 std::unique_ptr<Control> start_mpi(bool other_ranks_run);
 
-/// The library's own collectives on host buffers. MPI must have been started.
-std::unique_ptr<Transport> open_mpi_transport();
+/// The library's own collectives. MPI must have been started. It throws if MPI cannot take that
+/// device's buffers.
+std::unique_ptr<Transport> open_mpi_transport(DeviceKind device);
 
 }  // namespace collbench

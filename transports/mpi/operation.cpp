@@ -1,9 +1,5 @@
 #include "transports/mpi/operation.h"
 
-#include <cstring>
-
-#include "kernels/host/reduce.h"
-
 namespace collbench::mpi {
 
 void Pending::wait() {
@@ -18,8 +14,9 @@ void PreparedCall::Blocks::add(Block block) {
   offsets.push_back(static_cast<int>(block.offset));
 }
 
-PreparedCall::PreparedCall(const Comm& comm, Call call, Pending& pending)
+PreparedCall::PreparedCall(const Comm& comm, Device& device, Call call, Pending& pending)
     : comm_(comm),
+      device_(device),
       call_(std::move(call)),
       pending_(pending),
       type_(datatype_for(call_.dtype)),
@@ -38,10 +35,13 @@ PreparedCall::PreparedCall(const Comm& comm, Call call, Pending& pending)
 }
 
 void PreparedCall::start(Buffers buffers) {
+  // MPI knows nothing of a GPU's queue.
+  device_.synchronize();
   issue(buffers.input, buffers.output);
   if (!averages_) return;
   const auto divide = [this, out = buffers.output] {
-    host_divide(call_.dtype, out, call_.count, call_.members);
+    const std::byte* const sum = out;
+    device_.reduce_many({call_.dtype, Op::kAvg, {&sum, 1}, {&out, 1}, call_.count, call_.members});
   };
   if (call_.overlapped) {
     pending_.afterwards.emplace_back(divide);
@@ -76,7 +76,7 @@ void PreparedCall::issue(std::byte* in, std::byte* out) {
                     send, out, count, type_, op);
     case Collective::kBroadcast:
       invoke("MPI_Bcast", MPI_Bcast, MPI_Ibcast, is_root ? in : out, count, type_, root);
-      if (is_root && !call_.in_place) std::memcpy(out, in, call_.count * size_of(call_.dtype));
+      if (is_root && !call_.in_place) device_.copy(out, in, call_.count * size_of(call_.dtype));
       return;
     case Collective::kAllGather:
       return invoke("MPI_Allgather", MPI_Allgather, MPI_Iallgather, send, count, type_, out, count,
@@ -121,7 +121,7 @@ void PreparedCall::permute(std::byte* in, std::byte* out) {
                          MPI_STATUS_IGNORE),
             "MPI_Sendrecv");
   }
-  if (source_ == MPI_PROC_NULL) std::memset(out, 0, call_.count * size_of(call_.dtype));
+  if (source_ == MPI_PROC_NULL) device_.zero(out, call_.count * size_of(call_.dtype));
 }
 
 }  // namespace collbench::mpi

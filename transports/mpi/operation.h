@@ -20,7 +20,7 @@ struct Pending {
 /// One of MPI's collectives: the blocking one, or for an overlapped call the non-blocking one.
 class PreparedCall final : public Operation {
  public:
-  PreparedCall(const Comm& comm, Call call, Pending& pending);
+  PreparedCall(const Comm& comm, Device& device, Call call, Pending& pending);
 
   void start(Buffers buffers) override;
 
@@ -39,6 +39,7 @@ class PreparedCall final : public Operation {
   void permute(std::byte* in, std::byte* out);
 
   const Comm& comm_;
+  Device& device_;
   Call call_;
   Pending& pending_;
   MPI_Datatype type_;

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include <thread>
 #include "kernels/base/text.h"
 #include "transports/launch/environment.h"
 
@@ -107,8 +108,10 @@ Library::Library(const std::string& path) {
   need("ncclGetLastError", last_error_);
   [&](auto&... functions) { (need(functions.name, functions.address), ...); }(
       get_unique_id, init_rank, split, destroy, get_async_error, group_start, group_end, send,
-      receive, all_reduce, reduce, reduce_scatter, broadcast, all_gather);
+      receive, all_reduce, reduce, reduce_scatter, broadcast, all_gather, create_premul_sum,
+      destroy_operator);
   [&](auto&... functions) { (find(handle, functions.name, functions.address), ...); }(
+      allocate, release, register_buffer, deregister_buffer, register_window, deregister_window,
       all_to_all, gather, scatter);
 }
 
@@ -117,6 +120,13 @@ void Library::require(Status status, const char* function) const {
   const std::string_view detail = trim(last_error_(nullptr));
   throw std::runtime_error(fmt::format("{} failed: {}{}{}", function, error_text_(status),
                                        detail.empty() ? "" : ": ", detail));
+}
+
+Status Library::settled(Comm comm) const {
+  for (Status status = 0;; std::this_thread::yield()) {
+    (*this)(get_async_error, comm, &status);
+    if (status != kInProgress) return status;
+  }
 }
 
 std::string Library::version_text() const {

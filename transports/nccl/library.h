@@ -3,6 +3,7 @@
 // NCCL's interface, declared here so that a build needs neither its header nor its library.
 
 #include <array>
+#include <climits>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -33,9 +34,31 @@ enum class Type : int {
   kFloat8E4M3,
   kFloat8E5M2,
 };
-enum class Reduction : int { kSum, kProd, kMax, kMin, kAvg };
+enum class Operator : int { kSum, kProd, kMax, kMin, kAvg };
 // NOLINTEND(performance-enum-size)
 
+/// As NCCL 2.28 has it. Other versions read as much of it as they know.
+struct Config {
+  static constexpr int kUnset = INT_MIN;
+
+  std::size_t size = sizeof(Config);
+  unsigned magic = 0xcafebeef;
+  unsigned version = 22800;
+  int blocking = kUnset;
+  std::array<int, 3> cluster_and_blocks = {kUnset, kUnset, kUnset};
+  const char* net_name = nullptr;
+  std::array<int, 2> split_share_and_traffic_class = {kUnset, kUnset};
+  const char* name = nullptr;
+  int collnet = kUnset;
+  int cta_policy = kUnset;
+  std::array<int, 3> shrink_nvls_and_channels = {kUnset, kUnset, kUnset};
+  int nvlink_centric_scheduling = kUnset;
+};
+
+constexpr Status kInProgress = 7;
+constexpr int kHostScalar = 1;
+constexpr int kSymmetricWindow = 1;
+constexpr int kCtaPolicyVersion = 22703;
 constexpr int kNoColor = -1;
 constexpr int kOldestVersion = 21801;  ///< The first with ncclCommSplit.
 constexpr int kFloat8Version = 22403;
@@ -61,12 +84,24 @@ struct Library {
   }
   void require(Status status, const char* function) const;
 
+  /// The same for a call that a non-blocking `comm` may not have finished when it returns. Nothing
+  /// else may touch the communicator or its stream until it has. The call itself may set `comm`.
+  template <typename... Args>
+  void on(const Comm& comm, const Function<Args...>& function,
+          std::type_identity_t<Args>... args) const {
+    const Status status = function.address(args...);
+    require(status == kInProgress || (status == 0 && is_non_blocking) ? settled(comm) : status,
+            function.name);
+  }
+  Status settled(Comm comm) const;
+  bool is_non_blocking = false;
+
   std::string file;
   int version = 0;
   std::string version_text() const;
 
   Function<UniqueId*> get_unique_id{"ncclGetUniqueId"};
-  Function<Comm*, int, UniqueId, int> init_rank{"ncclCommInitRank"};
+  Function<Comm*, int, UniqueId, int, Config*> init_rank{"ncclCommInitRankConfig"};
   Function<Comm, int, int, Comm*, void*> split{"ncclCommSplit"};
   Function<Comm> destroy{"ncclCommDestroy"};
   Function<Comm, Status*> get_async_error{"ncclCommGetAsyncError"};
@@ -74,12 +109,25 @@ struct Library {
   Function<> group_end{"ncclGroupEnd"};
   Function<const void*, Count, Type, int, Comm, Stream> send{"ncclSend"};
   Function<void*, Count, Type, int, Comm, Stream> receive{"ncclRecv"};
-  Function<const void*, void*, Count, Type, Reduction, Comm, Stream> all_reduce{"ncclAllReduce"};
-  Function<const void*, void*, Count, Type, Reduction, int, Comm, Stream> reduce{"ncclReduce"};
-  Function<const void*, void*, Count, Type, Reduction, Comm, Stream> reduce_scatter{
+  Function<const void*, void*, Count, Type, Operator, Comm, Stream> all_reduce{"ncclAllReduce"};
+  Function<const void*, void*, Count, Type, Operator, int, Comm, Stream> reduce{"ncclReduce"};
+  Function<const void*, void*, Count, Type, Operator, Comm, Stream> reduce_scatter{
       "ncclReduceScatter"};
   Function<const void*, void*, Count, Type, int, Comm, Stream> broadcast{"ncclBroadcast"};
   Function<const void*, void*, Count, Type, Comm, Stream> all_gather{"ncclAllGather"};
+
+  Function<Operator*, void*, Type, int, Comm> create_premul_sum{"ncclRedOpCreatePreMulSum"};
+  Function<Operator, Comm> destroy_operator{"ncclRedOpDestroy"};
+
+  // Null before NCCL 2.19.
+  Function<void**, Count> allocate{"ncclMemAlloc"};
+  Function<void*> release{"ncclMemFree"};
+  Function<Comm, void*, Count, void**> register_buffer{"ncclCommRegister"};
+  Function<Comm, void*> deregister_buffer{"ncclCommDeregister"};
+
+  // Null before NCCL 2.27.
+  Function<Comm, void*, Count, void**, int> register_window{"ncclCommWindowRegister"};
+  Function<Comm, void*> deregister_window{"ncclCommWindowDeregister"};
 
   // Null before NCCL 2.28.
   Function<const void*, void*, Count, Type, Comm, Stream> all_to_all{"ncclAlltoAll"};

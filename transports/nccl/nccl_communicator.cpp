@@ -7,9 +7,10 @@
 
 namespace collbench {
 
-NcclCommunicator::NcclCommunicator(const nccl::Library& nccl, nccl::Comm comm, int position,
-                                   Device& device)
+NcclCommunicator::NcclCommunicator(const nccl::Library& nccl, const Tuning& tuning, nccl::Comm comm,
+                                   int position, Device& device)
     : nccl_(nccl),
+      tuning_(tuning),
       comm_(comm),
       position_(position),
       device_(device),
@@ -20,20 +21,65 @@ NcclCommunicator::NcclCommunicator(const nccl::Library& nccl, nccl::Comm comm, i
 
 // After a failure the communicator is left to the process's exit, as destroying it can hang.
 NcclCommunicator::~NcclCommunicator() {
-  if (std::uncaught_exceptions() == 0) nccl_.destroy.address(comm_);
+  if (std::uncaught_exceptions() > 0) return;
+  const bool is_window = tuning_.registration == Registration::kSymmetric;
+  if (registration_ != nullptr)
+    (is_window ? nccl_.deregister_window : nccl_.deregister_buffer).address(comm_, registration_);
+  nccl_.destroy.address(comm_);
+}
+
+std::string NcclCommunicator::why_untunable() const {
+  if (tuning_.registration == Registration::kSymmetric && nccl_.register_window.address == nullptr)
+    return "symmetric registration needs NCCL 2.27";
+  if (tuning_.registration == Registration::kLocal && nccl_.register_buffer.address == nullptr)
+    return "local registration needs NCCL 2.19";
+  if (tuning_.cta_policy == 2 && nccl_.version < 22800)
+    return "the zero CTA policy needs NCCL 2.28";
+  return tuning_.cta_policy && nccl_.version < nccl::kCtaPolicyVersion
+             ? "a CTA policy needs NCCL 2.27"
+             : "";
+}
+
+Buffer NcclCommunicator::allocate(Device& device, std::size_t bytes) {
+  const bool registers = tuning_.registration != Registration::kNone && why_untunable().empty();
+  if (nccl_.allocate.address == nullptr || !(registers || tuning_.is_like_nccl_tests))
+    return device.allocate(bytes);
+  void* data = nullptr;
+  nccl_(nccl_.allocate, &data, bytes);
+  // Unlike cudaFree, it need not wait for the GPU.
+  Buffer memory(static_cast<std::byte*>(data),
+                [&device, release = nccl_.release.address](std::byte* start) {
+                  device.synchronize();
+                  release(start);
+                });
+  if (registers) enrol({memory.get(), bytes});
+  return memory;
+}
+
+// Memory is registered with each communicator that uses it.
+void NcclCommunicator::enrol(std::span<std::byte> memory) {
+  memory_ = memory;
+  if (memory.empty()) return;
+  if (tuning_.registration == Registration::kLocal)
+    return nccl_.on(comm_, nccl_.register_buffer, comm_, memory.data(), memory.size(),
+                    &registration_);
+  nccl_.on(comm_, nccl_.register_window, comm_, memory.data(), memory.size(), &registration_,
+           nccl::kSymmetricWindow);
 }
 
 Support NcclCommunicator::support(const Call& call) const {
   const Traits& traits = call.traits();
-  const bool exchanges = call.collective == Collective::kPermute ||
-                         (traits.blocked() && traits.input == traits.output);
-  if (call.in_place && exchanges) return {"NCCL cannot send from and receive into one buffer"};
+  if (std::string why = why_untunable(); !why.empty()) return {std::move(why)};
+  if (call.exchanges_in_place()) return {"NCCL cannot send from and receive into one buffer"};
+  if (traits.ragged && tuning_.registration == Registration::kSymmetric)
+    return {"symmetric buffers must lie alike on all ranks, and a _v collective's do not"};
   if (!traits.reduces) return {};
   if (!nccl::native_type(call.dtype)) return {"NCCL cannot reduce 16-bit integers"};
   if (!nccl::is_float8(call.dtype)) return {};
   if (nccl_.version < nccl::kFloat8Version) return {"fp8 reductions need NCCL 2.24"};
   if (compute_capability_ < 90) return {"fp8 reductions need a GPU of compute capability 9.0"};
-  if (call.op == Op::kAvg && call.members == 1) return {"NCCL refuses an fp8 avg on one rank"};
+  if ((call.op == Op::kAvg || call.premultiplies) && call.members == 1)
+    return {"NCCL refuses to scale fp8 on one rank"};
   return {};
 }
 
@@ -45,24 +91,26 @@ std::unique_ptr<Operation> NcclCommunicator::prepare(const Call& call) {
 void NcclCommunicator::coalesce(const std::function<void()>& starts, bool /*overlapped*/) {
   nccl_(nccl_.group_start);
   starts();
-  nccl_(nccl_.group_end);
+  nccl_.on(comm_, nccl_.group_end);
 }
 
 // A network failure leaves the kernel spinning, and shows only as the communicator's error.
 void NcclCommunicator::wait() {
   while (!device_.idle()) {
-    nccl::Status status = 0;
-    nccl_(nccl_.get_async_error, comm_, &status);
-    nccl_.require(status, "a queued NCCL call");
+    nccl_.require(nccl_.settled(comm_), "a queued NCCL call");
     std::this_thread::yield();
   }
 }
 
 std::unique_ptr<Communicator> NcclCommunicator::split(int group, int position) {
   nccl::Comm part = nullptr;
-  nccl_(nccl_.split, comm_, group < 0 ? nccl::kNoColor : group, position, &part, nullptr);
+  // A non-blocking split shows its progress in the parent, and sets `part` only at its end.
+  nccl_.on(comm_, nccl_.split, comm_, group < 0 ? nccl::kNoColor : group, position, &part, nullptr);
   if (group < 0) return nullptr;
-  return std::make_unique<NcclCommunicator>(nccl_, part, position, device_);
+  nccl_.require(nccl_.settled(part), nccl_.split.name);
+  auto child = std::make_unique<NcclCommunicator>(nccl_, tuning_, part, position, device_);
+  child->enrol(memory_);
+  return child;
 }
 
 }  // namespace collbench

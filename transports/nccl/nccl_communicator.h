@@ -2,8 +2,10 @@
 
 #include <memory>
 
+#include <span>
 #include "transports/communicator.h"
 #include "transports/nccl/library.h"
+#include "transports/nccl/tuning.h"
 
 namespace collbench {
 
@@ -11,24 +13,32 @@ namespace collbench {
 class NcclCommunicator final : public Communicator {
  public:
   /// Takes over `comm`, in which this rank has `position`.
-  NcclCommunicator(const nccl::Library& nccl, nccl::Comm comm, int position, Device& device);
+  NcclCommunicator(const nccl::Library& nccl, const Tuning& tuning, nccl::Comm comm, int position,
+                   Device& device);
   NcclCommunicator(const NcclCommunicator&) = delete;
   NcclCommunicator& operator=(const NcclCommunicator&) = delete;
   ~NcclCommunicator() override;
 
   Support support(const Call& call) const override;
+  Buffer allocate(Device& device, std::size_t bytes) override;
   std::unique_ptr<Operation> prepare(const Call& call) override;
   void coalesce(const std::function<void()>& starts, bool overlapped) override;
   void wait() override;
   std::unique_ptr<Communicator> split(int group, int position) override;
 
  private:
+  std::string why_untunable() const;
+  void enrol(std::span<std::byte> memory);
+
   const nccl::Library& nccl_;
+  const Tuning& tuning_;
   nccl::Comm comm_;
   int position_;
   Device& device_;
   int compute_capability_;
   Buffer barrier_word_;
+  std::span<std::byte> memory_;
+  void* registration_ = nullptr;
 };
 
 }  // namespace collbench

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "transports/launch/environment.h"
 #include "transports/nccl/nccl_communicator.h"
 
 namespace collbench {
@@ -9,7 +10,9 @@ namespace {
 
 class NcclTransport final : public Transport {
  public:
-  explicit NcclTransport(const std::string& path) : nccl_(path) {}
+  NcclTransport(const std::string& path, const Tuning& tuning) : nccl_(path), tuning_(tuning) {
+    nccl_.is_non_blocking = tuning.is_non_blocking || variable("NCCL_COMM_BLOCKING") == "0";
+  }
 
   TransportInfo info() const override { return {nccl_.version_text(), nccl_.file}; }
 
@@ -18,18 +21,24 @@ class NcclTransport final : public Transport {
     if (ranks.index() == 0) nccl_(nccl_.get_unique_id, &id);
     id = unpack<nccl::UniqueId>(ranks.broadcast(pack(id)));
     nccl::Comm comm = nullptr;
-    nccl_(nccl_.init_rank, &comm, ranks.size(), id, ranks.index());
-    return std::make_unique<NcclCommunicator>(nccl_, comm, ranks.index(), device);
+    nccl::Config config;
+    if (tuning_.is_non_blocking) config.blocking = 0;
+    if (tuning_.cta_policy && (nccl_.version >= 22800 || *tuning_.cta_policy < 2))
+      config.cta_policy = *tuning_.cta_policy;
+    if (tuning_.is_like_nccl_tests) config.nvlink_centric_scheduling = 1;
+    nccl_.on(comm, nccl_.init_rank, &comm, ranks.size(), id, ranks.index(), &config);
+    return std::make_unique<NcclCommunicator>(nccl_, tuning_, comm, ranks.index(), device);
   }
 
  private:
   nccl::Library nccl_;
+  Tuning tuning_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> open_nccl_transport(const std::string& path) {
-  return std::make_unique<NcclTransport>(path);
+std::unique_ptr<Transport> open_nccl_transport(const std::string& path, const Tuning& tuning) {
+  return std::make_unique<NcclTransport>(path, tuning);
 }
 
 void allow_gpu_sharing(int process, bool all_on_one_host) {

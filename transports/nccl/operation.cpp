@@ -3,17 +3,17 @@
 namespace collbench::nccl {
 namespace {
 
-Reduction reduction_for(Op op) {
+Operator operator_for(Op op) {
   // clang-format off
   switch (op) {
-    case Op::kProd: return Reduction::kProd;
-    case Op::kMin: return Reduction::kMin;
-    case Op::kMax: return Reduction::kMax;
-    case Op::kAvg: return Reduction::kAvg;
+    case Op::kProd: return Operator::kProd;
+    case Op::kMin: return Operator::kMin;
+    case Op::kMax: return Operator::kMax;
+    case Op::kAvg: return Operator::kAvg;
     case Op::kSum: break;
   }
   // clang-format on
-  return Reduction::kSum;
+  return Operator::kSum;
 }
 
 }  // namespace
@@ -50,13 +50,24 @@ PreparedCall::PreparedCall(const Library& nccl, Comm comm, int position, Device&
       device_(device),
       call_(std::move(call)),
       barrier_word_(barrier_word),
-      element_bytes_(size_of(call_.dtype)) {
+      element_bytes_(size_of(call_.dtype)),
+      op_(operator_for(call_.op)) {
   const bool known = !is_float8(call_.dtype) || nccl_.version >= kFloat8Version;
   const std::optional<Type> type = known ? native_type(call_.dtype) : std::nullopt;
   // Types that this NCCL lacks are moved as bytes.
   type_ = type.value_or(Type::kUInt8);
   parts_ = type ? 1 : element_bytes_;
   if (!call_.traits().reduces) plan_messages();
+  if (!call_.premultiplies) return;
+  const int scalar = scalar_of(position);
+  std::uint64_t bits = format_of(call_.dtype).is_float()
+                           ? encode(call_.dtype, scalar)
+                           : static_cast<std::uint64_t>(std::int64_t{scalar});
+  nccl_(nccl_.create_premul_sum, &op_, &bits, type_, kHostScalar, comm_);
+}
+
+PreparedCall::~PreparedCall() {
+  if (call_.premultiplies) nccl_.destroy_operator.address(op_, comm_);
 }
 
 void PreparedCall::plan_messages() {
@@ -87,43 +98,42 @@ void PreparedCall::exchange(Buffers buffers) const {
   nccl_(nccl_.group_start);
   for (const auto& [peer, block] : sends_) {
     if (block.count == 0) continue;
-    nccl_(nccl_.send, buffers.input + block.offset * element_bytes_, block.count * parts_, type_,
-          peer, comm_, device_.stream());
+    nccl_.on(comm_, nccl_.send, buffers.input + block.offset * element_bytes_, block.count * parts_,
+             type_, peer, comm_, device_.stream());
   }
   for (const auto& [peer, block] : receives_) {
     if (block.count == 0) continue;
-    nccl_(nccl_.receive, buffers.output + block.offset * element_bytes_, block.count * parts_,
-          type_, peer, comm_, device_.stream());
+    nccl_.on(comm_, nccl_.receive, buffers.output + block.offset * element_bytes_,
+             block.count * parts_, type_, peer, comm_, device_.stream());
   }
-  nccl_(nccl_.group_end);
+  nccl_.on(comm_, nccl_.group_end);
 }
 
 void PreparedCall::start(Buffers buffers) {
   const Call& call = call_;
   const auto [in, out] = buffers;
   const std::size_t count = call.count * parts_;
-  const Reduction op = reduction_for(call.op);
   Stream stream = device_.stream();
   switch (call.collective) {
     case Collective::kAllReduce:
-      return nccl_(nccl_.all_reduce, in, out, count, type_, op, comm_, stream);
+      return nccl_.on(comm_, nccl_.all_reduce, in, out, count, type_, op_, comm_, stream);
     case Collective::kReduce:
-      return nccl_(nccl_.reduce, in, out, count, type_, op, call.root, comm_, stream);
+      return nccl_.on(comm_, nccl_.reduce, in, out, count, type_, op_, call.root, comm_, stream);
     case Collective::kReduceScatter:
-      return nccl_(nccl_.reduce_scatter, in, out, count, type_, op, comm_, stream);
+      return nccl_.on(comm_, nccl_.reduce_scatter, in, out, count, type_, op_, comm_, stream);
     case Collective::kBroadcast:
-      return nccl_(nccl_.broadcast, in, out, count, type_, call.root, comm_, stream);
+      return nccl_.on(comm_, nccl_.broadcast, in, out, count, type_, call.root, comm_, stream);
     case Collective::kAllGather:
-      return nccl_(nccl_.all_gather, in, out, count, type_, comm_, stream);
+      return nccl_.on(comm_, nccl_.all_gather, in, out, count, type_, comm_, stream);
     case Collective::kGather:
       if (nccl_.gather.address == nullptr) return exchange(buffers);
-      return nccl_(nccl_.gather, in, out, count, type_, call.root, comm_, stream);
+      return nccl_.on(comm_, nccl_.gather, in, out, count, type_, call.root, comm_, stream);
     case Collective::kScatter:
       if (nccl_.scatter.address == nullptr) return exchange(buffers);
-      return nccl_(nccl_.scatter, in, out, count, type_, call.root, comm_, stream);
+      return nccl_.on(comm_, nccl_.scatter, in, out, count, type_, call.root, comm_, stream);
     case Collective::kAllToAll:
       if (nccl_.all_to_all.address == nullptr) return exchange(buffers);
-      return nccl_(nccl_.all_to_all, in, out, count, type_, comm_, stream);
+      return nccl_.on(comm_, nccl_.all_to_all, in, out, count, type_, comm_, stream);
     case Collective::kAllGatherV:
     case Collective::kAllToAllV:
       return exchange(buffers);
@@ -132,8 +142,8 @@ void PreparedCall::start(Buffers buffers) {
       return exchange(buffers);
     case Collective::kBarrier:
       // NCCL has no barrier, but no rank has a sum before every rank has contributed.
-      return nccl_(nccl_.all_reduce, barrier_word_, barrier_word_, 1, Type::kInt32, Reduction::kSum,
-                   comm_, stream);
+      return nccl_.on(comm_, nccl_.all_reduce, barrier_word_, barrier_word_, 1, Type::kInt32,
+                      Operator::kSum, comm_, stream);
   }
 }
 

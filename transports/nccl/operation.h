@@ -18,6 +18,10 @@ class PreparedCall final : public Operation {
   PreparedCall(const Library& nccl, Comm comm, int position, Device& device, Call call,
                std::byte* barrier_word);
 
+  PreparedCall(const PreparedCall&) = delete;
+  PreparedCall& operator=(const PreparedCall&) = delete;
+  ~PreparedCall() override;
+
   void start(Buffers buffers) override;
 
  private:
@@ -38,6 +42,7 @@ class PreparedCall final : public Operation {
   std::byte* barrier_word_;
   std::size_t element_bytes_;
   Type type_;
+  Operator op_;
   std::size_t parts_;  ///< NCCL elements in one of ours.
   std::vector<Message> sends_;
   std::vector<Message> receives_;

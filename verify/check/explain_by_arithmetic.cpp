@@ -103,6 +103,8 @@ class Replay {
 }  // namespace
 
 std::optional<Explanation> explain_by_arithmetic(const Evidence& evidence) {
+  // Its terms are not its inputs, so a lost one would read as doubled.
+  if (evidence.scene.call.premultiplies) return std::nullopt;
   if (evidence.fault.segment.source != Flow::Source::kReduction || evidence.bits_each == 0)
     return {};
   const int members = evidence.scene.call.members;

@@ -59,7 +59,9 @@ std::optional<std::uint64_t> rank_tolerance(const Call& call) {
 GroupValues::Kind GroupValues::kind_of(Data data, const Call& call) {
   if (data == Data::kRank || data == Data::kOnes) return Kind::kConstant;
   if (!call.traits().reduces) return Kind::kMoved;
-  if (data == Data::kOverflow) return Kind::kWrapping;
+  // Flipping a bit negates only a float.
+  if (data == Data::kOverflow || (call.premultiplies && !format_of(call.dtype).is_float()))
+    return Kind::kWrapping;
   // Integers do not round, and their exact values are random already.
   const bool exact =
       data == Data::kOrdinal || (data == Data::kRandom && !format_of(call.dtype).is_float());
@@ -69,6 +71,8 @@ GroupValues::Kind GroupValues::kind_of(Data data, const Call& call) {
 std::string GroupValues::why_unverifiable(const Case& item, const Call& call,
                                           std::span<const int> ranks) {
   const bool is_float = format_of(call.dtype).is_float();
+  if (call.premultiplies && item.data != Data::kOrdinal)
+    return "premulsum takes only the default --data";
   switch (kind_of(item.data, call)) {
     case Kind::kMoved:
       return {};
@@ -100,6 +104,7 @@ GroupValues::GroupValues(const Case& item, const Call& call, std::span<const int
       data_(item.reshard ? Data::kEqual : item.data),
       kind_(kind_of(data_, call)),
       onto_zeros_(item.onto_zeros),
+      premultiplies_(call.premultiplies),
       key_(derive(key, ranks.front())) {
   const Format& format = format_of(dtype_);
   if (item.terms.tolerance && format.is_float()) {
@@ -116,7 +121,13 @@ Draw GroupValues::draw(std::uint64_t round) const {
 }
 
 Pattern GroupValues::input(int position, std::uint64_t round) const {
-  if (kind_ == Kind::kExact) return reduction_input(draw(round), op_, position);
+  if (kind_ == Kind::kExact) {
+    Pattern term = reduction_input(draw(round), op_, position);
+    const std::uint64_t signs = ~std::uint64_t{0} / term.element_mask()
+                                << (8 * term.element_bytes - 1);
+    if (premultiplies_ && scalar_of(position) < 0) term.flip ^= signs;
+    return term;
+  }
   if (kind_ == Kind::kConstant) {
     return constant_values(dtype_, encode(dtype_, data_ == Data::kRank ? ranks_[position] : 1));
   }

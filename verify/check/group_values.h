@@ -57,6 +57,7 @@ class GroupValues {
   Data data_;
   Kind kind_;
   bool onto_zeros_;
+  bool premultiplies_;
   std::uint64_t key_;
   Tolerance tolerance_ = {};  ///< A profile's.
   Pattern constant_result_ = {};

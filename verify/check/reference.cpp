@@ -43,6 +43,13 @@ void add_term(Total& total, Op op, T element, bool first) {
 }
 
 template <typename T>
+T scaled(T element, int scalar) {
+  return scalar == 1 ? element
+                     : combine<Op::kProd>(element,
+                                          narrow<T>(static_cast<decltype(widen(element))>(scalar)));
+}
+
+template <typename T>
 std::uint64_t bits_of(T element) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, &element, sizeof element);
@@ -76,7 +83,8 @@ class Checker {
     for (int member = 0; member < call_.members; ++member) {
       host_fill({bytes.data(), count, run.source_index + done, values.input(member, round_)});
       for (std::size_t i = 0; i < count; ++i)
-        add_term(totals[i], call_.op, elements[i], member == 0);
+        add_term(totals[i], call_.op,
+                 scaled(elements[i], call_.premultiplies ? scalar_of(member) : 1), member == 0);
     }
     device_.read(bytes, slots_.address(slot, run.place.offset + done));
     const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());

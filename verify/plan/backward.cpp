@@ -42,9 +42,10 @@ Case backward_of(const Case& forward) {
         fmt::format("the gradient of {} is no single collective", forward.name());
     return item;
   }
-  if (forward.traits().reduces && forward.op != Op::kSum && forward.op != Op::kAvg) {
+  if (forward.traits().reduces &&
+      (forward.premultiplies || (forward.op != Op::kSum && forward.op != Op::kAvg))) {
     item.terms.skip_reason =
-        fmt::format("the gradient of {} is no single collective", name_of(forward.op));
+        fmt::format("the gradient of {} is no single collective", forward.op_name());
     return item;
   }
   item.collective = *adjoint;

@@ -20,7 +20,9 @@ std::vector<Call> Case::calls_for(int members) const {
   if (traits().ragged) call.ragged_starts = skewed_starts(count, members, skew);
   if (collective == Collective::kPermute && !reshard) call.pairs = pairing.pairs_for(members);
   call.reversed = forward && collective == Collective::kAllToAllV;
-  call.overlapped = in_flight > 0 || coalesces();
+  call.overlapped = in_flight > 0 || coalesces() || aggregates();
+  call.premultiplies = premultiplies;
+  call.captured = graph;
   if (tensors.empty()) return {std::move(call)};
   std::vector<Call> calls(tensors.size(), call);
   for (std::size_t i = 0; i < calls.size(); ++i) {

@@ -63,6 +63,9 @@ struct Case {
   bool separate = false;  ///< The tensors are calls of their own, with nothing between them.
   int in_flight = 0;
   bool onto_zeros = false;
+  bool premultiplies = false;  ///< With `op` a sum.
+  int aggregate = 1;           ///< Calls that go to the library as one group.
+  bool graph = false;
   std::shared_ptr<const Case> forward = {};  ///< The case whose gradient this one is.
   /// If set, `collective` is a permute, which likewise has one buffer in and one out.
   std::shared_ptr<const Reshard> reshard = {};
@@ -75,6 +78,11 @@ struct Case {
   const Traits& traits() const { return traits_of(collective); }
   std::string_view name() const { return reshard ? "reshard" : name_of(collective); }
   bool coalesces() const { return tensors.size() > 1 && !separate && !terms.injection; }
+
+  bool aggregates() const { return aggregate > 1 && !terms.injection; }
+  std::string_view op_name() const {
+    return !traits().reduces ? "none" : premultiplies ? "premulsum" : name_of(op);
+  }
 
   /// One for each tensor.
   std::vector<Call> calls_for(int members) const;

@@ -59,6 +59,8 @@ Qualifiers options_of(const Case& item, bool shorten) {
   if (item.separate) list.emplace_back("coalesce", "no");
   if (item.in_flight > 0) list.emplace_back("in_flight", std::to_string(item.in_flight));
   if (item.onto_zeros) list.emplace_back("onto", "zeros");
+  if (item.aggregate > 1) list.emplace_back("aggregate", std::to_string(item.aggregate));
+  if (item.graph) list.emplace_back("graph", "yes");
   if (const auto& reshard = item.reshard) {
     list.insert(list.end(), {{"mesh", reshard->mesh_text()},
                              {"global_shape", shape_text(reshard->global())},
@@ -72,7 +74,7 @@ Result named_result(const Case& item) {
   return {.id = "",
           .collective = std::string(item.name()),
           .dtype = std::string(dtype_text(item)),
-          .op = std::string(item.traits().reduces ? name_of(item.op) : "none"),
+          .op = std::string(item.op_name()),
           .bytes = item.bytes,
           .in_place = item.in_place,
           .qualifiers = item.qualifiers()};
@@ -102,7 +104,7 @@ std::string Case::command() const {
   }
   std::string text(name());
   if (traits().has_data() && tensors.empty()) text += fmt::format(" -d {}", name_of(dtype));
-  if (traits().reduces) text += fmt::format(" -o {}", name_of(op));
+  if (traits().reduces) text += fmt::format(" -o {}", op_name());
   if (traits().has_data() && tensors.empty() && !form && !reshard)
     text += fmt::format(" --sizes {}", bytes);
   if (in_place) text += " --placement in";

@@ -12,6 +12,12 @@ enum class Timing : std::uint8_t { kPipelined, kIsolated };
 std::string_view name_of(Timing timing);
 Timing parse_timing(std::string_view word);
 
+/// Whose time a sample has.
+enum class Combining : std::uint8_t { kSlowest, kMean, kFastest, kFirst };
+
+std::string_view name_of(Combining combining);
+Combining parse_combining(std::string_view word);
+
 constexpr std::uint64_t kMostCalls = 10'000'000;
 
 /// How every case of a run is measured.
@@ -21,6 +27,12 @@ struct Settings {
   std::optional<std::uint64_t> warmup = {};
   /// Where no number of calls is given, a case ends after this long however few its samples.
   std::chrono::nanoseconds patience = std::chrono::nanoseconds::max();
+  bool uses_host_clock = false;
+  Combining combining = Combining::kSlowest;
+  /// The most calls in a pipelined sample, and the bytes that their inputs may have on a GPU.
+  std::uint64_t batch_calls = 20;
+  std::optional<std::uint64_t> gpu_batch_bytes = {};
+  bool skips_what_does_not_fit = false;
   bool check = true;
   bool dump = false;
   std::optional<std::uint64_t> seed = {};

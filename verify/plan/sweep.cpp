@@ -83,7 +83,14 @@ std::vector<Case> variants_of(const Case& base, const Sweep& sweep) {
   multiply(cases, &Case::data, sweep.data);
   multiply(cases, &Case::in_flight, sweep.in_flight);
   multiply(cases, &Case::dtype, sweep.dtypes);
-  if (traits.reduces) multiply(cases, &Case::op, sweep.ops);
+  multiply(cases, &Case::aggregate, sweep.aggregates);
+  multiply(cases, &Case::graph, sweep.graphs);
+  if (traits.reduces) {
+    std::vector<Case> scaled = cases;
+    multiply(scaled, &Case::premultiplies, std::vector(sweep.premul_sum ? 1 : 0, true));
+    multiply(cases, &Case::op, sweep.ops);
+    cases.insert(cases.end(), scaled.begin(), scaled.end());
+  }
   multiply(cases, &Case::in_place, sweep.in_place);
   return cases;
 }
@@ -175,7 +182,8 @@ std::string why_impossible(const Case& item) {
       item.form && item.steps_for(item.calls_for(partition.largest).front()).size() > 1;
   if (packs && item.in_place)
     return "an inner dimension is packed into another buffer, so not in place";
-  if (packs && item.in_flight > 0)
+  if (item.in_flight > 0 && item.aggregate > 1) return "calls are either in flight or aggregated";
+  if (packs && (item.in_flight > 0 || item.aggregate > 1))
     return "an inner dimension is packed around each call, so not in flight";
   return {};
 }

@@ -36,6 +36,9 @@ struct Sweep {
   std::vector<int> in_flight = {0};
   bool onto_zeros = false;
   bool backward = false;
+  bool premul_sum = false;  ///< One more of the `ops`.
+  std::vector<int> aggregates = {1};
+  std::vector<bool> graphs = {false};
 };
 
 /// The sweep's cases for a world with these hosts by rank, each once. Those that no

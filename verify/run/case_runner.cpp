@@ -29,6 +29,7 @@ Support weakest(const std::vector<Support>& all) {
 
 Support CaseRunner::support_for(const Case& item) const {
   if (!item.terms.skip_reason.empty()) return {item.terms.skip_reason};
+  if (item.graph && item.terms.injection) return {"a fault cannot be injected into a graph"};
   const int group = item.partition->places[rank_.ordinal()].group;
   if (group < 0) return {};
   const Group& ranks = item.partition->groups[group];
@@ -57,8 +58,14 @@ Support CaseRunner::support_for(const Case& item) const {
 
 int CaseRunner::longest_batch_for(const Case& item) const {
   if (item.in_flight > 0) return item.in_flight;
-  return longest_batch(item.bytes + item.offset * size_of(item.dtype), rank_.device.batch_bytes(),
-                       rank_.settings);
+  const Settings& settings = rank_.settings;
+  const std::uint64_t room = rank_.device.stream() != nullptr
+                                 ? settings.gpu_batch_bytes.value_or(rank_.device.batch_bytes())
+                                 : rank_.device.batch_bytes();
+  return std::max(longest_batch(item.bytes + item.offset * size_of(item.dtype), room, settings) /
+                      item.aggregate,
+                  1) *
+         item.aggregate;
 }
 
 std::uint64_t CaseRunner::bytes_for(const Case& item) const {
@@ -75,7 +82,11 @@ Result CaseRunner::run(const Case& item) {
   Result result = item.blank_result();
   rank_.pulse.enter(result.id);
   if (recorder_ != nullptr) recorder_->update(result);
-  const Support support = decide(rank_.control, support_for(item), weakest);
+  const bool is_too_large =
+      rank_.settings.skips_what_does_not_fit && bytes_for(item) > rank_.memory_bytes;
+  const Support support =
+      decide(rank_.control, is_too_large ? Support{"it does not fit in memory"} : support_for(item),
+             weakest);
   if (!support.skip_reason.empty()) {
     result.reason = support.skip_reason;
     return result;

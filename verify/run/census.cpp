@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include <unistd.h>
+#include <array>
 #include "kernels/base/text.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/machine.h"
@@ -58,6 +60,19 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry>
   return warnings;
 }
 
+std::map<std::string, std::string> options_of(const Launch& launch, const Settings& settings) {
+  std::map<std::string, std::string> options;
+  const Tuning& tuning = launch.tuning;
+  if (tuning.registration != Registration::kNone)
+    options["register"] = tuning.registration == Registration::kLocal ? "local" : "symmetric";
+  if (tuning.is_non_blocking) options["init"] = "non-blocking";
+  if (tuning.cta_policy)
+    options["cta-policy"] = std::array{"default", "efficiency", "zero"}.at(*tuning.cta_policy);
+  if (settings.uses_host_clock) options["clock"] = "host";
+  if (settings.combining != Combining::kSlowest) options["combine"] = name_of(settings.combining);
+  return options;
+}
+
 }  // namespace
 
 std::string crowding(std::span<const Entry> entries) {
@@ -84,7 +99,7 @@ std::string crowding(std::span<const Entry> entries) {
 
 Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes) {
   const DeviceInfo info = device.info();
-  return {{host, cpu_binding(), info.name, info.uuid, info.pci_address},
+  return {{host, cpu_binding(), info.name, info.uuid, info.pci_address, info.index, getpid()},
           needed_bytes,
           device.available_bytes(),
           machine_id()};
@@ -117,6 +132,7 @@ Setup initial_setup(const Launch& launch, const Settings& settings,
           .shared_gpu = launch.share_gpu,
           .timing = std::string(name_of(settings.timing)),
           .checked = settings.check,
+          .options = options_of(launch, settings),
           .settings = library_settings()};
 }
 
@@ -131,6 +147,7 @@ void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries
     const CudaStatus cuda = cuda_status();
     setup.cuda_runtime = cuda.runtime_version;
     setup.cuda_driver = cuda.driver_version;
+    setup.nvidia_driver = nvidia_driver_version();
   }
   for (const Entry& entry : entries) setup.ranks.push_back(entry.info);
   for (std::string& warning : warnings_for(setup, entries, cases))

@@ -22,7 +22,7 @@ struct Entry {
 
 void fields(auto& wire, Entry& e) {
   wire(e.info.host, e.info.cpu_binding, e.info.device, e.info.gpu_uuid, e.info.gpu_pci_address,
-       e.needed_bytes, e.available_bytes, e.machine);
+       e.info.gpu_index, e.info.pid, e.needed_bytes, e.available_bytes, e.machine);
 }
 
 Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes);

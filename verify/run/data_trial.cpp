@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <map>
 #include "verify/run/operand.h"
 #include "verify/run/trial.h"
 
@@ -56,21 +57,20 @@ class DataTrial final : public Trial {
   }
 
   std::chrono::nanoseconds run(Batch batch) override {
-    const bool overlapped = case_.in_flight > 0;
-    const bool coalesces = case_.coalesces();
-    int slot = 0;
-    const auto start_all = [&] {
-      for (Operand& operand : operands_) operand.start(slot);
-    };
+    // A graph has its slots' addresses, so each replay works on whatever they have been refilled
+    // with.
+    std::function<void()>* const replay = case_.graph ? &graphs_[batch.calls] : nullptr;
+    if (replay != nullptr && !*replay) *replay = rank_.device.capture([&] { queue(batch.calls); });
+    const bool on_device = !rank_.settings.uses_host_clock;
     rank_.line_up();
     rank_.pulse.reach(Stage::kCalling, batch);
-    rank_.device.mark();
-    for (; slot < batch.calls; ++slot)
-      coalesces ? group_.coalesce(start_all, overlapped) : start_all();
-    if (overlapped) group_.wait();
-    rank_.device.mark();
+    const auto start = std::chrono::steady_clock::now();
+    if (on_device) rank_.device.mark();
+    replay != nullptr ? (*replay)() : queue(batch.calls);
+    if (case_.in_flight > 0) group_.wait();
+    if (on_device) rank_.device.mark();
     group_.wait();
-    return rank_.device.take_marks().back();
+    return on_device ? rank_.device.take_marks().back() : std::chrono::steady_clock::now() - start;
   }
 
   Closing close(std::uint64_t rounds) override {
@@ -86,6 +86,19 @@ class DataTrial final : public Trial {
   }
 
  private:
+  void queue(int calls) {
+    const int step = case_.aggregates() ? case_.aggregate : 1;
+    int first = 0;
+    const auto start_all = [&] {
+      for (int slot = first; slot < first + step; ++slot) {
+        for (Operand& operand : operands_) operand.start(slot);
+      }
+    };
+    for (; first < calls; first += step)
+      case_.coalesces() || step > 1 ? group_.coalesce(std::cref(start_all), case_.in_flight > 0)
+                                    : start_all();
+  }
+
   void check(Operand& operand, Batch done, Batch next) {
     if (operand.slots().values().needs_reference() && operand.slots().layout().output_is_written) {
       for (int slot = 0; slot < done.calls; ++slot) check_by_reference(operand, done, slot);
@@ -139,6 +152,8 @@ class DataTrial final : public Trial {
   const Case& case_;
   Communicator& group_;
   std::vector<Operand> operands_;
+  std::map<int, std::function<void()>>
+      graphs_;  ///< By their calls. NCCL cannot shut down while one lives.
   Findings findings_;
   RankDump dump_;
   int described_ = 0;

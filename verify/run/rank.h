@@ -23,6 +23,7 @@ struct Rank {
   std::span<const std::string> hosts;
   std::uint64_t seed;
   std::byte* memory = nullptr;
+  std::uint64_t memory_bytes = 0;
   bool ranks_wait_for_cpus = false;  ///< Known only on rank 0.
   std::unique_ptr<Operation> barrier = world.prepare({});
   /// In the order of their making, which is the same on all ranks, as freeing one is collective.

@@ -2,12 +2,27 @@
 
 #include <algorithm>
 
+#include <numeric>
 #include "reports/records/statistics.h"
 
 namespace collbench {
 namespace {
 
 constexpr std::size_t kSamplesKept = 1000;
+
+/// In microseconds. No call takes no time, whatever a coarse clock says.
+double combined(const Group& ranks, std::span<const std::chrono::nanoseconds> laps,
+                Combining combining) {
+  const auto lap = [&](int rank) {
+    return static_cast<double>(std::max<std::int64_t>(laps[rank].count(), 1)) / 1e3;
+  };
+  if (combining == Combining::kFirst) return lap(ranks.front());
+  if (combining == Combining::kMean)
+    return std::transform_reduce(ranks.begin(), ranks.end(), 0.0, std::plus{}, lap) /
+           static_cast<double>(ranks.size());
+  const auto [fastest, slowest] = std::ranges::minmax(ranks, {}, lap);
+  return lap(combining == Combining::kFastest ? fastest : slowest);
+}
 
 /// At most kSamplesKept, evenly spaced.
 std::vector<double> thinned(const std::vector<double>& samples) {
@@ -22,7 +37,7 @@ Referee::Referee(const Case& item, const Settings& settings, int longest_batch,
                  std::span<const std::string> hosts)
     : case_(item),
       settings_(settings),
-      schedule_(settings, longest_batch, item.in_flight > 0),
+      schedule_(settings, longest_batch, item.in_flight > 0 ? item.in_flight : item.aggregate),
       result_(item.blank_result()),
       errors_(item, hosts) {}
 
@@ -44,10 +59,7 @@ Batch Referee::next_batch(Batch batch, std::span<const std::chrono::nanoseconds>
     totals_.resize(laps.size());
     std::ranges::transform(totals_, laps, totals_.begin(), std::plus{});
     for (std::size_t group = 0; group < groups.size(); ++group) {
-      // No call takes no time, whatever a coarse clock says.
-      std::chrono::nanoseconds time(1);
-      for (const int rank : groups[group]) time = std::max(time, laps[rank]);
-      samples_[group].push_back(static_cast<double>(time.count()) / 1e3 / batch.calls);
+      samples_[group].push_back(combined(groups[group], laps, settings_.combining) / batch.calls);
       slowest_.back() = std::max(slowest_.back(), samples_[group].back());
     }
     result_.calls_per_sample = std::max<std::uint64_t>(result_.calls_per_sample, batch.calls);

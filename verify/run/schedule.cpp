@@ -10,9 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// As many calls as nccl-tests times together.
-constexpr std::uint64_t kMostCallsInBatch = 20;
-
 // The rule where the user gives no numbers.
 constexpr std::uint64_t kWarmupCalls = 5;
 constexpr auto kWarmupBudget = 10ms;
@@ -32,7 +29,7 @@ bool is_steady(std::span<const double> samples, Timing timing) {
 
 int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings& settings) {
   if (settings.timing == Timing::kIsolated) return 1;
-  const std::uint64_t most = std::min(kMostCallsInBatch, settings.iters.value_or(kMostCalls));
+  const std::uint64_t most = std::min(settings.batch_calls, settings.iters.value_or(kMostCalls));
   return static_cast<int>(
       std::clamp<std::uint64_t>(batch_bytes / std::max<std::uint64_t>(bytes, 1), 1, most));
 }
@@ -40,8 +37,10 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
 int Schedule::batch_towards(std::uint64_t wanted, std::uint64_t done) const {
   if (done >= wanted) return 0;
   // Batches of like length, as a short last one would read slower than the rest.
-  const std::uint64_t batches = (wanted - done + longest_ - 1) / longest_;
-  return whole_batches_ ? longest_ : static_cast<int>((wanted - done + batches - 1) / batches);
+  const std::uint64_t steps = (wanted - done + step_ - 1) / step_;
+  const std::uint64_t most = longest_ / step_;
+  const std::uint64_t batches = (steps + most - 1) / most;
+  return static_cast<int>((steps + batches - 1) / batches) * step_;
 }
 
 int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {

@@ -15,9 +15,9 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
 /// Decides how long each batch of a case is, and when there have been enough.
 class Schedule {
  public:
-  /// With `whole_batches`, numbers of calls are rounded up so that each batch is the longest.
-  Schedule(const Settings& settings, int longest, bool whole_batches = false)
-      : settings_(settings), longest_(longest), whole_batches_(whole_batches) {}
+  /// Numbers of calls are rounded up so that each batch is a multiple of `step`, as `longest` is.
+  Schedule(const Settings& settings, int longest, int step = 1)
+      : settings_(settings), longest_(longest), step_(step) {}
 
   /// The batch after the last one given; empty at the end. `samples` has a time for each timed
   /// batch so far. The first answer does not depend on the arguments.
@@ -35,7 +35,7 @@ class Schedule {
 
   const Settings& settings_;
   int longest_;
-  bool whole_batches_;
+  int step_;
   std::uint64_t warmup_calls_ = 0;
   std::uint64_t timed_calls_ = 0;
   std::chrono::nanoseconds warmup_time_ = {};

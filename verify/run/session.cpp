@@ -32,6 +32,8 @@ std::vector<Fact> facts_of(const Session& session) {
           {"--warmup", number(settings.warmup)},
           {"--seed", number(settings.seed)},
           {"--check", settings.check ? "all" : "none"},
+          {"the options that set NCCL up or take times",
+           fmt::format("{}", fmt::join(session.setup.options, " "))},
           {"--dump", settings.dump ? "one" : "none"},
           {"the options that choose cases",
            fmt::format("{} from {} (plan {:08x})", counted(session.cases.size(), "case"),
@@ -42,9 +44,12 @@ std::vector<Fact> facts_of(const Session& session) {
 Relaunch relaunch_for(const Session& session, std::uint64_t seed) {
   const Launch& launch = session.job.launch();
   const std::vector<std::string>& hosts = session.job.hosts();
-  Relaunch relaunch{shell_word(program_invocation_name),
-                    fmt::format("--transport {} --ranks {} --seed {}", name_of(launch.transport),
-                                launch.ranks(), seed)};
+  Relaunch relaunch{
+      std::string_view(program_invocation_short_name).find("_perf") == std::string_view::npos
+          ? shell_word(program_invocation_name)
+          : "collbench",
+      fmt::format("--transport {} --ranks {} --seed {}", name_of(launch.transport), launch.ranks(),
+                  seed)};
   const bool has_mpi_gpus = launch.launcher.can_start_mpi() && launch.device == DeviceKind::kCuda;
   if (has_mpi_gpus || (launch.launcher.can_start_mpi() &&
                        std::ranges::count(hosts, hosts.front()) < launch.ranks())) {
@@ -52,7 +57,11 @@ Relaunch relaunch_for(const Session& session, std::uint64_t seed) {
         fmt::format("{} -n {} {}", launch.launcher.name, launch.processes, relaunch.program);
   }
   if (has_mpi_gpus) relaunch.options += fmt::format(" -g {}", launch.ranks_per_process);
+  if (launch.device == DeviceKind::kCuda && launch.transport != TransportKind::kNccl)
+    relaunch.options += " --device cuda";
   if (launch.share_gpu) relaunch.options += " --share-gpu";
+  for (const auto& [name, value] : session.setup.options)
+    relaunch.options += fmt::format(" --{} {}", name, value);
   if (!launch.nccl_library.empty())
     relaunch.options += " --nccl-lib " + shell_word(launch.nccl_library);
   if (session.settings.timing == Timing::kIsolated) relaunch.options += " --timing isolated";
@@ -72,8 +81,8 @@ class RankMain {
   int run() {
     step("set-up (opening the device)",
          [&] { device_ = session_.job.open_device(control_.index()); });
-    if (const Launch& launch = session_.job.launch();
-        launch.device == DeviceKind::kCuda && !launch.share_gpu)
+    const Launch& launch = session_.job.launch();
+    if (launch.device == DeviceKind::kCuda && !launch.share_gpu)
       require_own_gpus(control_, device_->info().uuid, session_.job.hosts());
     pulse_.enter("set-up (connecting)");
     world_ = session_.job.transport().connect(control_, *device_);
@@ -83,9 +92,21 @@ class RankMain {
         rank, recorder_, recorder_ != nullptr ? relaunch_for(session_, seed_) : Relaunch{});
     std::uint64_t bytes =
         std::max<std::uint64_t>(session_.campaign ? session_.campaign->bytes(rank) : 0, 256);
-    for (const Case& item : session_.cases) bytes = std::max(bytes, runner.bytes_for(item));
+    const bool may_skip =
+        session_.settings.skips_what_does_not_fit && launch.device == DeviceKind::kCuda;
+    // The library needs some of a GPU's memory too.
+    const std::uint64_t room = may_skip ? device_->available_bytes() / 16 * 15 : ~std::uint64_t{0};
+    for (const Case& item : session_.cases) {
+      if (const std::uint64_t needed = runner.bytes_for(item); needed <= room)
+        bytes = std::max(bytes, needed);
+    }
+    // A window has the same size on every rank, in whole pages.
+    if (launch.tuning.registration != Registration::kNone)
+      bytes = decide(control_, (bytes + 4095) / 4096 * 4096,
+                     [](const auto& all) { return std::ranges::max(all); });
     begin(bytes);
     rank.memory = memory_.get();
+    rank.memory_bytes = bytes;
 
     if (session_.campaign) session_.campaign->run(session_.cases, rank, runner, recorder_);
     for (const Case& item : session_.campaign ? std::span<const Case>() : session_.cases) {
@@ -117,7 +138,7 @@ class RankMain {
     if (!refusal.empty()) throw SharedError(refusal, true);
     step("set-up (allocating)", [&] {
       pulse_.allow(allowance_for(bytes) / 10);
-      memory_ = device_->allocate(bytes);
+      memory_ = world_->allocate(*device_, bytes);
     });
     all_or_none(control_, [&] {
       if (recorder_ == nullptr) return;

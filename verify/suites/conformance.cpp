@@ -182,6 +182,7 @@ class Suite {
                               .in_place = both_placements(),
                               .tensor_lists = {mixed},
                               .in_flight = {0, 3}});
+    add("aggregated-calls", {.collectives = all_collectives(), .sizes = {67}, .aggregates = {3}});
     add("mixed-sizes-back-to-back", {.collectives = whole,
                                      .in_place = both_placements(),
                                      .tensor_lists = {mixed},

@@ -139,7 +139,7 @@ std::string pair_map(const Health& health) {
   }
   const int hosts = static_cast<int>(members * side);
   return figure(
-      "Bus bandwidth of each pair, GB/s. Darker is faster, amber is slow, red is wrong and blank "
+      "Bus bandwidth of each pair, GB/s. Bluer is faster, amber is slow, red is wrong and blank "
       "is untried",
       left + hosts + 4, hosts + left * 0.8, body);
 }

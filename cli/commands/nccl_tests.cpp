@@ -1,0 +1,91 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "cli/commands/commands.h"
+#include "cli/drive.h"
+#include "cli/nccl_tests/cases.h"
+
+namespace collbench {
+namespace {
+
+constexpr int kBadUsage = 6;
+
+void set_launch(const PerfRun& run, LaunchOptions& launch) {
+  launch.transport = parse_transport(variable("COLLBENCH_TRANSPORT").value_or("nccl"));
+  const int ranks = run.threads * run.gpus;
+  if (launch.transport == TransportKind::kAuto)
+    throw UsageError("COLLBENCH_TRANSPORT must be nccl, local or mpi");
+  if (launch.transport == TransportKind::kNccl) {
+    launch.gpus = ranks;
+    launch.tuning.is_like_nccl_tests = true;
+    return;
+  }
+  launch.device = DeviceKind::kCpu;
+  launch.first_gpu.reset();
+  if (ranks > 1 || find_launcher().kind == Launcher::Kind::kNone) launch.ranks = ranks;
+}
+
+void set_calls(const PerfRun& run, Settings& settings) {
+  settings.batch_calls = std::uint64_t{1} * run.iters * run.aggregated;
+  settings.iters = settings.batch_calls * std::max(run.graph_launches, 1);
+  if (settings.iters > kMostCalls)
+    throw UsageError(fmt::format("-n, -m and -G come to over {} calls", kMostCalls));
+  // nccl-tests makes one untimed call at each size, whatever -w says.
+  settings.warmup = std::max(run.warmup, 1);
+  // Each call has buffers of its own, which limits how many are queued before a wait.
+  settings.batch_calls = std::min<std::uint64_t>(settings.batch_calls, 4096);
+  settings.gpu_batch_bytes = std::uint64_t{1} << 30;
+  settings.skips_what_does_not_fit = true;
+  if (run.blocking != 0) settings.timing = Timing::kIsolated;
+}
+
+/// nccl-tests never replaces a file.
+std::string free_name(const std::string& path) {
+  std::string name = path;
+  for (int tried = 0; std::filesystem::exists(name); ++tried)
+    name = fmt::format("{}.{}", path, tried);
+  return name;
+}
+
+int perf_code(int code, int failure_code) {
+  if (code == exit_code(Verdict::kWrong) || code == exit_code(Verdict::kSlow)) return 7;
+  if (code == exit_code(Verdict::kInconclusive)) return PerfRefusal::kNotImplemented;
+  return code == exit_code(Verdict::kError) ? failure_code
+         : code == kUsageExitCode           ? kBadUsage
+                                            : code;
+}
+
+int run_perf(const Words& arguments) {
+  PerfFlags flags = parse_perf_flags({arguments.begin() + 1, arguments.end()});
+  const PerfRun& run = flags.run;
+  Request request{.options = flags.options, .least_mean_busbw = flags.least_busbw};
+  set_launch(run, request.options.launch);
+  set_calls(run, request.options.settings);
+  const bool is_mpi = request.options.launch.transport == TransportKind::kMpi;
+  if (is_mpi) flags.run.threads = flags.run.gpus = 1;
+  // A process that only starts mpirun must leave the name free for rank 0.
+  const OutputFormat json{"output_file", "", [&] { return nccl_tests_json_writer(run); }};
+  if (!flags.json_path.empty() && !(is_mpi && find_launcher().kind == Launcher::Kind::kNone))
+    output_option(json, request.options.outputs).apply({free_name(flags.json_path)});
+  request.plan = [&](std::span<const std::string> hosts) {
+    return perf_cases(flags, static_cast<int>(hosts.size()), run.threads * run.gpus);
+  };
+  request.view = [&] { return nccl_tests_view(run); };
+  request.translate_code = [&](int code) { return perf_code(code, *run.failure_code); };
+  return drive(request, arguments);
+}
+
+}  // namespace
+
+int nccl_tests_command(const Words& arguments) try {
+  return run_perf(arguments);
+} catch (const std::exception& error) {
+  const int code = refuse(error);
+  const auto* const refusal = dynamic_cast<const PerfRefusal*>(&error);
+  return variable(kSupervisedVariable) ? code
+         : refusal != nullptr          ? refusal->code()
+                                       : perf_code(code, 1);
+}
+
+}  // namespace collbench

@@ -1,0 +1,35 @@
+include(GNUInstallDirs)
+
+# A site's own MPI is seldom on the loader's path.
+set_target_properties(collbench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS collbench COMPONENT collbench)
+
+# Off the PATH, so that they shadow nothing until a script is pointed at them.
+set(links ${CMAKE_INSTALL_LIBEXECDIR}/collbench/nccl-tests)
+file(RELATIVE_PATH program /prefix/${links} /prefix/${CMAKE_INSTALL_BINDIR}/collbench)
+collbench_make_links(${PROJECT_BINARY_DIR}/installed-links ${program})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/installed-links/ DESTINATION ${links} COMPONENT collbench)
+
+install(FILES docs/report.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/collbench
+  COMPONENT collbench)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/collbench USE_SOURCE_PERMISSIONS
+  COMPONENT collbench)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT collbench)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT collbench)
+install(FILES packaging/collbench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT collbench)
+install(FILES packaging/completion.bash RENAME collbench
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT collbench)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_CONTACT "The collbench project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Times collectives over NCCL and MPI, and checks every call")
+set(CPACK_STRIP_FILES ON)
+# Dependencies that were fetched have install rules of their own, which this leaves out.
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};collbench;collbench;/")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(MPI_CXX_FOUND)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin | mpich")
+endif()
+include(CPack)

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Completion for collbench. Options come from the program's own help, so they cannot go stale.
+
+_collbench() {
+  local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} words=
+  local collectives='all_reduce reduce broadcast all_gather all_gather_v gather scatter
+    reduce_scatter all_to_all all_to_all_v collective_permute barrier'
+  if ((COMP_CWORD == 1)); then
+    words="all $collectives $("$1" --help | awk '$1 == "collbench" && $2 ~ /^[a-z]/ {print $2}')"
+  elif [[ $current == -* ]]; then
+    words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -E '^ +-' | grep -oE -- '--[a-z_-]+')
+  else
+    case $previous in
+      nccl-tests | --collective) words=$collectives ;;
+      --transport) words='auto local mpi nccl' ;;
+      --device) words='cpu cuda' ;;
+      --timing) words='pipelined isolated' ;;
+      --placement) words='out in both' ;;
+      -o | --ops) words='sum prod min max avg premulsum all' ;;
+      -d | --dtypes) words="all float{16,32,64} bfloat16 float8_{e4m3,e5m2} {u,}int{8,16,32,64}" ;;
+    esac
+  fi
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current" | sort -u)
+}
+
+complete -o default -F _collbench collbench

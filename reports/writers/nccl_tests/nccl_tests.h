@@ -1,0 +1,79 @@
+#pragma once
+
+// The output of nccl-tests 2.19. Results come in twos: out of place, and then in place.
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <array>
+#include <optional>
+#include "reports/writers/formats.h"
+#include "reports/writers/view.h"
+
+namespace collbench {
+
+/// A command line of nccl-tests, with its defaults.
+struct PerfRun {
+  std::string program;
+  std::vector<std::string> arguments = {};
+  int threads = 1;
+  int gpus = 1;
+  std::uint64_t min_bytes = 32 << 20;
+  std::uint64_t max_bytes = 32 << 20;
+  std::uint64_t step_bytes = 1 << 20;
+  std::uint64_t step_factor = 1;
+  int warmup = 1;
+  int iters = 20;
+  int aggregated = 1;
+  int checks = 1;
+  int graph_launches = 0;
+  int unalign = 0;
+  int blocking = 0;
+  bool parallel_init = false;
+  bool timestamps = false;
+  std::function<std::uint64_t(int process)> group_of = [](int /*process*/) {
+    return std::uint64_t{0};
+  };
+
+  /// nccl-tests' exit code for a failure of the set-up or a library. A view sets it as it prints
+  /// one.
+  std::shared_ptr<std::atomic<int>> failure_code = std::make_shared<std::atomic<int>>(3);
+};
+
+std::unique_ptr<View> nccl_tests_view(PerfRun run);
+/// For -J.
+Writer nccl_tests_json_writer(PerfRun run);
+
+// What those two share.
+
+struct PerfRow {
+  struct Placement {
+    Figures figures;
+    std::optional<std::uint64_t> wrong;  ///< Empty for N/A.
+  };
+
+  std::uint64_t bytes;
+  std::uint64_t count;
+  std::string type;
+  std::string op;
+  int root;
+  std::array<Placement, 2> placements;
+};
+
+/// Empty for a case that could not run.
+std::optional<PerfRow> perf_row(const PerfRun& run, const Result& out, const Result& in);
+
+/// NCCL's number for its version; 0 for another library.
+int version_code(const Setup& setup);
+std::string pci_text(const RankInfo& rank);
+/// "2025-01-02 03:04:05".
+std::string local_time_text();
+/// Whether every case ran, which is when there is a footer.
+bool has_footer(const Report& report);
+std::size_t failed_checks(const Report& report);
+
+}  // namespace collbench
