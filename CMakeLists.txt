@@ -50,6 +50,11 @@ if(MPI_CXX_FOUND)
   endforeach()
 endif()
 
+if(COLLBENCH_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz-parsers tests/fuzz/parsers.cpp)
+  target_link_libraries(fuzz-parsers PRIVATE collbench_core collbench_gpu -fsanitize=fuzzer)
+endif()
+
 if(COLLBENCH_TESTS)
   add_subdirectory(tests)
 endif()

@@ -87,6 +87,9 @@ int drive_untranslated(const Request& request, const Words& arguments,
   const FileTime start = FileTime::clock::now();
   const RunOptions& options = request.options;
   const Launch launch = plan_launch_in_time(request, arguments, translate);
+  if (launch.share_gpu && (!options.limits.empty() || request.least_mean_busbw))
+    throw UsageError(
+        "ranks that share a GPU have no meaningful times, so they take no limit on speed");
   const bool starts_ranks = launch.launcher.kind == Launcher::Kind::kNone;
   if (starts_ranks) {
     const std::vector<Case> cases = plan_cases(request, Words(launch.ranks(), host_name()));

@@ -6,11 +6,11 @@
 #include <fstream>
 #include <system_error>
 
-#include <algorithm>
 #include "kernels/base/descriptor.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "reports/readers/json_report.h"
+#include "reports/records/verdict.h"
 #include "transports/launch/supervise.h"
 
 namespace collbench {
@@ -33,9 +33,12 @@ std::string complaint_in(const fs::path& log) {
 
 std::string with_report(std::string command, const fs::path& report) {
   const std::string word = shell_word(fs::absolute(report).string());
-  const std::size_t place = command.find("{report}");
-  return place == std::string::npos ? fmt::format("{} --json {}", trim(command), word)
-                                    : command.replace(place, 8, word);
+  constexpr std::string_view kPlace = "{report}";
+  if (command.find(kPlace) == std::string::npos)
+    return fmt::format("{} --json {}", trim(command), word);
+  for (std::size_t at = 0; (at = command.find(kPlace, at)) != std::string::npos; at += word.size())
+    command.replace(at, kPlace.size(), word);
+  return command;
 }
 
 }  // namespace
@@ -63,30 +66,34 @@ Launches::Outcome Launches::next(std::optional<Clock::time_point> deadline) {
   Report& own = outcome.report;
   own.source = report;
   const bool has_ended = own.verdict != Verdict::kIncomplete;
+  // Wrong data stays wrong, whatever then became of the launch.
+  if (has_wrong_data(own)) {
+    own.verdict = Verdict::kWrong;
+    return outcome;
+  }
   if (signal != 0 || is_late) {
     if (std::error_code none; !has_ended)
       rename(report, fs::path(report).replace_extension("unfinished"), none);
     return outcome;
   }
-  const std::string failure =
-      fmt::format("{} exited {}{}: {} (see {})", quote(command_), code,
-                  exists(report) ? "" : " with no report", complaint_in(log), log.string());
+  const std::string failure = fmt::format(
+      "{} exited {}{}: {} (see {})", shell_word(command_), code,
+      exists(report)
+          ? ""
+          : " with no report, so if it does not end in collbench, give that --json {report}",
+      complaint_in(log), log.string());
   if (!exists(report) && (code == kUsageExitCode || code == 0 || code == 127)) {
     // Nothing was measured, so the folder is left fit for the corrected command.
     const std::string cause = complaint_in(log);
     if (count_ == 1) remove(log);
     throw UsageError(code == 0 ? fmt::format("{} wrote no report; it must end in a collbench "
                                              "command, or have --json {{report}}",
-                                             quote(command_))
-                               : fmt::format("{} was refused: {}", quote(command_), cause));
+                                             shell_word(command_))
+                               : fmt::format("{} was refused: {}", shell_word(command_), cause));
   }
   if (!has_ended || (code != 0 && own.verdict <= Verdict::kUnchecked)) {
-    // Wrong data stays wrong, whatever then became of the launch.
-    const bool is_wrong = std::ranges::count(own.results, Status::kWrong, &Result::status) > 0;
-    own.verdict = is_wrong                               ? Verdict::kWrong
-                  : code == exit_code(Verdict::kTimeout) ? Verdict::kTimeout
-                                                         : Verdict::kError;
-    if (!is_wrong) own.summary = failure;
+    own.verdict = code == exit_code(Verdict::kTimeout) ? Verdict::kTimeout : Verdict::kError;
+    own.summary = failure;
   }
   return outcome;
 }

@@ -13,9 +13,6 @@ collectives:
       collbench gate --budget 5m --out launches --junit gate.xml --html gate.html
       --baseline "mpirun -np 2 --mca mca_base_param_files old.conf $SWEEP"
       --candidate "mpirun -np 2 --mca mca_base_param_files mca.conf $SWEEP"
-  # Too much noise to tell is a warning.
-  allow_failure:
-    exit_codes: 6
   artifacts:
     when: always
     paths: [gate.html, launches]

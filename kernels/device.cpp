@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-
 #include <stdexcept>
+
 #include "kernels/base/names.h"
 
 namespace collbench {

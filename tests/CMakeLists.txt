@@ -3,6 +3,10 @@ add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE collbench_core GTest::gtest GTest::gmock rapidcheck)
 target_compile_options(unit-tests PRIVATE -O1)
 
+# Only the fuzz preset can link it. This keeps it compiling.
+add_library(fuzz-entry OBJECT fuzz/parsers.cpp)
+target_link_libraries(fuzz-entry PRIVATE collbench_flags nlohmann_json::nlohmann_json)
+
 if(MPI_CXX_FOUND)
   add_library(corrupt-mpi MODULE faults/corrupt_mpi.cpp)
   target_link_libraries(corrupt-mpi PRIVATE collbench_flags MPI::MPI_CXX)

@@ -86,7 +86,9 @@ class Gate {
     std::array<Report, 2> pair;
     const std::size_t first = std::random_device()() % 2;
     for (const std::size_t side : {first, 1 - first}) {
+      const Clock::time_point start = Clock::now();
       auto [report, signal, is_late] = launches_.at(side).next(end_);
+      const Clock::duration took = Clock::now() - start;
       signal_ = signal;
       if (report.verdict >= Verdict::kError || signal != 0) {
         report.summary = report.verdict >= Verdict::kError
@@ -96,7 +98,13 @@ class Gate {
         stopped_ = std::move(report);
         return false;
       }
+      // The budget may cut any launch short, but one that is far overdue may have hung.
+      if (is_late && took > 3 * longest_ + std::chrono::seconds(2))
+        stopped_ = {Verdict::kInconclusive,
+                    fmt::format("the budget ended {} into a launch of the {}, which may have hung",
+                                readable_time(took), kSides.at(side))};
       if (is_late) return false;
+      longest_ = std::max(longest_, took);
       for (Result& result : report.results) result.samples_us = {};
       pair.at(side) = std::move(report);
     }
@@ -107,8 +115,9 @@ class Gate {
   std::array<Launches, 2> launches_;
   Criteria criteria_;
   Clock::time_point end_;
+  Clock::duration longest_ = {};
   std::array<std::vector<Report>, 2> sides_;
-  std::optional<Report> stopped_;  ///< By a launch that failed, or a signal.
+  std::optional<Report> stopped_;  ///< By a launch that failed or hung, or a signal.
   int signal_ = 0;
 };
 

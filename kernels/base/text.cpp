@@ -1,13 +1,13 @@
 #include "kernels/base/text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 
-#include <fmt/ranges.h>
 #include "kernels/base/errors.h"
 #include "kernels/pattern/noise.h"
 

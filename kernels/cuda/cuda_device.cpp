@@ -3,11 +3,11 @@
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <stdexcept>
 
-#include <algorithm>
 #include "kernels/base/text.h"
 #include "kernels/cuda/kernels.h"
 

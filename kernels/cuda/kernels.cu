@@ -2,6 +2,7 @@
 // kernels use no shared memory, barriers or shuffles.
 
 #include "kernels/cuda/kernels.h"
+
 #include "kernels/elements/arithmetic.h"
 
 namespace collbench::cuda {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
 
-#include <array>
 #include "kernels/base/text.h"
 #include "kernels/host/machine.h"
 #include "kernels/host/reduce.h"

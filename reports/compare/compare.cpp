@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
@@ -47,9 +48,8 @@ std::vector<double> logs_of(std::vector<double> values) {
 double tolerance_for(const Criteria& criteria, std::uint64_t bytes) {
   double share = 0.1;
   for (const bool is_ranged : {false, true}) {
-    for (const auto& [sizes, own] : criteria.tolerances) {
-      if (is_ranged ? sizes && sizes->first <= bytes && bytes <= sizes->second : !sizes)
-        share = own;
+    for (const Leeway& leeway : criteria.tolerances) {
+      if (is_ranged ? leeway.covers(bytes) : !leeway.sizes) share = leeway.share;
     }
   }
   return share;
@@ -66,7 +66,8 @@ Outcome outcome_between(std::optional<double> low, std::optional<double> high, d
 class Tests {
  public:
   Tests(Risks risks, bool is_paired)
-      : share_(is_paired ? 0.8 : 1),
+      : is_paired_(is_paired),
+        share_(is_paired ? 0.8 : 1),
         low_risk_(risks.low),
         apart_({share_ * risks.low, share_ * risks.high}),
         paired_({(1 - share_) * risks.low, (1 - share_) * risks.high}) {}
@@ -75,7 +76,7 @@ class Tests {
 
   Shift run(const std::vector<double>& before, std::vector<double> after) {
     const Shift apart = apart_.between(before, after);
-    if (share_ == 1 || before.size() != after.size()) return apart;
+    if (!is_paired_ || before.size() != after.size()) return apart;
     std::ranges::transform(after, before, after.begin(), std::minus{});
     const Shift paired = paired_.of_pairs(after);
     if (!paired.low || !paired.high || !apart.low || !apart.high) return apart;
@@ -88,6 +89,7 @@ class Tests {
   }
 
  private:
+  bool is_paired_;
   double share_;
   double low_risk_;
   ShiftFinder apart_;
@@ -140,13 +142,21 @@ Conclusion worst_launch(std::span<const Report> baseline, std::span<const Report
   for (const bool is_candidate : {true, false}) {
     for (const Report& launch : is_candidate ? candidate : baseline) {
       // A launch that was interrupted lacks cases, and the baseline's own limits are not on trial.
-      const Verdict verdict =
+      Verdict verdict =
           launch.verdict == Verdict::kIncomplete ? Verdict::kInconclusive : launch.verdict;
+      std::string says = launch.summary;
+      for (const std::string& warning : launch.setup.warnings) {
+        if (!is_candidate || verdict >= Verdict::kError || !warning.starts_with(kLostRunWarning))
+          continue;
+        verdict = Verdict::kError;
+        says = warning;
+      }
+      if (has_wrong_data(launch)) verdict = Verdict::kWrong;
       if (verdict <= std::max(worst.first, Verdict::kUnchecked) ||
           (!is_candidate && verdict == Verdict::kSlow))
         continue;
       worst = {verdict, fmt::format("the {}'s {} says: {}", is_candidate ? "candidate" : "baseline",
-                                    launch.source, launch.summary)};
+                                    launch.source, says)};
     }
   }
   return worst;
@@ -209,6 +219,14 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
       Contrast{.differences = differences_between(baseline, candidate, criteria.allowed)});
   const Side before(baseline);
   const Side after(candidate);
+  for (const Leeway& leeway : criteria.tolerances) {
+    const auto is_within = [&](const auto& entry) {
+      return leeway.covers(entry.second.results.front()->bytes);
+    };
+    if (leeway.sizes && std::ranges::none_of(before.series, is_within))
+      throw UsageError(fmt::format("--tolerance for {} to {} bytes matches no case of the baseline",
+                                   leeway.sizes->first, leeway.sizes->second));
+  }
   // Any one case can raise an alarm, so they share that risk. A pass needs them all, so they need
   // not.
   const Risks risks{
@@ -225,7 +243,11 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
                       .baseline_launches = static_cast<int>(old.times_us.size()),
                       .baseline_us = median_of(old.times_us)});
     const auto found = after.series.find(id);
-    if (found == after.series.end()) continue;
+    // A case that most of the candidate's launches lack, where the baseline's do not, is missing
+    // too.
+    if (found == after.series.end() || 2 * found->second.times_us.size() * baseline.size() <
+                                           old.times_us.size() * candidate.size())
+      continue;
     judge(row, old, found->second, criteria.is_paired, tests);
     const bool is_single =
         !criteria.is_paired && row.baseline_launches + row.candidate_launches == 2;
@@ -244,7 +266,8 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
                     tests.launches_to_flag());
   std::tie(report.verdict, report.summary) = conclusion_of(contrast, after, shortage);
   if (is_short && report.summary != shortage) report.setup.warnings.push_back(shortage);
-  if (const auto fresh = after.ids.size() - report.results.size(); fresh > 0)
+  if (const auto fresh =
+          std::ranges::count_if(after.ids, [&](auto id) { return !before.series.contains(id); }))
     report.setup.warnings.push_back(
         fmt::format("the baseline lacks {} of the candidate's", counted(fresh, "case")));
   if (report.verdict == Verdict::kPass &&

@@ -14,6 +14,10 @@ namespace collbench {
 struct Leeway {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> sizes;
   double share;
+
+  bool covers(std::uint64_t bytes) const {
+    return sizes && sizes->first <= bytes && bytes <= sizes->second;
+  }
 };
 
 struct Criteria {

@@ -78,13 +78,17 @@ LoggedRun& Import::begin_run(Setup setup) {
   return runs_.emplace_back(LoggedRun{std::move(setup)});
 }
 
-Collective Import::collective(std::optional<Collective> stated) const {
+Collective Import::collective(std::optional<Collective> stated) {
+  if (stated && hints_.collective && stated != hints_.collective)
+    overruled_.insert(fmt::format("ignored --collective, as the log says {}", name_of(*stated)));
   if (!stated && !hints_.collective)
     refuse("does not say which collective it ran; give --collective");
   return stated ? *stated : *hints_.collective;
 }
 
-int Import::ranks(int stated) const {
+int Import::ranks(int stated) {
+  if (stated > 0 && hints_.ranks && stated != hints_.ranks)
+    overruled_.insert("ignored --ranks, as the log has its own number");
   if (stated == 0 && !hints_.ranks) refuse("does not say how many ranks ran; give --ranks");
   return stated > 0 ? stated : *hints_.ranks;
 }
@@ -125,7 +129,7 @@ void Import::add(const LoggedCase& item) {
 }
 
 std::vector<Report> Import::finish() && {
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings(overruled_.begin(), overruled_.end());
   for (const auto& [why, count] : dropped_)
     warnings.push_back(fmt::format("dropped {} {}", counted(count, "row"), why));
   std::vector<LoggedRun> kept;
@@ -133,7 +137,7 @@ std::vector<Report> Import::finish() && {
     if (own.results.empty() && own.failure) {
       if (own.failure->verdict == Verdict::kWrong && !kept.empty())
         kept.back().failure = own.failure;
-      warnings.push_back("left out a run with no rows, in which " + own.failure->reason);
+      warnings.push_back(std::string(kLostRunWarning) + own.failure->reason);
     }
     if (own.results.empty()) continue;
     if (kept.empty() || !can_merge(kept.back(), own)) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -60,8 +61,8 @@ class Import {
   LoggedRun& run() { return runs_.back(); }
 
   // The file's word, or else the user's.
-  Collective collective(std::optional<Collective> stated) const;
-  int ranks(int stated) const;
+  Collective collective(std::optional<Collective> stated);
+  int ranks(int stated);
 
   /// A case that comes again in one launch is another sample.
   void add(const LoggedCase& item);
@@ -76,6 +77,7 @@ class Import {
   Hints hints_;
   std::vector<LoggedRun> runs_;
   std::map<std::string, std::uint64_t> dropped_;
+  std::set<std::string> overruled_;
   std::size_t cases_ = 0;
 };
 

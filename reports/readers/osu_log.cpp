@@ -1,6 +1,7 @@
 // The OSU micro-benchmarks' collectives.
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/base/text.h"
 #include "reports/readers/import.h"
@@ -39,10 +40,18 @@ class Reader final : public LogReader {
       if (has_title_) columns_ = columns_in(line);
     } else if (line.starts_with("DATA VALIDATION ERROR") && has_title_) {
       import_.run().failure = {Verdict::kWrong, "the log reports a data validation error"};
-    } else if (!columns_.empty() && number_in(words.front())) {
+    } else if (has_title_ && is_launchers_failure(line)) {
+      if (!import_.run().failure)
+        import_.run().failure = {Verdict::kError, "the log says " + quote(line)};
+    } else if (!columns_.empty() && number_in(words.front()) &&
+               (words.size() == 1 || number_in(words[1]))) {
       take_row(words);
-    } else if (line.starts_with('#')) {
+    } else if (line.starts_with('#') && line.find("  ") != std::string_view::npos) {
       columns_.clear();
+      is_in_other_table_ = true;
+    } else if (is_in_other_table_ && words.size() > 1 && number_in(words[0]) &&
+               number_in(words[1])) {
+      import_.drop("under a heading that is not OSU's");
     }
   }
 
@@ -53,6 +62,13 @@ class Reader final : public LogReader {
 
  private:
   static bool is_startup(std::string_view line) { return line.starts_with("MPI startup():"); }
+
+  static bool is_launchers_failure(std::string_view line) {
+    constexpr std::array kPhrases = {"exited on signal", "non-zero status", "MPI_ABORT",
+                                     "BAD TERMINATION", "srun: error"};
+    return std::ranges::any_of(
+        kPhrases, [&](auto phrase) { return line.find(phrase) != std::string_view::npos; });
+  }
 
   void take_title(std::string_view line, const std::vector<std::string_view>& words) {
     const auto says = [&](std::string_view part) {
@@ -114,6 +130,7 @@ class Reader final : public LogReader {
   int listed_ranks_ = 0;
   bool overlaps_ = false;
   bool has_title_ = false;
+  bool is_in_other_table_ = false;
 };
 
 }  // namespace

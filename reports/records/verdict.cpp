@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
-
 #include <array>
 #include <cctype>
 #include <set>
+#include <tuple>
+
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
 
@@ -115,6 +115,10 @@ void conclude(Report& report, const std::optional<Interruption>& interruption) {
   std::ranges::replace(report.summary, '\n', ' ');
   report.summary +=
       fmt::format(" ({}, {})", report.setup.transport, counted(report.setup.world_size, "rank"));
+}
+
+bool has_wrong_data(const Report& report) {
+  return report.verdict == Verdict::kWrong || count_of(report, Status::kWrong) > 0;
 }
 
 std::string_view name_of(Suspect::Kind kind) {

@@ -46,7 +46,11 @@ std::string csv_of(std::span<const Report> reports) {
     for (const Contrast::Row& row :
          report.contrast ? std::span(report.contrast->rows) : std::span<const Contrast::Row>())
       rows[row.id] = &row;
-    for (const Result& r : report.results) {
+    std::vector<Result> results = report.results;
+    for (const auto& [id, row] : rows) {
+      if (row->outcome == Contrast::Outcome::kMissing) results.push_back({std::string(id)});
+    }
+    for (const Result& r : results) {
       text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", cell(r.id),
                           cell(r.collective), cell(r.dtype), cell(r.op), r.bytes, r.in_place,
                           name_of(r.status), figure_cells(r.figures), r.calls, r.calls_checked,

@@ -10,20 +10,24 @@ namespace collbench {
 std::string gbench_of(std::span<const Report> reports) {
   using Json = nlohmann::ordered_json;
   std::map<std::string_view, std::size_t> places;
-  std::vector<std::vector<const Result*>> families;
+  std::vector<std::vector<std::pair<const Result*, double>>> families;
   for (const Report& report : reports) {
     for (const Result& result : report.results) {
       if (!result.figures) continue;
       const std::size_t place = places.try_emplace(result.id, families.size()).first->second;
       if (place == families.size()) families.emplace_back();
-      families[place].push_back(&result);
+      // A comparison's samples are the candidate's launches.
+      for (const double time :
+           report.contrast ? result.samples_us : std::vector{result.figures->time_us.median})
+        families[place].emplace_back(&result, time);
     }
   }
   Json rows = Json::array();
   for (std::size_t family = 0; family < families.size(); ++family) {
     for (std::size_t launch = 0; launch < families[family].size(); ++launch) {
-      const Result& result = *families[family][launch];
-      const double time = result.figures->time_us.median;
+      const Result& result = *families[family][launch].first;
+      const double time = families[family][launch].second;
+      const double speed = result.figures->time_us.median / time;
       rows.push_back({{"name", result.id},
                       {"family_index", family},
                       {"per_family_instance_index", 0},
@@ -36,8 +40,8 @@ std::string gbench_of(std::span<const Report> reports) {
                       {"real_time", time},
                       {"cpu_time", time},
                       {"time_unit", "us"},
-                      {"bytes_per_second", result.figures->algbw_gb_s * 1e9},
-                      {"busbw_gb_s", result.figures->busbw_gb_s}});
+                      {"bytes_per_second", result.figures->algbw_gb_s * speed * 1e9},
+                      {"busbw_gb_s", result.figures->busbw_gb_s * speed}});
       if (result.status > Status::kSlow)
         rows.back().update({{"error_occurred", true}, {"error_message", name_of(result.status)}});
     }

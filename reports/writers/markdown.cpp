@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 
-#include <algorithm>
 #include "kernels/base/text.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"

@@ -4,12 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <span>
 #include <utility>
 
 #include "kernels/base/text.h"
-
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 
@@ -44,7 +42,9 @@ std::string figure(double value, int width) {
 std::string figures_text(const std::optional<Figures>& figures, bool tail) {
   if (!figures) return fmt::format("{:>10} {:>8} {:>8}", "-", "-", "-");
   return fmt::format("{} {} {}", figure(figures->time_us.median, 10),
-                     figure(tail ? figures->time_us.p99.value_or(0) : figures->algbw_gb_s, 8),
+                     tail && !figures->time_us.p99
+                         ? fmt::format("{:>8}", "-")
+                         : figure(tail ? *figures->time_us.p99 : figures->algbw_gb_s, 8),
                      figure(figures->busbw_gb_s, 8));
 }
 

@@ -151,3 +151,20 @@ def test_a_version_1_report_opens_whole(collbench):
 
     run = collbench(f"report {FROZEN}", None, None).expect(0)
     assert holds(run.report, json.loads(FROZEN.read_text()))
+
+
+def test_a_fault_in_one_launch_is_not_outvoted(compare):
+    base = launches(8, 100, 100)
+    compare(base, base[:1] + [report({SMALL: 100})] * 7).expect(6)
+    wrong = report({SMALL: 1}, verdict="incomplete").replace('"pass"', '"wrong"')
+    compare(base, [*base, wrong]).expect(3)
+    crashed = report({SMALL: 100}, warnings=["left out a run with no rows, in which x"])
+    compare(base, [*base, crashed]).expect(1)
+    assert "matches no case" in compare(base, base, "--tolerance 1000=5%").expect(2).err
+
+
+def test_a_gate_does_not_pass_a_candidate_that_then_hangs(collbench):
+    (collbench.folder / "one").write_text(report({SMALL: 100}))
+    copy = "cp one {report}"
+    sides = f"--baseline '{copy}' --candidate '{copy}; [ ! -e g/candidate/0007.log ] || sleep 900'"
+    collbench(f"gate {sides} --out g --budget 8s", None, None).expect(6)

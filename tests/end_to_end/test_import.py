@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import ROOT
 
 DEVICES = """# Using devices
 #  Rank  0 Group  0 Pid     41 on      7alpha device  0 [0000:18:00] NVIDIA X
@@ -13,41 +14,14 @@ START = (
 )
 HEADING = "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
 ROW = "  8000000  1000000  float  none  -1  100.00  80.00  40.00  0  200.00  40.00  20.00  0\n"
-EMPTY_ROW = "  0  0  float  none  -1  9.00  0.00  0.00  0  9.00  0.00  0.00  0\n"
 FOOTER = "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 30\n"
 TOP = "# Collective test starting: all_gather_perf\n" + START + DEVICES + HEADING
-NCCL = TOP + 2 * EMPTY_ROW + ROW + FOOTER
+NCCL = (ROOT / "tests/fixtures/nccl-tests.log").read_text()
 INFO = "7alpha:41:41 [0] NCCL INFO Connected 4 4 all rings\n"
 READING = {"all_gather/float32/none/8000000/out": 100, "all_gather/float32/none/8000000/in": 200}
 
-OSU = """# OSU MPI Allgather Latency Test v7.3
-# Datatype: MPI_CHAR.
-# Size       Avg Latency(us)        Validation
-1024                    5.25              Pass
-2048                    7.50              Pass
-"""
-IMB = """#    Intel(R) MPI Benchmarks 2021.7, MPI-1 part
-# Benchmarking PingPong
-# #processes = 2
-       #bytes #repetitions      t[usec]   Mbytes/sec
-            4         1000         0.20        20.00
-# Benchmarking Multi-Alltoall
-# ( 2 groups of 2 processes each running simultaneous )
-# Group  0:     0    2
-# Group  1:     1
-#               3
-       #bytes #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]
-            0         1000         0.03         0.04         0.04
-           64         1000         1.00         3.00         2.00
-# Benchmarking Allreduce
-# #processes = 2
-# ( 2 additional processes waiting in MPI_Barrier)
-       #bytes #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]
-           64         1000         4.00         6.00         5.00
-      1048576  out-of-mem.; needed X=   2.001 GB; use flag "-mem X"
-      2097152  time-out.; Time limit (secs_per_sample * msg_sizes_list_len) is over
-# All processes entering MPI_Finalize
-"""
+OSU = (ROOT / "tests/fixtures/osu.log").read_text()
+IMB = (ROOT / "tests/fixtures/imb.log").read_text()
 
 
 def load(collbench, text, options=""):
@@ -172,3 +146,9 @@ def test_a_log_is_a_baseline(collbench):
     (collbench.folder / "new").write_text(NCCL.replace("200.00  40.00  20.00", "400 20 10"))
     run = collbench("compare old new", None, None).expect(5)
     assert "8000000/in is 100% slower" in run.report["summary"]
+
+
+def test_osu_among_a_launchers_messages(collbench):
+    chatty = OSU.replace("2048", "# note\n1 more process has sent help message\n2048")
+    assert len(load(collbench, chatty, "--ranks 2").expect(0).results) == 2
+    load(collbench, OSU + "mpirun noticed that rank 1 exited on signal 11\n", "--ranks 2").expect(1)

@@ -1,8 +1,8 @@
 #include "tests/standin/cuda_runtime.h"
 
 #include <fmt/format.h>
-
 #include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>

@@ -91,8 +91,10 @@ void run(const Collective& call) {
   ncclComm& comm = *call.comm;
   const std::size_t bytes = bytes_of(call.count, call.type);
   // Symmetric buffers lie at the same offsets on all ranks.
-  const bool is_symmetric = !comm.window.empty() && call.type != ncclInt32 &&
-                            call.only_sender < 0 && call.only_receiver < 0;
+  const bool is_symmetric =
+      !comm.window.empty() &&
+      overlap(static_cast<const char*>(call.output), 1, comm.window.data(), comm.window.size()) &&
+      (call.splits_input || call.joins_output || (call.only_sender < 0 && call.only_receiver < 0));
   const char* const whole = static_cast<const char*>(call.splits_input ? call.input : call.output);
   const std::string label =
       fmt::format("{} {} {} {} {} {} {}", call.name, call.count, int{call.type},

@@ -10,8 +10,8 @@
 #include <filesystem>
 #include <set>
 #include <thread>
-
 #include <utility>
+
 #include "tests/standin/cuda_runtime.h"
 
 using standin::expect;

@@ -11,8 +11,6 @@
 
 namespace collbench {
 
-void fields(auto& wire, Ticket& t) { wire(t.token, t.process, t.processes, t.purpose); }
-
 namespace {
 
 using Clock = std::chrono::steady_clock;

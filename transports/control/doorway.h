@@ -27,6 +27,8 @@ struct Ticket {
   Purpose purpose = Purpose::kControl;
 };
 
+void fields(auto& wire, Ticket& t) { wire(t.token, t.process, t.processes, t.purpose); }
+
 /// By process; empty where there is none.
 using PeerLinks = std::vector<std::optional<Link>>;
 

@@ -1,5 +1,6 @@
 #include "transports/launch/environment.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include <fmt/format.h>
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "transports/groups/groups.h"

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <sys/types.h>
 #include "transports/control/control.h"
 #include "transports/launch/launch.h"
 #include "transports/launch/rendezvous.h"

@@ -1,8 +1,8 @@
 #include "transports/local/local_transport.h"
 
 #include <algorithm>
-
 #include <set>
+
 #include "kernels/host/isa.h"
 #include "kernels/host/machine.h"
 #include "transports/local/member.h"

@@ -1,8 +1,9 @@
 #include "transports/mpi/mpi_transport.h"
 
+#include <dlfcn.h>
+
 #include <limits>
 
-#include <dlfcn.h>
 #include "transports/launch/environment.h"
 #include "transports/mpi/operation.h"
 

@@ -6,8 +6,8 @@
 
 #include <filesystem>
 #include <stdexcept>
-
 #include <thread>
+
 #include "kernels/base/text.h"
 #include "transports/launch/environment.h"
 

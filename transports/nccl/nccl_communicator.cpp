@@ -33,7 +33,7 @@ std::string NcclCommunicator::why_untunable() const {
     return "symmetric registration needs NCCL 2.27";
   if (tuning_.registration == Registration::kLocal && nccl_.register_buffer.address == nullptr)
     return "local registration needs NCCL 2.19";
-  if (tuning_.cta_policy == 2 && nccl_.version < 22800)
+  if (tuning_.cta_policy == nccl::kZeroCtaPolicy && nccl_.version < nccl::kZeroCtaPolicyVersion)
     return "the zero CTA policy needs NCCL 2.28";
   return tuning_.cta_policy && nccl_.version < nccl::kCtaPolicyVersion
              ? "a CTA policy needs NCCL 2.27"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-
 #include <span>
+
 #include "transports/communicator.h"
 #include "transports/nccl/library.h"
 #include "transports/nccl/tuning.h"

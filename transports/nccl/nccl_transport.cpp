@@ -23,7 +23,8 @@ class NcclTransport final : public Transport {
     nccl::Comm comm = nullptr;
     nccl::Config config;
     if (tuning_.is_non_blocking) config.blocking = 0;
-    if (tuning_.cta_policy && (nccl_.version >= 22800 || *tuning_.cta_policy < 2))
+    if (tuning_.cta_policy && (nccl_.version >= nccl::kZeroCtaPolicyVersion ||
+                               tuning_.cta_policy != nccl::kZeroCtaPolicy))
       config.cta_policy = *tuning_.cta_policy;
     if (tuning_.is_like_nccl_tests) config.nvlink_centric_scheduling = 1;
     nccl_.on(comm, nccl_.init_rank, &comm, ranks.size(), id, ranks.index(), &config);

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
-
 #include <cmath>
+#include <map>
+#include <utility>
+
 #include "kernels/base/text.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
+#include "verify/health/dossier.h"
 
 namespace collbench {
 namespace {
@@ -40,7 +41,7 @@ class Examination {
 
   Health run(std::span<const Result> openers) && {
     if (hosts_.size() == 1) {
-      doubt("one rank crosses no link");
+      dossier_.blame_nobody("one rank crosses no link", Verdict::kInconclusive);
       return conclude();
     }
 
@@ -52,9 +53,9 @@ class Examination {
       follow_rails();
     }
     // One bad host makes the whole job bad, which would take long and be no news.
-    if (health_.suspects.empty() && !is_wrong_everywhere_ &&
+    if (dossier_.suspects() == 0 && !is_wrong_everywhere_ &&
         contest("job", whole_world(static_cast<int>(hosts_.size()))).records.front().wrong > 0)
-      blame_nobody("wrong data in the whole job, but in none of its parts");
+      dossier_.blame_nobody("wrong data in the whole job, but in none of its parts");
     for (const Result& opener : openers) account_for(opener);
     return conclude();
   }
@@ -62,9 +63,9 @@ class Examination {
  private:
   /// A fault that the search has not explained leaves no host cleared.
   void account_for(const Result& opener) {
-    if (opener.status == Status::kSlow && health_.suspects.empty())
-      blame_nobody(opener.id + ": " + opener.reason, Verdict::kSlow);
-    if (opener.status != Status::kWrong || health_.verdict == Verdict::kWrong) return;
+    if (opener.status == Status::kSlow && dossier_.suspects() == 0)
+      dossier_.blame_nobody(opener.id + ": " + opener.reason, Verdict::kSlow);
+    if (opener.status != Status::kWrong || dossier_.has_wrong_data()) return;
     const DataError& first = opener.errors.front();
     const std::string reason =
         fmt::format("{}, in the whole job but not in its parts", first.message);
@@ -72,8 +73,8 @@ class Examination {
       return tally.ranks == std::vector{first.rank} && !tally.source_rank;
     };
     if (std::ranges::all_of(opener.error_tallies, is_alone))
-      return blame(Suspect::Kind::kRank, {first.rank}, Standing::kWrong, reason);
-    blame_nobody(reason);
+      return dossier_.blame(Suspect::Kind::kRank, {first.rank}, Standing::kWrong, reason);
+    dossier_.blame_nobody(reason);
   }
 
   double busbw_of(double time_us, std::size_t ranks) const {
@@ -92,6 +93,9 @@ class Examination {
   }
 
   std::vector<Reading> test(const Grouping& groups) {
+    // The budget may end the run in any round.
+    if (std::exchange(published_, dossier_.suspects()) < dossier_.suspects())
+      instruments_.publish(conclusion());
     ++health_.rounds;
     return instruments_.test(groups);
   }
@@ -103,35 +107,9 @@ class Examination {
     return units;
   }
 
-  void find(Verdict verdict, const std::string& summary) {
-    findings_.emplace_back(verdict, summary);
-    health_.verdict = std::max(health_.verdict, verdict);
-    if (verdict > Verdict::kInconclusive) instruments_.publish(conclusion());
-  }
-
-  void doubt(const std::string& why) { find(Verdict::kInconclusive, why); }
-
-  void blame_nobody(const std::string& why, Verdict verdict = Verdict::kWrong) {
-    unproven_.insert(hosts_.begin(), hosts_.end());
-    find(verdict, why);
-  }
-
   void blame_library(std::string_view where) {
     is_wrong_everywhere_ = true;
-    blame_nobody(fmt::format("wrong data {}, so suspect the library", where));
-  }
-
-  void blame(Suspect::Kind kind, Group ranks, Standing standing, const std::string& reason) {
-    std::sort(ranks.begin(), ranks.end());
-    std::set<std::string> names;
-    for (const int rank : ranks) names.insert(hosts_[rank]);
-    unproven_.insert(names.begin(), names.end());
-    if (kind == Suspect::Kind::kHost) blamed_.insert(names.begin(), names.end());
-    health_.suspects.push_back({kind, std::move(ranks), {names.begin(), names.end()}, reason});
-    findings_.emplace(findings_.begin() + std::ssize(health_.suspects) - 1,
-                      standing == Standing::kWrong ? Verdict::kWrong : Verdict::kSlow, reason);
-    health_.verdict =
-        std::max(health_.verdict, standing == Standing::kWrong ? Verdict::kWrong : Verdict::kSlow);
+    dossier_.blame_nobody(fmt::format("wrong data {}, so suspect the library", where));
   }
 
   std::string evidence(const Record& record, Standing standing,
@@ -153,9 +131,9 @@ class Examination {
         Health::Stage{name, probe_.bytes, static_cast<int>(ranks), yardstick->typical_us,
                       busbw_of(yardstick->typical_us, ranks), yardstick->margin});
     const auto slow_all_over = [&](const std::string& against) {
-      blame_nobody(fmt::format("stage {} is slow all over: {:.3g} GB/s ({:.4g} us), {}", name,
-                               stage.busbw_gb_s, stage.time_us, against),
-                   Verdict::kSlow);
+      dossier_.blame_nobody(fmt::format("stage {} is slow all over: {:.3g} GB/s ({:.4g} us), {}",
+                                        name, stage.busbw_gb_s, stage.time_us, against),
+                            Verdict::kSlow);
     };
     if (const std::optional<double> limit = rules_for(ranks).slowest_us) {
       has_standard_ = true;
@@ -189,7 +167,7 @@ class Examination {
                                   instruments_.affords);
     close_stage(stage, ranks, found.yardstick);
     if (std::ranges::count(found.standings, Standing::kDoubtful) > 0)
-      blame_nobody("too little time for stage " + stage, Verdict::kInconclusive);
+      dossier_.blame_nobody("too little time for stage " + stage, Verdict::kInconclusive);
     return found;
   }
 
@@ -201,16 +179,17 @@ class Examination {
       const Group& ranks = by_host_[host];
       const Standing standing = inside.standings[host];
       if (standing <= Standing::kGood) continue;
-      blame(Suspect::Kind::kHost, ranks, standing,
-            fmt::format("{}, on its own, {}", hosts_[ranks.front()],
-                        evidence(inside.records[host], standing, inside.yardstick, ranks.size())));
+      dossier_.blame(
+          Suspect::Kind::kHost, ranks, standing,
+          fmt::format("{}, on its own, {}", hosts_[ranks.front()],
+                      evidence(inside.records[host], standing, inside.yardstick, ranks.size())));
     }
   }
 
   Grouping sound_hosts() const {
     Grouping sound = by_host_;
     std::erase_if(sound,
-                  [&](const Group& ranks) { return blamed_.contains(hosts_[ranks.front()]); });
+                  [&](const Group& ranks) { return dossier_.is_blamed(hosts_[ranks.front()]); });
     return sound;
   }
 
@@ -233,13 +212,13 @@ class Examination {
     for (std::size_t rail = 0; rail < rails.size(); ++rail) {
       const Standing standing = along.standings[rail];
       if (standing <= Standing::kGood) continue;
-      const std::size_t before = health_.suspects.size();
+      const std::size_t before = dossier_.suspects();
       if (rails[rail].size() >= 3) pair_up("", ranks_as_units(rails[rail]), Suspect::Kind::kRank);
-      if (health_.suspects.size() > before) continue;
-      blame(Suspect::Kind::kLink, rails[rail], standing,
-            fmt::format(
-                "rail {} {}", rail,
-                evidence(along.records[rail], standing, along.yardstick, rails[rail].size())));
+      if (dossier_.suspects() > before) continue;
+      dossier_.blame(Suspect::Kind::kLink, rails[rail], standing,
+                     fmt::format("rail {} {}", rail,
+                                 evidence(along.records[rail], standing, along.yardstick,
+                                          rails[rail].size())));
     }
   }
 
@@ -247,7 +226,7 @@ class Examination {
   void pair_up(const std::string& stage, const std::vector<Unit>& units, Suspect::Kind kind) {
     const int count = static_cast<int>(units.size());
     if (count < 2)
-      return blame_nobody("too few sound hosts to test any pair", Verdict::kInconclusive);
+      return dossier_.blame_nobody("too few sound hosts to test any pair", Verdict::kInconclusive);
     // Pairs must be alike to be compared.
     const auto each = std::ssize(
         std::ranges::min(units, {}, [](const Unit& unit) { return unit.ranks.size(); }).ranks);
@@ -274,30 +253,29 @@ class Examination {
                                            units[couple.second].name);
       const Standing sure = record.wrong > 0 ? Standing::kWrong : standing;
       if (sure != Standing::kDoubtful) {
-        blame(Suspect::Kind::kLink, group_of(couple), sure,
-              link + " " + evidence(record, sure, found.yardstick, 2 * each));
+        dossier_.blame(Suspect::Kind::kLink, group_of(couple), sure,
+                       link + " " + evidence(record, sure, found.yardstick, 2 * each));
         continue;
       }
-      for (const int rank : group_of(couple)) unproven_.insert(hosts_[rank]);
-      doubt("too little time or too much noise to judge " + link);
+      dossier_.doubt("too little time or too much noise to judge " + link, group_of(couple));
     }
     if (stage.empty()) return;
     record_pairs(units, search, 2 * each);
     close_stage(stage, 2 * each, found.yardstick);
     if (count == 2 && !has_standard_ && terms_.times_count)
-      blame_nobody(
+      dossier_.blame_nobody(
           fmt::format("two {}s are too few to compare speeds; give --min-busbw or --baseline",
                       name_of(kind)),
           Verdict::kInconclusive);
     if (const auto& fast = found.outrunner; fast && terms_.times_count) {
-      blame_nobody(
+      dossier_.blame_nobody(
           fmt::format(
               "most pairs take over twice as long as {} with {}, so the typical one is no standard",
               units[fast->first].name, units[fast->second].name),
           Verdict::kInconclusive);
     }
     if (terms_.all_pairs && search.ledger.size() < pairs_possible())
-      doubt("too little time for --all-pairs; raise --budget");
+      dossier_.doubt("too little time for --all-pairs; raise --budget", {});
   }
 
   void blame_units(const std::vector<Unit>& units, Suspect::Kind kind, const PairSearch& search,
@@ -311,17 +289,19 @@ class Examination {
       }
     }
     std::vector<std::string> doubtful;
+    Group in_doubt;
     for (std::size_t i = 0; i < units.size(); ++i) {
       const Standing standing = search.assessment.units[i];
       if (standing > Standing::kGood)
-        blame(kind, units[i].ranks, standing,
-              units[i].name + " " +
-                  evidence(totals[i], standing, search.assessment.yardstick, ranks));
+        dossier_.blame(kind, units[i].ranks, standing,
+                       units[i].name + " " +
+                           evidence(totals[i], standing, search.assessment.yardstick, ranks));
       if (standing != Standing::kDoubtful) continue;
       doubtful.push_back(units[i].name);
-      unproven_.insert(hosts_[units[i].ranks.front()]);
+      in_doubt.push_back(units[i].ranks.front());
     }
-    if (!doubtful.empty()) doubt("too little time or too much noise to judge " + listed(doubtful));
+    if (!doubtful.empty())
+      dossier_.doubt("too little time or too much noise to judge " + listed(doubtful), in_doubt);
   }
 
   void record_pairs(const std::vector<Unit>& units, const PairSearch& search, std::size_t ranks) {
@@ -340,31 +320,26 @@ class Examination {
     return health_.members.size() * (health_.members.size() - 1) / 2;
   }
 
-  /// The gravest finding, and of those the first.
   Health conclusion() const {
     Health health = health_;
-    health.verdict = std::max(health.verdict, Verdict::kInconclusive);
-    if (findings_.empty()) return health;
-    health.summary =
-        std::ranges::max(findings_, {}, [](const auto& finding) { return finding.first; }).second;
-    if (health.suspects.size() > 1)
-      health.summary += fmt::format("; {} suspects in all", health.suspects.size());
+    dossier_.write_to(health);
     return health;
   }
 
   Health conclude() {
     if (!terms_.times_count)
-      blame_nobody("ranks share a GPU, so their speeds say nothing", Verdict::kInconclusive);
+      dossier_.blame_nobody("ranks share a GPU, so their speeds say nothing",
+                            Verdict::kInconclusive);
     if (!terms_.baseline.empty() && !met_baseline_)
-      blame_nobody("the baseline has no stage with as many ranks in a group",
-                   Verdict::kInconclusive);
+      dossier_.blame_nobody("the baseline has no stage with as many ranks in a group",
+                            Verdict::kInconclusive);
 
     Health health = conclusion();
     for (const Group& ranks : by_host_) {
-      if (hosts_.size() > 1 && !unproven_.contains(hosts_[ranks.front()]))
+      if (!dossier_.is_in_question(hosts_[ranks.front()]))
         health.good_hosts.push_back(hosts_[ranks.front()]);
     }
-    if (!findings_.empty()) return health;
+    if (!dossier_.is_empty()) return health;
     const auto pairs = std::ranges::find(health.stages, "pairs", &Health::Stage::name);
     health.verdict = Verdict::kPass;
     health.summary = fmt::format(
@@ -380,11 +355,9 @@ class Examination {
   const HealthTerms& terms_;
   const Instruments& instruments_;
   Grouping by_host_;
-  Health health_{.verdict = Verdict::kPass};
-  std::vector<std::pair<Verdict, std::string>> findings_;  ///< The suspects' come first.
-
-  std::set<std::string> blamed_;
-  std::set<std::string> unproven_;  ///< Hosts that cannot be called good.
+  Health health_;
+  Dossier dossier_{hosts_};
+  std::size_t published_ = 0;  ///< Suspects.
   bool is_wrong_everywhere_ = false;
   bool has_standard_ = false;
   bool met_baseline_ = false;

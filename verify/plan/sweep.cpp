@@ -201,7 +201,18 @@ std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts)
   for (const Collective collective : sweep.collectives) {
     for (const auto& partition : partitions) {
       if (!traits_of(collective).has_data()) {
-        add({collective, partition});
+        for (const int aggregate : sweep.aggregates) {
+          for (const bool graph : sweep.graphs) {
+            Case item{.collective = collective,
+                      .partition = partition,
+                      .aggregate = aggregate,
+                      .graph = graph};
+            if (aggregate > 1 || graph)
+              item.terms.skip_reason =
+                  "a barrier is checked call by call, so it is not aggregated or captured";
+            add(item);
+          }
+        }
         continue;
       }
       const std::vector<Case> variants = variants_of(

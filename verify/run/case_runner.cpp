@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <limits>
+
 #include "verify/run/operand.h"
 #include "verify/run/referee.h"
 #include "verify/run/review.h"
@@ -117,6 +117,8 @@ Result CaseRunner::measure(const Case& item) {
   Pulse& pulse = rank_.pulse;
   pulse.allow(allowance);
   trial->turn_over({}, batch);
+  // CUDA can deadlock if one thread allocates while another's collective waits for it on a GPU.
+  if (rank_.device.stream() != nullptr) control.gather({});
   while (batch.calls > 0) {
     pulse.reach(Stage::kLiningUp, batch);
     const std::chrono::nanoseconds lap = trial->run(batch);

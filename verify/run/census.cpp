@@ -2,13 +2,13 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
-#include <unistd.h>
-#include <array>
 #include "kernels/base/text.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/machine.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 
-#include <map>
 #include "verify/run/operand.h"
 #include "verify/run/trial.h"
 
@@ -53,14 +53,15 @@ class DataTrial final : public Trial {
     }
     if (dumps && next.calls > 0)
       dump_.input = read(next.calls - 1, &SlotLayout::input, &SlotLayout::input_is_read);
+    // A graph has its slots' addresses, so each replay works on whatever they have been refilled
+    // with.
+    if (case_.graph && next.calls > 0 && !graphs_.contains(next.calls))
+      graphs_[next.calls] = rank_.device.capture([&] { queue(next.calls); });
     return std::exchange(findings_, {});
   }
 
   std::chrono::nanoseconds run(Batch batch) override {
-    // A graph has its slots' addresses, so each replay works on whatever they have been refilled
-    // with.
-    std::function<void()>* const replay = case_.graph ? &graphs_[batch.calls] : nullptr;
-    if (replay != nullptr && !*replay) *replay = rank_.device.capture([&] { queue(batch.calls); });
+    const std::function<void()>* const replay = case_.graph ? &graphs_.at(batch.calls) : nullptr;
     const bool on_device = !rank_.settings.uses_host_clock;
     rank_.line_up();
     rank_.pulse.reach(Stage::kCalling, batch);

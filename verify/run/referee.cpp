@@ -1,8 +1,8 @@
 #include "verify/run/referee.h"
 
 #include <algorithm>
-
 #include <numeric>
+
 #include "reports/records/statistics.h"
 
 namespace collbench {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "kernels/base/text.h"
 
 namespace collbench {

@@ -1,13 +1,13 @@
 #include "verify/run/session.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <exception>
 #include <random>
 
-#include <fmt/ranges.h>
 #include "kernels/base/text.h"
 #include "transports/control/thread_control.h"
 #include "verify/run/case_runner.h"

@@ -2,15 +2,15 @@
 
 // The output of nccl-tests 2.19. Results come in twos: out of place, and then in place.
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <array>
-#include <optional>
 #include "reports/writers/formats.h"
 #include "reports/writers/view.h"
 

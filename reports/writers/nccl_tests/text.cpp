@@ -21,8 +21,12 @@ std::string fitted(double value, std::size_t width) {
 
 /// Some scripts take any word after " on " for a host to drain.
 std::string harmless(std::string text) {
-  for (const auto& [phrase, other] :
-       {std::pair(" on ", " at "), {"bandwidth", "rate"}, {"FAILED", "failed"}, {"\n", " "}}) {
+  for (const auto& [phrase, other] : {std::pair(" on ", " at "),
+                                      {"bandwidth", "rate"},
+                                      {"FAILED", "failed"},
+                                      {"\n", " "},
+                                      {"pass --device cpu", "set COLLBENCH_TRANSPORT=local"},
+                                      {", or --share-gpu to check results only", ""}}) {
     for (std::size_t at = 0; (at = text.find(phrase, at)) != std::string::npos;)
       text.replace(at, std::string_view(phrase).size(), other);
   }
@@ -117,9 +121,10 @@ class PerfView final : public View {
     };
     if (report.verdict == Verdict::kTimeout) return "Test timeout, Test failure";
     if (report.verdict != Verdict::kError) return "Test failure";
-    const int code = *run_.failure_code = mentions("CUDA could not") || mentions("GPU") ? 2
-                                          : mentions("NCCL") || mentions(": nccl")      ? 3
-                                                                                        : 1;
+    const int code = *run_.failure_code =
+        mentions("CUDA could not ") || mentions(" no usable GPU") || mentions(" visible; ") ? 2
+        : mentions(" NCCL") || mentions(": nccl")                                           ? 3
+                                                                                            : 1;
     return code == 2   ? "Test CUDA failure, Test failure"
            : code == 3 ? "Test NCCL failure, Test failure"
                        : "Test failure";

@@ -1,0 +1,102 @@
+// libFuzzer's entry for every parser of the project. FUZZ names one; see scripts/fuzz. Any input
+// must be either read or refused with a UsageError.
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstdlib>
+#include <functional>
+#include <map>
+
+#include "kernels/base/errors.h"
+#include "kernels/base/text.h"
+#include "reports/compare/compare.h"
+#include "reports/live/output_file.h"
+#include "reports/readers/results.h"
+#include "reports/writers/formats.h"
+#include "reports/writers/view.h"
+#include "transports/control/doorway.h"
+#include "transports/control/wire.h"
+#include "transports/launch/meeting.h"
+#include "verify/plan/limits.h"
+#include "verify/plan/profile.h"
+#include "verify/plan/sizes.h"
+
+namespace collbench {
+namespace {
+
+template <typename Read>
+void through_file(std::string_view text, Read read) {
+  const Descriptor file(memfd_create("input", 0));
+  write_all(file.get(), text, "the input");
+  read("/proc/self/fd/" + std::to_string(file.get()));
+}
+
+/// Whatever is read must also survive every writer, and a comparison with itself.
+void results(std::string_view text) {
+  through_file(text, [](const std::string& path) {
+    const std::vector<Report> reports = read_results(path, {Collective::kAllGather, 2});
+    table_of(reports.front());
+    for (const OutputFormat& format : output_formats()) format.writer()(reports.front());
+    const Report contrast = compare(reports, reports, {});
+    html_of({&contrast, 1});
+  });
+}
+
+void sizes(std::string_view text) {
+  if (text.starts_with('b')) parse_limit(Limit::Kind::kMinBusbw, text.substr(1));
+  if (text.starts_with('l')) parse_limit(Limit::Kind::kMaxLatency, text.substr(1));
+  parse_sizes(text, "--sizes");
+}
+
+void layouts(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ' ');
+  if (parts.size() != 4) return;
+  const Mesh mesh = Mesh::parse(parts[0]);
+  if (mesh.ranks() <= 256)
+    Reshard(mesh, parse_shape(parts[1], "--global-shape"), parts[2], parts[3]).route();
+}
+
+void control_messages(std::string_view bytes) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) std::abort();
+  Link link{Descriptor(ends[0])};
+  const Descriptor peer(ends[1]);
+  write_all(peer.get(), bytes.substr(0, 4096), "the input");
+  try {
+    while (const std::optional<std::string> message = link.receive(1024)) unpack<Ticket>(*message);
+  } catch (const std::runtime_error&) {
+    return;
+  }
+}
+
+std::function<void(std::string_view)> chosen() {
+  const std::map<std::string, std::function<void(std::string_view)>> targets = {
+      {"sizes", sizes},
+      {"groups",
+       [](std::string_view text) {
+         first_host_in(text);
+         parse_groups(text, std::vector<std::string>{"a", "a", "b", "b", "c", "c"});
+       }},
+      {"pairs", [](std::string_view text) { Pairing::parse(text).pairs_for(6); }},
+      {"layouts", layouts},
+      {"profiles", [](std::string_view text) { through_file(text, read_profile); }},
+      {"logs", results},
+      {"reports", results},
+      {"control", control_messages}};
+  return targets.at(variable("FUZZ").value_or(""));
+}
+
+}  // namespace
+}  // namespace collbench
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const auto target = collbench::chosen();
+  try {
+    target({reinterpret_cast<const char*>(data), size});
+  } catch (const collbench::UsageError&) {
+    return 0;
+  }
+  return 0;
+}
