@@ -157,7 +157,7 @@ Soak soak_from(const Fields& fields) {
   fields("cases_measured", s.cases_measured)("cases_wrong", s.cases_wrong);
   fields("cases_skipped", s.cases_skipped)("calls_checked", s.calls_checked);
   if (const auto part = fields.part("drift")) {
-    Soak::Drift& drift = s.drift.emplace();
+    Soak::Drift& drift = s.drift.emplace(Soak::Drift{""});
     (*part)("id", drift.id)("first_us", drift.first_us)("last_us", drift.last_us);
   }
   return s;

@@ -80,6 +80,10 @@ void corrupt(const Collective& call) {
     *static_cast<char*>(call.output) ^= 1;
 }
 
+bool overlap(const char* a, std::size_t a_bytes, const char* b, std::size_t b_bytes) {
+  return a < b + b_bytes && b < a + a_bytes;
+}
+
 bool sends(const Collective& call, int rank) {
   return call.only_sender < 0 || call.only_sender == rank;
 }
@@ -114,10 +118,6 @@ void run(const Collective& call) {
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     blocks[i].copy(static_cast<char*>(call.output) + i * bytes, bytes);
   }
-}
-
-bool overlap(const char* a, std::size_t a_bytes, const char* b, std::size_t b_bytes) {
-  return a < b + b_bytes && b < a + a_bytes;
 }
 
 void check_buffers(const Collective& call) {

@@ -21,8 +21,9 @@ Addresses resolve(const Endpoint& endpoint) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
-  return {found, freeaddrinfo};
+  const int status =
+      getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
+  return {status == 0 ? found : nullptr, freeaddrinfo};
 }
 
 Descriptor open_socket(int family) {

@@ -68,8 +68,8 @@ class Assessor {
                right_tests(meeting.partner, unit) > 0;
       });
     };
-    std::vector<std::pair<std::ptrdiff_t, int>> order;
-    for (int unit = 0; unit < units(); ++unit) order.emplace_back(-witnesses(unit), unit);
+    std::vector<std::pair<std::ptrdiff_t, int>> order(units());
+    for (int unit = 0; unit < units(); ++unit) order[unit] = {-witnesses(unit), unit};
     std::sort(order.begin(), order.end());
     for (const auto& [count, unit] : order) {
       if (witnesses(unit) >= 2) found_.units[unit] = Standing::kWrong;
