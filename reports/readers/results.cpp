@@ -16,6 +16,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Takes out a terminal's colours, and the no-break spaces of text that was copied from a page.
+std::string_view as_plain_text(std::string_view line, std::string& room) {
+  constexpr std::string_view kNoBreak = "\xC2\xA0";
+  if (line.find('\x1b') == std::string_view::npos && line.find(kNoBreak) == std::string_view::npos)
+    return line;
+  room.clear();
+  while (!line.empty()) {
+    std::size_t taken = 1;
+    if (line.starts_with("\x1b[")) {
+      taken = std::min(line.find_first_not_of("0123456789;", 2), line.size() - 1) + 1;
+    } else if (line.starts_with(kNoBreak)) {
+      taken = kNoBreak.size();
+      room += ' ';
+    } else {
+      room += line.front();
+    }
+    line.remove_prefix(taken);
+  }
+  return room;
+}
+
 /// Takes off what mpirun --tag-output, srun -l, mpiexec -l and CI systems add.
 std::string_view without_tags(std::string_view line, std::string& room) {
   constexpr auto kNone = std::string_view::npos;
@@ -41,9 +62,9 @@ std::string_view without_tags(std::string_view line, std::string& room) {
 void read_log(TextFile& file, Import& import) {
   const std::array readers = {nccl_tests_reader(import), osu_reader(import), imb_reader(import)};
   LogReader* current = nullptr;
-  std::string room;
+  std::array<std::string, 2> rooms;
   while (const std::optional<std::string_view> raw = file.line()) {
-    const std::string_view line = without_tags(*raw, room);
+    const std::string_view line = without_tags(as_plain_text(*raw, rooms[0]), rooms[1]);
     if (line.empty()) continue;
     for (const auto& reader : readers) {
       if (reader.get() == current || !reader->begins(line)) continue;

@@ -40,6 +40,8 @@ def each_line(prefix, text):
 FORMS = {
     "plain": NCCL,
     "bom and crlf": "\ufeff" + NCCL.replace("\n", "\r\n"),
+    "colours": each_line("\x1b[0;32m", NCCL),
+    "no-break spaces": NCCL.replace(" ", "\xa0"),
     "utf-16": NCCL.encode("utf-16"),
     "decimal commas": NCCL.replace(".00", ",00"),
     "text above and a table below": "job 5\n\n" + NCCL + ROW.replace("100.00", "1.00"),
