@@ -4,7 +4,7 @@ import pytest
 from harness import TRANSPORTS, needs_mpi, needs_nccl
 
 QUICK = "-n 2 -w 0 --seed 1"
-NCCL_LIMITS = ("into one buffer", "16-bit integers", "fp8 avg on one rank", "need NCCL 2.24")
+NCCL_LIMITS = ("into one buffer", "16-bit integers", "scale fp8 on one rank", "need NCCL 2.24")
 
 
 def assert_conforms(run, via):

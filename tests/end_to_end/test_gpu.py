@@ -136,4 +136,4 @@ def test_mpi_takes_gpu_buffers_only_if_it_says_so(collbench):
 
 def test_what_would_mean_nothing_is_no_pass(collbench):
     assert "share a GPU" in collbench("all_reduce --min-busbw 1KB/s", "shared-gpu").expect(2).err
-    collbench("barrier --graph yes", "nccl").expect(6)
+    assert "or captured" in collbench("barrier --graph yes", "nccl").expect(2).err
