@@ -84,6 +84,14 @@ def test_a_soak_ends_with_totals_and_no_results(collbench, via):
     assert run.results == []
 
 
+def test_the_shortest_soak_draws_until_it_has_measured(collbench):
+    (collbench.folder / "p.toml").write_text("[[skip]]\ncases='*/out*'\nreason='no'")
+    for seed in range(8):
+        collbench(
+            f"verify --duration 1us --profile p.toml --seed {seed} --filter '*/in' --filter '*/out'"
+        ).expect(0)
+
+
 def test_a_soak_keeps_its_failures(collbench):
     run = collbench("verify --duration 0.2s --inject bit_flip --filter 'all_gather/*'").expect(3)
     assert run.report["soak"]["cases_wrong"] >= len(run.results) >= 2

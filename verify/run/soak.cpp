@@ -37,12 +37,15 @@ void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunne
   const Clock::time_point start = Clock::now();
   const auto interval = std::min<std::chrono::nanoseconds>(plan.duration / 50, 10s);
   Clock::time_point reference_due = start;
+  constexpr std::uint64_t kMostIdleCases = 100;
   DriftMeter drift;
+  bool has_measured = false;
   for (std::uint64_t number = 0;; ++number) {
-    // Rank 0's clock decides. At least one case of each sort runs, and they share the time.
+    // Rank 0's clock decides. However short the soak, it measures one case of each sort if it can.
     const Clock::time_point now = Clock::now();
-    Next next = now >= reference_due && number != 1 ? Next::kReference : Next::kDrawn;
-    if (now - start >= plan.duration && number > 1) next = Next::kStop;
+    const bool is_over = now - start >= plan.duration;
+    Next next = number == 0 || (now >= reference_due && !is_over) ? Next::kReference : Next::kDrawn;
+    if (is_over && (has_measured || number > kMostIdleCases)) next = Next::kStop;
     next = unpack<Next>(rank.control.broadcast(pack(next)));
     if (next == Next::kStop) return;
     const Case item = next == Next::kReference ? reference : plan.draw(derive(rank.seed, number));
@@ -50,6 +53,7 @@ void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunne
       throw std::logic_error(item.id() + " outgrew a soak's memory");
     Result result = runner.run(item);
     if (recorder == nullptr) continue;
+    has_measured |= next == Next::kDrawn && result.status != Status::kSkipped;
     if (next == Next::kReference) {
       reference_due = Clock::now() + std::max<Clock::duration>(interval, 4 * (Clock::now() - now));
       if (result.figures) recorder->set_drift(drift.add(result.id, result.figures->time_us.median));
