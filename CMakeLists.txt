@@ -5,6 +5,7 @@ set(COLLBENCH_MPI AUTO CACHE STRING "Build the mpi transport: AUTO, ON or OFF")
 set(COLLBENCH_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
 set(COLLBENCH_SANITIZE "" CACHE STRING "A value for -fsanitize")
 option(COLLBENCH_TESTS "Build the tests" OFF)
+option(COLLBENCH_UNITY "Compile each folder as one unit, which is faster" ON)
 option(COLLBENCH_STRICT "Treat warnings and register spills as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/flags.cmake)
+include(cmake/unity.cmake)
 
 # Everything but main and the CUDA parts, which the tests swap for stand-ins.
 add_library(collbench_core STATIC)
@@ -33,6 +35,7 @@ set_source_files_properties(reports/version.cpp PROPERTIES
 
 include(cmake/mpi.cmake)
 include(cmake/cuda.cmake)
+collbench_compile_by_folder(collbench_core)
 
 add_executable(collbench cli/main.cpp)
 target_link_libraries(collbench PRIVATE collbench_core collbench_gpu)

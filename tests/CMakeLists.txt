@@ -2,6 +2,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE collbench_core GTest::gtest GTest::gmock rapidcheck)
 target_compile_options(unit-tests PRIVATE -O1)
+collbench_compile_by_folder(unit-tests)
 
 # Only the fuzz preset can link it. This keeps it compiling.
 add_library(fuzz-entry OBJECT fuzz/parsers.cpp)

@@ -8,13 +8,13 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: collbench compare BASELINE CANDIDATE [OPTIONS]
+constexpr const char* kCompareUsage = R"(Usage: collbench compare BASELINE CANDIDATE [OPTIONS]
 
 Judges stored results. Each side is a report, a log of nccl-tests, OSU or IMB, or a folder with one
 for each launch. It exits 5 for a regression, 3 for wrong data and 6 if it cannot tell.
 )";
 
-constexpr const char* kExamples =
+constexpr const char* kCompareExamples =
     R"(  collbench compare baseline/ candidate/ --tolerance 20%,1M:1G=5% --html compare.html
   collbench compare old-all_reduce_perf.log new.json --collective all_reduce --allow calls
 )";
@@ -25,9 +25,9 @@ int compare_command(const Words& arguments) {
   Criteria criteria;
   Hints hints;
   std::vector<OutputRequest> outputs;
-  Syntax syntax{kUsage,
+  Syntax syntax{kCompareUsage,
                 {criteria_options(criteria), hint_options(hints), format_options(outputs)},
-                kExamples};
+                kCompareExamples};
   syntax.groups.front().options.push_back(
       {"--budget", "TIME", "Ignored, so that one config can serve gate too",
        last([](auto text) { parse_duration(text, "--budget"); })});

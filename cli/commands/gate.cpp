@@ -19,14 +19,15 @@ namespace {
 
 using Clock = Launches::Clock;
 
-constexpr const char* kUsage = R"(Usage: collbench gate --baseline 'CMD' --candidate 'CMD' [OPTIONS]
+constexpr const char* kGateUsage =
+    R"(Usage: collbench gate --baseline 'CMD' --candidate 'CMD' [OPTIONS]
 
 Launches two collbench command lines in pairs, in random order, until the candidate is shown to be
 slower (exit code 5) or not (0), or the budget ends (6). Each CMD is for a shell, with its launcher
 and environment. The gate adds --json FILE at its end, or puts the file in place of {report}.
 )";
 
-constexpr const char* kExamples =
+constexpr const char* kGateExamples =
     R"(  collbench gate --baseline 'collbench all_reduce --sizes 1M:1G:x32 --nccl-lib old/' \
     --candidate 'collbench all_reduce --sizes 1M:1G:x32 --nccl-lib new/' --markdown gate.md
 )";
@@ -140,7 +141,7 @@ int gate_command(const Words& arguments) {
        {"--out", "DIR", "Where to keep each launch's report and log (default: a new gate-*)",
         last([&](auto text) { folder = text; })}}};
   parse_command_line(
-      {kUsage, {launching, criteria_options(criteria), format_options(outputs)}, kExamples},
+      {kGateUsage, {launching, criteria_options(criteria), format_options(outputs)}, kGateExamples},
       {arguments.begin() + 1, arguments.end()});
   if (trim(commands[0]).empty() || trim(commands[1]).empty())
     throw UsageError("gate needs --baseline 'CMD' and --candidate 'CMD'");

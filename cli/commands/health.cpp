@@ -15,14 +15,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* kUsage = R"(Usage: collbench health [OPTIONS]
+constexpr const char* kHealthUsage = R"(Usage: collbench health [OPTIONS]
 
 Finds the bad host, rank or link. It runs checked all_reduce calls over the whole job, inside each
 host, between pairs of hosts and along rails, and retests suspects with good partners. On one host
 it pairs the ranks. It drains nothing.
 )";
 
-constexpr const char* kExamples =
+constexpr const char* kHealthExamples =
     R"(  srun --ntasks-per-node 8 collbench health --bad-hosts bad.txt --good-hosts good.txt
   collbench health --expect-gpus 8 --min-busbw 200GB/s --nagios
   mpirun collbench health --budget 5m --all-pairs --baseline accepted.json
@@ -79,7 +79,7 @@ int run_health(const Words& arguments, HealthOptions& own) {
   Request request{.purpose = Purpose::kHealth};
   RunOptions& options = request.options;
   options.settings.timeout = {};
-  Syntax syntax{kUsage, run_options(options), kExamples};
+  Syntax syntax{kHealthUsage, run_options(options), kHealthExamples};
   syntax.groups.insert(syntax.groups.begin(), health_options(own, options));
   parse_command_line(syntax, {arguments.begin() + 1, arguments.end()});
   if (!options.settings.check || !options.filters.empty() || options.settings.dump || options.list)

@@ -10,13 +10,14 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: collbench import LOG --json OUT [OPTIONS]
+constexpr const char* kImportUsage = R"(Usage: collbench import LOG --json OUT [OPTIONS]
 
 Reads the output of nccl-tests or rccl-tests (text or -J), OSU or IMB; - is standard input. If the
 log has several launches of the same cases, the second goes to OUT-2.json, and so on.
 )";
 
-constexpr const char* kExamples = R"(  collbench import all_reduce_perf.log --json baseline.json
+constexpr const char* kImportExamples =
+    R"(  collbench import all_reduce_perf.log --json baseline.json
   collbench import osu_allgather.txt --ranks 16 --csv -
 )";
 
@@ -36,9 +37,9 @@ std::vector<OutputRequest> numbered_outputs(std::vector<OutputRequest> outputs,
 int import_command(const Words& arguments) {
   Hints hints;
   std::vector<OutputRequest> outputs;
-  const Words logs =
-      parse_with_operands({kUsage, {hint_options(hints), format_options(outputs)}, kExamples},
-                          {arguments.begin() + 1, arguments.end()});
+  const Words logs = parse_with_operands(
+      {kImportUsage, {hint_options(hints), format_options(outputs)}, kImportExamples},
+      {arguments.begin() + 1, arguments.end()});
   if (logs.size() != 1) throw UsageError("import takes one log");
   const std::vector<Report> reports = read_results(logs.front(), hints);
   const Words inputs = files_at(logs);

@@ -14,13 +14,14 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: collbench kernels [OPTIONS] [--benchmark_*]
+constexpr const char* kKernelsUsage = R"(Usage: collbench kernels [OPTIONS] [--benchmark_*]
 
 Measures the fill, check and reduce kernels with Google Benchmark. The vs_copy column is a
 kernel's bytes a second over those of memcpy, or of a device-to-device copy.
 )";
 
-constexpr const char* kExamples = R"(  collbench kernels --benchmark_filter='copy|float32/sum'
+constexpr const char* kKernelsExamples =
+    R"(  collbench kernels --benchmark_filter='copy|float32/sum'
   collbench kernels --device cuda --compare
 )";
 
@@ -52,7 +53,7 @@ int kernels_command(const Words& arguments) {
   std::uint64_t bytes = std::uint64_t{256} << 20;
   bool compares = false;
   parse_command_line(
-      {kUsage,
+      {kKernelsUsage,
        {{"Options",
          {{"--device", "NAME", "cpu or cuda (default: cuda where there are GPUs)",
            last([&](auto text) { launch.device = parse_device_kind(text); })},
@@ -60,7 +61,7 @@ int kernels_command(const Words& arguments) {
            last([&](auto text) { bytes = parse_size(text, "--size"); })},
           {"--compare", "", "Instead, compare the kernels' results with plain host code",
            set(compares)}}}},
-       kExamples},
+       kKernelsExamples},
       own);
   const DeviceKind kind = plan_launch(launch, {}).device;
   const std::unique_ptr<Device> device = open(kind);

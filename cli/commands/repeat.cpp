@@ -12,7 +12,7 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: collbench repeat N --out DIR -- CMD
+constexpr const char* kRepeatUsage = R"(Usage: collbench repeat N --out DIR -- CMD
 
 Launches a collbench command line N times and keeps the reports, as one side for 'collbench compare'.
 It stops at a launch that fails. CMD is its words, or one quoted line for a shell.
@@ -24,7 +24,7 @@ int repeat_command(const Words& arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   std::string folder;
   const Syntax syntax{
-      kUsage,
+      kRepeatUsage,
       {{"Output",
         {{"--out", "DIR", "A new or empty folder", last([&](auto text) { folder = text; })}}}},
       "  collbench repeat 20 --out baseline -- mpirun -np 8 collbench all_reduce --sizes "

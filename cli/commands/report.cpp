@@ -8,7 +8,7 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: collbench report REPORT... [OPTIONS]
+constexpr const char* kReportUsage = R"(Usage: collbench report REPORT... [OPTIONS]
 
 Writes stored reports, logs or folders of them in other formats, or with none prints their tables.
 It exits 0 whatever their verdicts.
@@ -20,7 +20,7 @@ int report_command(const Words& arguments) {
   Hints hints;
   std::vector<OutputRequest> outputs;
   const Words paths =
-      parse_with_operands({kUsage,
+      parse_with_operands({kReportUsage,
                            {format_options(outputs), hint_options(hints)},
                            "  collbench report old.json new.json --html both.html\n"},
                           {arguments.begin() + 1, arguments.end()});

@@ -6,7 +6,7 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kUsage =
+constexpr const char* kReshardUsage =
     R"(Usage: collbench reshard --mesh AXES --global-shape SHAPE --from LAYOUT --to LAYOUT [OPTIONS]
 
 Takes a sharded tensor from one layout to another with collectives along mesh axes, times that, and
@@ -14,7 +14,7 @@ checks every shard against the global tensor. A layout has an entry for each dim
 axis that cuts it, several joined by +, or _ for none.
 )";
 
-constexpr const char* kExamples =
+constexpr const char* kReshardExamples =
     R"(  collbench reshard --mesh x=2,y=2 --global-shape 64x32 --from x,_ --to _,y
   collbench reshard --mesh dp=2,tp=4 --global-shape 8x1024x512 --from dp+tp,_,_ --to dp,_,tp -d bf16
 )";
@@ -27,7 +27,7 @@ int reshard_command(const Words& arguments) {
   Shape global;
   std::string from;
   std::string to;
-  Syntax syntax{kUsage, run_options(request.options), kExamples};
+  Syntax syntax{kReshardUsage, run_options(request.options), kReshardExamples};
   syntax.groups.insert(
       syntax.groups.begin(),
       {"Tensor",

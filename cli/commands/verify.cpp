@@ -11,13 +11,13 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: collbench verify [quick|full] [OPTIONS]
+constexpr const char* kVerifyUsage = R"(Usage: collbench verify [quick|full] [OPTIONS]
 
 Runs the conformance suite, or with --duration a soak of cases drawn at random. Each failure comes
 with the command that repeats it.
 )";
 
-constexpr const char* kExamples = R"(  collbench verify --ranks 4
+constexpr const char* kVerifyExamples = R"(  collbench verify --ranks 4
   mpirun -np 8 collbench verify --level full --profile platform.toml --junit verify.xml
   collbench verify --filter 'frameworks/*'
   collbench verify --duration 8h --json soak.json
@@ -34,7 +34,7 @@ int verify_command(const Words& arguments) {
   const auto set_level = [&](std::string_view text) {
     level = parse_name<Level>(kLevels, text, "level");
   };
-  Syntax syntax{kUsage, run_options(request.options), kExamples, "quick or full"};
+  Syntax syntax{kVerifyUsage, run_options(request.options), kVerifyExamples, "quick or full"};
   syntax.groups.insert(syntax.groups.begin(),
                        {"Suite",
                         {{"--level", "LEVEL", "quick (default) or full", last(set_level)},

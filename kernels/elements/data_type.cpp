@@ -15,7 +15,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little,
               "an element is the low bytes of a wider word throughout");
 
-constexpr auto kSpellings = std::to_array<Spelling>({
+constexpr auto kDataTypeNames = std::to_array<Spelling>({
     {"float32", "float fp32 f32 single"},
     {"float64", "double fp64 f64"},
     {"float16", "half fp16 f16"},
@@ -57,11 +57,11 @@ auto number_in(std::uint64_t bits) {
 }  // namespace
 
 const Format& format_of(DataType dtype) { return kFormats.at(static_cast<std::size_t>(dtype)); }
-std::string_view name_of(DataType dtype) { return name_in(kSpellings, dtype); }
-std::vector<DataType> all_data_types() { return all_in<DataType>(kSpellings); }
+std::string_view name_of(DataType dtype) { return name_in(kDataTypeNames, dtype); }
+std::vector<DataType> all_data_types() { return all_in<DataType>(kDataTypeNames); }
 
 DataType parse_data_type(std::string_view word) {
-  return parse_name<DataType>(kSpellings, word, "dtype");
+  return parse_name<DataType>(kDataTypeNames, word, "dtype");
 }
 
 std::uint64_t encode(DataType dtype, double value) {

@@ -7,7 +7,7 @@
 namespace collbench {
 namespace {
 
-constexpr auto kSpellings = std::to_array<Spelling>({
+constexpr auto kOpNames = std::to_array<Spelling>({
     {"sum", "add"},
     {"prod", "product mul multiply"},
     {"min", "minimum"},
@@ -17,8 +17,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
 
 }  // namespace
 
-std::string_view name_of(Op op) { return name_in(kSpellings, op); }
-Op parse_op(std::string_view word) { return parse_name<Op>(kSpellings, word, "operator"); }
-std::vector<Op> all_ops() { return all_in<Op>(kSpellings); }
+std::string_view name_of(Op op) { return name_in(kOpNames, op); }
+Op parse_op(std::string_view word) { return parse_name<Op>(kOpNames, word, "operator"); }
+std::vector<Op> all_ops() { return all_in<Op>(kOpNames); }
 
 }  // namespace collbench

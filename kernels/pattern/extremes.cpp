@@ -6,7 +6,7 @@ namespace {
 /// Values lie on both sides of the middle of the type's order, so that members differ in sign or
 /// top bit. Floats keep to a few binades, where a sum would not round to the same answer.
 template <bool kIsMin>
-Pattern input(const Draw& draw, int position) {
+Pattern extreme_input(const Draw& draw, int position) {
   return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
     const Format& format = parts.format;
     const int spread = format.is_float() ? format.mantissa + 2 : format.bits - 2;
@@ -24,15 +24,15 @@ Pattern input(const Draw& draw, int position) {
 }
 
 template <bool kIsMin>
-Pattern result(const Draw& draw) {
-  return input<kIsMin>({draw.dtype, 1, draw.key, draw.round}, 0);
+Pattern extreme_result(const Draw& draw) {
+  return extreme_input<kIsMin>({draw.dtype, 1, draw.key, draw.round}, 0);
 }
 
-int witnesses(const Draw& /*draw*/) { return 1; }
+int extreme_witnesses(const Draw& /*draw*/) { return 1; }
 
 }  // namespace
 
-const Recipe kMinRecipe = {input<true>, result<true>, witnesses};
-const Recipe kMaxRecipe = {input<false>, result<false>, witnesses};
+const Recipe kMinRecipe = {extreme_input<true>, extreme_result<true>, extreme_witnesses};
+const Recipe kMaxRecipe = {extreme_input<false>, extreme_result<false>, extreme_witnesses};
 
 }  // namespace collbench

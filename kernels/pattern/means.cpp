@@ -37,7 +37,7 @@ std::optional<SumSplit> float_split(const Format& format, int members) {
   return split;
 }
 
-std::optional<SumSplit> split_for(DataType dtype, int members) {
+std::optional<SumSplit> mean_split(DataType dtype, int members) {
   const Format& format = format_of(dtype);
   return format.is_float() ? float_split(format, members) : integer_split(format, members);
 }
@@ -54,8 +54,8 @@ Formula float_mean(const Parts<Word>& parts, const SumSplit& split) {
               (sizeof(Word) == 8 ? 52 : 23) - parts.format.mantissa};
 }
 
-Pattern input(const Draw& draw, int position) {
-  const SumSplit split = split_for(draw.dtype, draw.members).value();
+Pattern mean_input(const Draw& draw, int position) {
+  const SumSplit split = mean_split(draw.dtype, draw.members).value();
   return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
     const SumTerms<Word> terms = terms_of(parts, split, position);
     if (parts.format.is_float()) return RotatingSum<Word>{terms};
@@ -63,8 +63,8 @@ Pattern input(const Draw& draw, int position) {
   });
 }
 
-Pattern result(const Draw& draw) {
-  const SumSplit split = split_for(draw.dtype, draw.members).value();
+Pattern mean_result(const Draw& draw) {
+  const SumSplit split = mean_split(draw.dtype, draw.members).value();
   Pattern pattern = build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
     if (!parts.format.is_float()) {
       // The mean is what the one member of a group with this sum would hold.
@@ -85,8 +85,8 @@ Pattern result(const Draw& draw) {
   return pattern;
 }
 
-int witnesses(const Draw& draw) {
-  const SumSplit split = split_for(draw.dtype, draw.members).value();
+int mean_witnesses(const Draw& draw) {
+  const SumSplit split = mean_split(draw.dtype, draw.members).value();
   // Dividing can halve a term's worth in last places, and rounding can use up one tolerance.
   const bool followers_show =
       (std::uint64_t{1} << split.term_bits) > 4 * tolerance_for(draw, split);
@@ -95,7 +95,7 @@ int witnesses(const Draw& draw) {
 
 }  // namespace
 
-const Recipe kMeanRecipe = {input, result, witnesses};
+const Recipe kMeanRecipe = {mean_input, mean_result, mean_witnesses};
 
 // NCCL multiplies each input by 1/n rounded to the type, rounds, and then adds with a rounding at
 // each step. Libraries that add first, or in a wider type, stay within the same bound.
@@ -115,7 +115,7 @@ std::optional<std::uint64_t> mean_tolerance(DataType dtype, int members, int ter
 }
 
 std::optional<std::string> why_no_mean(DataType dtype, int members) {
-  const std::optional<SumSplit> split = split_for(dtype, members);
+  const std::optional<SumSplit> split = mean_split(dtype, members);
   if (!format_of(dtype).is_float()) {
     if (split) return std::nullopt;
     return fmt::format("a sum that fits {} averages to almost nothing over {} members",

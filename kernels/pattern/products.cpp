@@ -12,14 +12,14 @@ int doublings(const Draw& draw) {
   return std::clamp(draw.members - 2, 0, room);
 }
 
-int witnesses(const Draw& draw) { return std::min(draw.members, 2) + doublings(draw); }
+int product_witnesses(const Draw& draw) { return std::min(draw.members, 2) + doublings(draw); }
 
 template <typename Word>
 Factors<Word> factors_of(const Parts<Word>& parts, int position) {
   Links<Word> signs = parts.links(position, 0);
   signs.mask = parts.sign();
   const Format& format = parts.format;
-  return {signs, parts.rotation(position), static_cast<Word>(witnesses(parts.draw) - 1),
+  return {signs, parts.rotation(position), static_cast<Word>(product_witnesses(parts.draw) - 1),
           format.is_float() ? parts.exponent(format.bias()) : parts.lanes(1),
           format.is_float() ? parts.exponent(format.bias() + 1) : parts.lanes(2)};
 }
@@ -28,7 +28,7 @@ Factors<Word> factors_of(const Parts<Word>& parts, int position) {
 template <typename Word>
 Plain<Word> float_product(const Parts<Word>& parts) {
   const Format& format = parts.format;
-  const int lowest = std::max(format.bias() - 4, witnesses(parts.draw) + 1);
+  const int lowest = std::max(format.bias() - 4, product_witnesses(parts.draw) + 1);
   const int random_bits = format.mantissa + FloatFactor<Word>::kRandomExponentBits;
   return {parts.noise(), parts.sign() | parts.lanes(low_bits(random_bits)), parts.exponent(lowest)};
 }
@@ -51,17 +51,17 @@ Formula integer_factor(const Parts<Word>& parts, int position) {
       .top = parts.format.bits - 1};
 }
 
-Pattern input(const Draw& draw, int position) {
+Pattern product_input(const Draw& draw, int position) {
   return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
     if (!parts.format.is_float()) return integer_factor<false>(parts, position);
     Plain<Word> first = float_product(parts);
-    first.add -= parts.exponent(witnesses(draw) - 1);
+    first.add -= parts.exponent(product_witnesses(draw) - 1);
     return FloatFactor<Word>{first, factors_of(parts, position),
                              parts.exponent(draw.members > 1 ? 1 : 0)};
   });
 }
 
-Pattern result(const Draw& draw) {
+Pattern product_result(const Draw& draw) {
   return build_pattern(draw, [](const auto& parts) -> Formula {
     if (parts.format.is_float()) return float_product(parts);
     return integer_factor<true>(parts, 0);
@@ -70,6 +70,6 @@ Pattern result(const Draw& draw) {
 
 }  // namespace
 
-const Recipe kProductRecipe = {input, result, witnesses};
+const Recipe kProductRecipe = {product_input, product_result, product_witnesses};
 
 }  // namespace collbench

@@ -3,7 +3,7 @@
 namespace collbench {
 namespace {
 
-SumSplit split_for(const Draw& draw) {
+SumSplit sum_split(const Draw& draw) {
   const Format& format = format_of(draw.dtype);
   SumSplit split;
   split.field = format.is_float() ? format.mantissa : format.bits - 1;
@@ -17,21 +17,21 @@ SumSplit split_for(const Draw& draw) {
   return split;
 }
 
-Pattern input(const Draw& draw, int position) {
+Pattern sum_input(const Draw& draw, int position) {
   return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
-    return RotatingSum<Word>{terms_of(parts, split_for(draw), position)};
+    return RotatingSum<Word>{terms_of(parts, sum_split(draw), position)};
   });
 }
 
-Pattern result(const Draw& draw) {
+Pattern sum_result(const Draw& draw) {
   return build_pattern(
-      draw, [&](const auto& parts) -> Formula { return sum_of(parts, split_for(draw)); });
+      draw, [&](const auto& parts) -> Formula { return sum_of(parts, sum_split(draw)); });
 }
 
-int witnesses(const Draw& draw) { return split_for(draw).followers + 1; }
+int sum_witnesses(const Draw& draw) { return sum_split(draw).followers + 1; }
 
 }  // namespace
 
-const Recipe kSumRecipe = {input, result, witnesses};
+const Recipe kSumRecipe = {sum_input, sum_result, sum_witnesses};
 
 }  // namespace collbench

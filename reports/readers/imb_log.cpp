@@ -11,11 +11,9 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
-constexpr std::uint64_t kMostRanks = 1 << 20;
-
-class Reader final : public LogReader {
+class ImbReader final : public LogReader {
  public:
-  explicit Reader(Import& import) : import_(import) {}
+  explicit ImbReader(Import& import) : import_(import) {}
 
   bool begins(std::string_view line) const override {
     return is_banner(line) || line.starts_with("# Benchmarking ");
@@ -76,22 +74,22 @@ class Reader final : public LogReader {
       (line.find("reductions") == std::string_view::npos ? moved_type_ : reduced_type_) =
           dtype_named(words.back().substr(4)).value_or("");
     if (line.starts_with("# #processes")) {
-      groups_.assign(
-          1, std::vector<int>(listed_ = std::min(count_in(words.back()).value_or(0), kMostRanks)));
+      groups_.assign(1, std::vector<int>(listed_ = std::min(count_in(words.back()).value_or(0),
+                                                            kMostLoggedRanks)));
       std::iota(groups_.front().begin(), groups_.front().end(), 0);
     }
     if (line.find("additional process") != std::string_view::npos && words.size() > 2)
       waiting_ = std::min(count_in(words[1] == "(" ? words[2] : words[1].substr(1)).value_or(0),
-                          kMostRanks);
+                          kMostLoggedRanks);
     const bool opens_group =
         line.starts_with("# Group") && line.find(':') != std::string_view::npos;
-    if (opens_group && groups_.size() < kMostRanks) groups_.emplace_back();
+    if (opens_group && groups_.size() < kMostLoggedRanks) groups_.emplace_back();
     // A long group goes on over further lines.
     for (const std::string_view word :
          words_of(line.substr(opens_group ? line.find(':') + 1 : 1))) {
       const std::optional<std::uint64_t> rank = count_in(word);
-      if (!rank || groups_.empty() || !columns_.empty() || *rank >= kMostRanks ||
-          ++listed_ > kMostRanks)
+      if (!rank || groups_.empty() || !columns_.empty() || *rank >= kMostLoggedRanks ||
+          ++listed_ > kMostLoggedRanks)
         break;
       groups_.back().push_back(static_cast<int>(*rank));
     }
@@ -147,6 +145,8 @@ class Reader final : public LogReader {
 
 }  // namespace
 
-std::unique_ptr<LogReader> imb_reader(Import& import) { return std::make_unique<Reader>(import); }
+std::unique_ptr<LogReader> imb_reader(Import& import) {
+  return std::make_unique<ImbReader>(import);
+}
 
 }  // namespace collbench

@@ -18,6 +18,9 @@
 
 namespace collbench {
 
+/// A log that claims more is damaged.
+constexpr std::uint64_t kMostLoggedRanks = 1 << 20;
+
 /// For what a file does not say itself.
 struct Hints {
   std::optional<Collective> collective = {};

@@ -13,8 +13,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::uint64_t kMostRanks = 1 << 20;
-
 std::optional<NcclTestsRun::Timing> timing_from(const Json& row, const char* key) {
   const Json placement = row.value(key, Json());
   if (!placement.contains("time") || !placement["time"].is_number()) return std::nullopt;
@@ -30,8 +28,8 @@ void read_json_config(const Json& config, NcclTestsRun& run, Setup& setup) {
   run.graph_launches = config.value("graph", 0U);
   if (config.value("blocking_collectives", Json()) == "true") setup.timing = "isolated";
   // It lists one GPU for each process.
-  const std::uint64_t each =
-      std::min(std::uint64_t{config.value("nthreads", 1U)} * config.value("ngpus", 1U), kMostRanks);
+  const std::uint64_t each = std::min(
+      std::uint64_t{config.value("nthreads", 1U)} * config.value("ngpus", 1U), kMostLoggedRanks);
   for (const Json& device : config.value("devices", Json::array())) {
     for (std::uint64_t own = 0; own < each; ++own) {
       run.add_rank(setup.ranks.size(), device.value("group", 0U),
@@ -65,7 +63,7 @@ void NcclTestsRun::set_version(std::uint64_t code) {
 
 void NcclTestsRun::add_rank(std::uint64_t rank, std::uint64_t group, RankInfo info) {
   std::vector<RankInfo>& ranks = import_.run().setup.ranks;
-  if (rank >= kMostRanks) import_.refuse(fmt::format("has over {} ranks", kMostRanks));
+  if (rank >= kMostLoggedRanks) import_.refuse(fmt::format("has over {} ranks", kMostLoggedRanks));
   if (rank < ranks.size() && !ranks[rank].host.empty()) return;
   ranks.resize(std::max<std::size_t>(ranks.size(), rank + 1));
   ranks[rank] = std::move(info);
@@ -138,7 +136,7 @@ void read_nccl_tests_json(const Json& document, Import& import) try {
          row.value("redop", ""),
          static_cast<int>(
              count_in(trim(root.is_string() ? root.get<std::string>() : root.dump())).value_or(0) %
-             kMostRanks)},
+             kMostLoggedRanks)},
         timing_from(row, "out_of_place"), timing_from(row, "in_place"));
   }
   if (!document.contains("out_of_bounds")) {

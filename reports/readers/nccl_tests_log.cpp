@@ -31,9 +31,9 @@ std::uint64_t count_after(std::string_view line, std::string_view key, std::uint
   return rest.empty() ? otherwise : count_in(rest.front()).value_or(otherwise);
 }
 
-class Reader final : public LogReader {
+class NcclTestsReader final : public LogReader {
  public:
-  explicit Reader(Import& import) : import_(import) {}
+  explicit NcclTestsReader(Import& import) : import_(import) {}
 
   bool begins(std::string_view line) const override {
     return opening_of(line) > 0 || is_heading(line);
@@ -224,7 +224,7 @@ class Reader final : public LogReader {
 }  // namespace
 
 std::unique_ptr<LogReader> nccl_tests_reader(Import& import) {
-  return std::make_unique<Reader>(import);
+  return std::make_unique<NcclTestsReader>(import);
 }
 
 }  // namespace collbench

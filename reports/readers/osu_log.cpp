@@ -17,9 +17,9 @@ std::vector<std::string> columns_in(std::string_view line) {
   return columns;
 }
 
-class Reader final : public LogReader {
+class OsuReader final : public LogReader {
  public:
-  explicit Reader(Import& import) : import_(import) {}
+  explicit OsuReader(Import& import) : import_(import) {}
 
   bool begins(std::string_view line) const override {
     return line.starts_with("# OSU ") || is_startup(line);
@@ -135,6 +135,8 @@ class Reader final : public LogReader {
 
 }  // namespace
 
-std::unique_ptr<LogReader> osu_reader(Import& import) { return std::make_unique<Reader>(import); }
+std::unique_ptr<LogReader> osu_reader(Import& import) {
+  return std::make_unique<OsuReader>(import);
+}
 
 }  // namespace collbench

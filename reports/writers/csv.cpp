@@ -15,22 +15,22 @@ std::string cell(std::string_view text) {
   return safe.find_first_of(",;\"\r\n\t") == std::string::npos ? safe : '"' + safe + '"';
 }
 
-std::string number(std::optional<double> value) {
+std::string number_cell(std::optional<double> value) {
   return value ? fmt::format("{:.6g}", *value) : "";
 }
 
 std::string figure_cells(const std::optional<Figures>& figures) {
   if (!figures) return ",,,,,,,";
   const Times& t = figures->time_us;
-  return fmt::format("{},{},{},{},{},{},{},{}", number(t.median), number(t.mean), number(t.min),
-                     number(t.p90), number(t.p99), number(t.max), number(figures->algbw_gb_s),
-                     number(figures->busbw_gb_s));
+  return fmt::format("{},{},{},{},{},{},{},{}", number_cell(t.median), number_cell(t.mean),
+                     number_cell(t.min), number_cell(t.p90), number_cell(t.p99), number_cell(t.max),
+                     number_cell(figures->algbw_gb_s), number_cell(figures->busbw_gb_s));
 }
 
 std::string contrast_cells(const Contrast::Row* row) {
   if (row == nullptr) return ",,,,";
-  return fmt::format("{},{},{},{},{}", number(row->baseline_us), number(row->ratio),
-                     number(row->low), number(row->high), name_of(row->outcome));
+  return fmt::format("{},{},{},{},{}", number_cell(row->baseline_us), number_cell(row->ratio),
+                     number_cell(row->low), number_cell(row->high), name_of(row->outcome));
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view kGreeting = "collbench control 1";
-constexpr std::size_t kLongestMessage = 2 * kLongestToken;
+constexpr std::size_t kLongestGreeting = 2 * kLongestToken;
 constexpr std::size_t kMostStrangers = 256;
 constexpr int kAcceptsInARow = 16;
 
@@ -93,7 +93,7 @@ PeerLinks Doorway::admit(Ticket::Purpose purpose, Deadline deadline,
   for (int missing = processes_ - 1; missing > 0 && Clock::now() < deadline;) {
     wait_for_any(strangers_, listener_.get(), deadline);
     for (Link& link : std::exchange(strangers_, {})) {
-      const std::optional<std::string> message = link.receive(kLongestMessage);
+      const std::optional<std::string> message = link.receive(kLongestGreeting);
       if (!message) {
         if (!link.is_closed()) strangers_.push_back(std::move(link));
       } else if (const std::optional<int> process = examine(link, *message, purpose, links)) {
@@ -117,13 +117,13 @@ Knock knock(std::span<const Endpoint> endpoints, const Ticket& ticket, Deadline 
   while (!candidates.empty() && Clock::now() < deadline) {
     wait_for_any(candidates, -1, deadline);
     for (Link& link : std::exchange(candidates, {})) {
-      const std::optional<std::string> greeting = link.receive(kLongestMessage);
+      const std::optional<std::string> greeting = link.receive(kLongestGreeting);
       if (greeting != kGreeting) {
         if (!greeting && !link.is_closed()) candidates.push_back(std::move(link));
         continue;
       }
       link.send(pack(ticket));
-      const std::optional<std::string> objection = link.receive_by(deadline, kLongestMessage);
+      const std::optional<std::string> objection = link.receive_by(deadline, kLongestGreeting);
       if (objection == "") return {std::move(link)};
       refusal = objection.value_or(refusal);
     }

@@ -8,7 +8,7 @@
 namespace collbench {
 namespace {
 
-constexpr std::uint64_t kLongestMessage = std::uint64_t{1} << 30;
+constexpr std::uint64_t kLongestExchange = std::uint64_t{1} << 30;
 
 /// Repeats a send or receive until `bytes` have moved.
 template <typename Step>
@@ -32,7 +32,7 @@ void SocketControl::send_to(int process, const std::string& message) {
 
 std::string SocketControl::receive_from(int process) {
   const auto receive = [&](std::uint64_t bytes) {
-    if (bytes > kLongestMessage) throw std::runtime_error("a control message is too long");
+    if (bytes > kLongestExchange) throw std::runtime_error("a control message is too long");
     std::string message(bytes, '\0');
     move_all(bytes, process, [&](std::size_t done) {
       return recv(socket_to(process), message.data() + done, bytes - done, 0);

@@ -11,15 +11,15 @@ namespace collbench {
 namespace {
 
 constexpr std::uint64_t kMostBytesSearched = std::uint64_t{256} << 20;
-constexpr std::uint64_t kChunk = std::uint64_t{1} << 16;
+constexpr std::uint64_t kSearchChunk = std::uint64_t{1} << 16;
 
 /// The first index below `count` at which the pattern holds `needle`.
 std::optional<std::uint64_t> find(const Pattern& pattern, std::uint64_t count,
                                   std::span<const std::byte> needle) {
   const std::size_t size = pattern.element_bytes;
   std::vector<std::byte> bytes;
-  for (std::uint64_t first = 0; first < count; first += kChunk) {
-    bytes.resize(std::min(kChunk * size + needle.size(), (count - first) * size));
+  for (std::uint64_t first = 0; first < count; first += kSearchChunk) {
+    bytes.resize(std::min(kSearchChunk * size + needle.size(), (count - first) * size));
     host_fill({bytes.data(), bytes.size() / size, first, pattern});
     for (std::size_t at = 0; at + needle.size() <= bytes.size(); at += size) {
       if (bytes[at] == needle[0] && std::memcmp(&bytes[at], needle.data(), needle.size()) == 0)

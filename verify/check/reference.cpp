@@ -18,7 +18,7 @@ namespace {
 using Wide = long double;
 static_assert(std::numeric_limits<Wide>::digits >= 64);
 
-constexpr std::size_t kChunk = 2048;
+constexpr std::size_t kReferenceChunk = 2048;
 
 /// One element's reduction so far.
 struct Total {
@@ -66,8 +66,8 @@ class Checker {
     for (const Segment& segment : slots_.layout().segments) {
       if (segment.after != Segment::After::kFlow) continue;
       segment.for_each_run([&](const Segment& run) {
-        for (std::size_t done = 0; done < run.place.count; done += kChunk) {
-          check_chunk(slot, run, done, std::min(kChunk, run.place.count - done));
+        for (std::size_t done = 0; done < run.place.count; done += kReferenceChunk) {
+          check_chunk(slot, run, done, std::min(kReferenceChunk, run.place.count - done));
         }
       });
     }

@@ -40,16 +40,16 @@ std::optional<double> bytes_in(std::string_view unit) {
   return std::ldexp(1.0, 10 * (static_cast<int>(power) + 1));
 }
 
-struct Step {
+struct Stride {
   std::uint64_t factor = 2;
   std::uint64_t addend = 0;
 };
 
-Step parse_step(std::string_view text, std::string_view option) {
+Stride parse_stride(std::string_view text, std::string_view option) {
   if (text.starts_with('x') || text.starts_with('X') || text.starts_with('*')) {
     return {parse_whole(text.substr(1), fmt::format("{}: the factor", option), 2, 1 << 16)};
   }
-  const Step step{1, text.starts_with('+') ? parse_size(text.substr(1), option) : 0};
+  const Stride step{1, text.starts_with('+') ? parse_size(text.substr(1), option) : 0};
   if (step.addend == 0) {
     throw UsageError(
         fmt::format("{}: cannot read the step {}; write x4 or +1M", option, quote(text)));
@@ -65,7 +65,7 @@ void add_range(std::string_view text, std::string_view option, std::vector<std::
   }
   const std::uint64_t first = parse_size(parts[0], option);
   const std::uint64_t last = parts.size() > 1 ? parse_size(parts[1], option) : first;
-  const Step step = parts.size() > 2 ? parse_step(parts[2], option) : Step{};
+  const Stride step = parts.size() > 2 ? parse_stride(parts[2], option) : Stride{};
   if (last < first) {
     throw UsageError(fmt::format("{}: the range {} ends before it starts", option, quote(text)));
   }
