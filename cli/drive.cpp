@@ -13,7 +13,7 @@
 #include "kernels/host/machine.h"
 #include "transports/launch/processes.h"
 #include "transports/mpi/mpi_transport.h"
-#include "verify/run/census.h"
+#include "verify/run/setup.h"
 
 namespace collbench {
 namespace {

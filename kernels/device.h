@@ -99,6 +99,9 @@ class Device {
   /// Lets this device's copies and reductions use the memory of the GPU with that index.
   virtual void reach(int /*index*/) {}
 
+  /// Lets checks on the host use up to this many of the rank's CPUs.
+  virtual void use_cpus(int /*cpus*/) {}
+
   /// Notes the time at which the work asked for so far ends.
   virtual void mark() = 0;
   /// The times of the marks since the last such call, counted from the first of them.

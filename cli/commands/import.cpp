@@ -43,15 +43,23 @@ int import_command(const Words& arguments) {
   if (logs.size() != 1) throw UsageError("import takes one log");
   const std::vector<Report> reports = read_results(logs.front(), hints);
   const Words inputs = files_at(logs);
+  // A stream has no name to number, so it gets all launches as one document where its format can.
+  const auto is_joint = [](const OutputRequest& output) {
+    return output.format.together != nullptr && OutputFile(output.path).is_stream();
+  };
+  std::vector<OutputRequest> joint;
+  std::ranges::copy_if(outputs, std::back_inserter(joint), is_joint);
+  const Publisher all(outputs, inputs);
+  std::erase_if(outputs, is_joint);
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::vector<OutputRequest> own = numbered_outputs(outputs, i + 1);
-    const Publisher publisher(own, inputs);
-    publisher.write({&reports[i], 1});
+    Publisher(own, inputs).write({&reports[i], 1});
     if (reports.size() > 1)
-      publisher.print(fmt::format("# launch {} of {}{}\n", i + 1, reports.size(),
-                                  own.empty() ? "" : ", written to " + own.front().path));
-    publisher.print(table_of(reports[i]));
+      all.print(fmt::format("# launch {} of {}{}\n", i + 1, reports.size(),
+                            own.empty() ? "" : ", written to " + own.front().path));
+    all.print(table_of(reports[i]));
   }
+  Publisher(joint).write(reports);
   return exit_code(std::ranges::max_element(reports, {}, &Report::verdict)->verdict);
 }
 

@@ -5,6 +5,7 @@
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/isa.h"
 #include "kernels/host/machine.h"
+#include "kernels/host/resources.h"
 #include "reports/version.h"
 #include "transports/launch/launch.h"
 #include "transports/mpi/mpi_transport.h"

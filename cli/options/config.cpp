@@ -56,6 +56,11 @@ void apply_entry(const Option& option, const TomlEntry& entry) {
 
 }  // namespace
 
+Option config_option() {
+  return {"--config", "FILE", "Take options from TOML; those on the command line win",
+          [](const Words&) {}};
+}
+
 std::optional<std::string> apply_config(const std::string& path, const Syntax& syntax,
                                         const std::set<const Option*>& given) {
   std::optional<std::string> operand;

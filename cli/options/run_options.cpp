@@ -4,6 +4,7 @@
 #include <array>
 #include <iterator>
 
+#include "cli/options/config.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
@@ -136,8 +137,7 @@ OptionGroup choosing_options(RunOptions& options) {
       std::ranges::copy(read_profile(path), std::back_inserter(options.profile));
   };
   return {"Choosing",
-          {{"--config", "FILE", "Take options from TOML; those on the command line win",
-            [](const Words&) {}},
+          {config_option(),
            {"--profile", "FILE", "A platform's skips, expected failures and tolerances, in TOML",
             add_profiles, true},
            {"--filter", "GLOB", "Run only cases whose id or scenario matches; repeat it for more",

@@ -1,5 +1,6 @@
 #include "cli/options/stored_options.h"
 
+#include "cli/options/config.h"
 #include "cli/options/run_options.h"
 #include "kernels/base/text.h"
 #include "verify/plan/sizes.h"
@@ -33,8 +34,7 @@ OptionGroup criteria_options(Criteria& criteria) {
        {"--allow", "LIST",
         "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, or all",
         allow},
-       {"--config", "FILE", "Take options from TOML; those on the command line win",
-        [](const Words&) {}}}};
+       config_option()}};
 }
 
 OptionGroup format_options(std::vector<OutputRequest>& outputs) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,13 @@ inline std::size_t size_of(DataType dtype) { return format_of(dtype).bits / 8; }
 std::string_view name_of(DataType dtype);
 DataType parse_data_type(std::string_view word);
 std::vector<DataType> all_data_types();
+
+/// The bits of the element of `size` bytes at any address.
+inline std::uint64_t element_at(const std::byte* address, std::size_t size) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, address, size);
+  return bits;
+}
 
 /// The element nearest to `value`, in the low bits. An integer type must be able to hold it.
 std::uint64_t encode(DataType dtype, double value);

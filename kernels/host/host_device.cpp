@@ -11,10 +11,17 @@
 #include "kernels/base/text.h"
 #include "kernels/host/machine.h"
 #include "kernels/host/reduce.h"
+#include "kernels/host/resources.h"
+#include "kernels/host/shared_check.h"
 #include "kernels/host/sweep.h"
 
 namespace collbench {
 namespace {
+
+/// Smaller parts would stay in other cores' caches, and so change the time of the next call.
+constexpr std::uint64_t kLeastSharedBytes = std::uint64_t{16} << 20;
+/// More only wait for memory.
+constexpr int kMostThreads = 4;
 
 class HostDevice final : public Device {
  public:
@@ -34,6 +41,12 @@ class HostDevice final : public Device {
     return {static_cast<std::byte*>(data), [bytes](std::byte* start) { munmap(start, bytes); }};
   }
 
+  // Threads that used up a cgroup's quota would have the timed calls throttled.
+  void use_cpus(int cpus) override {
+    threads_ = has_cpu_quota() ? 1 : std::min({cpus, usable_cpus(), kMostThreads});
+  }
+
+  // Never shared, as the first thread to touch a page decides which NUMA node it is on.
   void fill(std::span<const Region> regions) override {
     for (const Region& region : regions) host_fill(region);
   }
@@ -46,7 +59,11 @@ class HostDevice final : public Device {
                                        std::span<const Region> next) override {
     std::vector<Mismatch> found(regions.size());
     for (std::size_t i = 0; i < regions.size(); ++i) {
-      found[i] = host_check(regions[i], next.empty() ? nullptr : &next[i]);
+      const Region* const refill = next.empty() ? nullptr : &next[i];
+      const auto parts = static_cast<int>(std::min<std::uint64_t>(
+          threads_, regions[i].count * regions[i].pattern.element_bytes / kLeastSharedBytes));
+      found[i] =
+          parts > 1 ? shared_check(regions[i], refill, parts) : host_check(regions[i], refill);
     }
     return found;
   }
@@ -108,6 +125,7 @@ class HostDevice final : public Device {
 
  private:
   std::vector<std::chrono::steady_clock::time_point> marks_;
+  int threads_ = 1;
 };
 
 }  // namespace

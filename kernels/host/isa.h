@@ -14,6 +14,15 @@ std::vector<Isa> supported_isas();
 Isa best_isa();
 std::string_view name_of(Isa isa);
 
+constexpr std::uint32_t kCacheLineBytes = 64;
+/// Hardware prefetchers stop at the end of a page, so loops over memory ask this far ahead.
+constexpr std::uint32_t kPrefetchBytes = 4096;
+
+/// Into the second cache. The address need not be valid.
+[[gnu::always_inline]] inline void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, 2);
+}
+
 #if defined(__x86_64__)
 #define COLLBENCH_TARGET(features) gnu::target(features)
 #else

@@ -6,6 +6,8 @@
 #include <span>
 
 #include "kernels/elements/arithmetic.h"
+#include "kernels/host/render.h"
+#include "kernels/host/whole_block.h"
 
 namespace collbench {
 namespace {
@@ -14,19 +16,6 @@ using Bytes = std::span<const std::byte>;
 
 /// Small enough that a tile is still in the first cache when it is refilled.
 constexpr std::uint64_t kTileBytes = 1024;
-constexpr std::uint64_t kLineBytes = 64;
-/// Hardware prefetchers stop at the end of a page and while a tile is refilled.
-constexpr std::uint64_t kPrefetchBytes = 4096;
-
-struct WriteWords {
-  template <typename Concrete, typename Word>
-  COLLBENCH_INLINE static void run(Concrete formula, Word flip, WordIndex<Word> at, std::byte* data,
-                                   std::size_t words) {
-    for (std::size_t i = 0; i < words; ++i, ++at.low) {
-      store<Word>(data + i * sizeof(Word), formula(at) ^ flip);
-    }
-  }
-};
 
 struct WordsAreClose {
   COLLBENCH_INLINE static bool run(Tolerance tolerance, const std::byte* actual,
@@ -58,8 +47,8 @@ class Contents {
     if (source < begin_ || source + length > end_) {
       const std::uint64_t period = source - source % kPeriod;
       const std::uint64_t left = size_ - offset;
-      render(left >= kPeriod ? period : source - source % 8,
-             std::min(source + left, period + kPeriod));
+      load(left >= kPeriod ? period : source - source % 8,
+           std::min(source + left, period + kPeriod));
     }
     return Bytes(rendered_).subspan(source - begin_, length);
   }
@@ -74,16 +63,10 @@ class Contents {
   }
 
  private:
-  /// A period never straddles a change in the high half of a word's index.
-  void render(std::uint64_t begin, std::uint64_t end) {
+  void load(std::uint64_t begin, std::uint64_t end) {
     begin_ = begin;
     end_ = (end + 7) / 8 * 8;
-    with_formula(pattern_.formula, [&]<typename Concrete>(const Concrete& formula) {
-      using Word = typename Concrete::Word;
-      run_on<WriteWords>(isa_, formula, static_cast<Word>(pattern_.flip),
-                         WordIndex<Word>::of(begin_ / sizeof(Word)), rendered_.data(),
-                         (end_ - begin_) / sizeof(Word));
-    });
+    render(pattern_, begin_, std::span(rendered_).first(end_ - begin_), isa_);
   }
 
   const Pattern& pattern_;
@@ -92,19 +75,26 @@ class Contents {
   Isa isa_;
   std::uint64_t begin_ = 0;  ///< Of `rendered_`, in the formula's own stream.
   std::uint64_t end_ = 0;
-  alignas(kLineBytes) std::array<std::byte, Echo::kPeriodBytes> rendered_;
+  alignas(kCacheLineBytes) std::array<std::byte, Echo::kPeriodBytes> rendered_;
 };
 
-template <typename Body>
-void for_each_tile(const Region& region, Body body) {
+/// Offers `whole` each whole block of the echo, and gives `tile` all that it does not take.
+template <typename Whole, typename Tile>
+void walk(const Region& region, Whole whole, Tile tile) {
+  const std::uint64_t start = region.first * region.pattern.element_bytes;
   const std::uint64_t bytes = region.count * region.pattern.element_bytes;
-  for (std::uint64_t offset = 0; offset < bytes; offset += kTileBytes) {
-    const std::uint64_t ahead = offset + kPrefetchBytes;
-    for (std::uint64_t line = ahead; line < std::min(ahead + kTileBytes, bytes);
-         line += kLineBytes) {
-      __builtin_prefetch(region.data + line, 0, 2);
+  for (std::uint64_t offset = 0, end = 0; offset < bytes; offset = end) {
+    const std::uint64_t block = (start + offset) / Echo::kBlockBytes;
+    end = std::min(bytes, (block + 1) * Echo::kBlockBytes - start);
+    if (block > 0 && end - offset == Echo::kBlockBytes && whole(region.data + offset, block))
+      continue;
+    for (; offset < end; offset += kTileBytes) {
+      const std::uint64_t ahead = offset + kPrefetchBytes;
+      for (std::uint64_t line = ahead; line < std::min(ahead + kTileBytes, bytes);
+           line += kCacheLineBytes)
+        prefetch(region.data + line);
+      tile(offset, std::min(offset + kTileBytes, end));
     }
-    body(offset, std::min(offset + kTileBytes, bytes));
   }
 }
 
@@ -119,11 +109,7 @@ void compare(const Region& region, std::uint64_t offset, Bytes expected, Isa isa
   }
   const std::size_t size = pattern.element_bytes;
   for (std::size_t at = 0; at < expected.size(); at += size) {
-    std::uint64_t found = 0;
-    std::uint64_t wanted = 0;
-    std::memcpy(&found, actual + at, size);
-    std::memcpy(&wanted, &expected[at], size);
-    if (pattern.accepts(found, wanted)) continue;
+    if (pattern.accepts(element_at(actual + at, size), element_at(&expected[at], size))) continue;
     mismatch.last = (offset + at) / size;
     if (mismatch.wrong++ == 0) mismatch.first = mismatch.last;
   }
@@ -133,20 +119,32 @@ void compare(const Region& region, std::uint64_t offset, Bytes expected, Isa isa
 
 void host_fill(const Region& region, Isa isa) {
   Contents contents(region, isa);
-  for_each_tile(region, [&](auto offset, auto end) { contents.write(region.data, offset, end); });
+  walk(
+      region,
+      [&](std::byte* data, std::uint64_t block) {
+        fill_block(data, block, region.pattern, isa);
+        return true;
+      },
+      [&](auto offset, auto end) { contents.write(region.data, offset, end); });
 }
 
 Mismatch host_check(const Region& region, const Region* next, Isa isa) {
   Contents contents(region, isa);
   Contents refill(next != nullptr ? *next : region, isa);
   Mismatch mismatch;
-  for_each_tile(region, [&](std::uint64_t offset, std::uint64_t end) {
+  const auto refills = [&] { return next != nullptr && mismatch.wrong == 0; };
+  const auto whole = [&](std::byte* data, std::uint64_t block) {
+    if (!refills()) return check_block(data, block, region.pattern, nullptr, isa);
+    return next->first == region.first &&
+           check_block(data, block, region.pattern, &next->pattern, isa);
+  };
+  walk(region, whole, [&](std::uint64_t offset, std::uint64_t end) {
     for (std::uint64_t at = offset; at < end;) {
       const Bytes expected = contents.from(at, end - at);
       compare(region, at, expected, isa, mismatch);
       at += expected.size();
     }
-    if (next != nullptr && mismatch.wrong == 0) refill.write(region.data, offset, end);
+    if (refills()) refill.write(region.data, offset, end);
   });
   return mismatch;
 }

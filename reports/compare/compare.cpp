@@ -15,7 +15,6 @@ namespace collbench {
 namespace {
 
 using Outcome = Contrast::Outcome;
-using Conclusion = std::pair<Verdict, std::string>;
 
 /// One case on one side.
 struct Series {
@@ -138,7 +137,7 @@ std::string change_text(const Contrast::Row& row) {
 
 /// The gravest thing that a launch says of itself.
 Conclusion worst_launch(std::span<const Report> baseline, std::span<const Report> candidate) {
-  Conclusion worst{Verdict::kPass, ""};
+  Conclusion worst;
   for (const bool is_candidate : {true, false}) {
     for (const Report& launch : is_candidate ? candidate : baseline) {
       // A launch that was interrupted lacks cases, and the baseline's own limits are not on trial.
@@ -152,7 +151,7 @@ Conclusion worst_launch(std::span<const Report> baseline, std::span<const Report
         says = warning;
       }
       if (has_wrong_data(launch)) verdict = Verdict::kWrong;
-      if (verdict <= std::max(worst.first, Verdict::kUnchecked) ||
+      if (verdict <= std::max(worst.verdict, Verdict::kUnchecked) ||
           (!is_candidate && verdict == Verdict::kSlow))
         continue;
       worst = {verdict, fmt::format("the {}'s {} says: {}", is_candidate ? "candidate" : "baseline",
@@ -264,7 +263,7 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
     shortage =
         fmt::format("the launches are too few to ever flag a regression; that needs {} a side",
                     tests.launches_to_flag());
-  std::tie(report.verdict, report.summary) = conclusion_of(contrast, after, shortage);
+  conclusion_of(contrast, after, shortage).write_to(report);
   if (is_short && report.summary != shortage) report.setup.warnings.push_back(shortage);
   if (const auto fresh =
           std::ranges::count_if(after.ids, [&](auto id) { return !before.series.contains(id); }))
@@ -276,8 +275,8 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
     report.summary += ", but the candidate's results were not checked";
   }
   if (const Conclusion own = worst_launch(baseline, candidate);
-      own.first > Verdict::kPass && own.first >= report.verdict)
-    std::tie(report.verdict, report.summary) = own;
+      own.verdict > Verdict::kPass && own.verdict >= report.verdict)
+    own.write_to(report);
   return report;
 }
 

@@ -15,8 +15,7 @@ constexpr auto kAspects = std::to_array<Spelling>(
     {{"ranks"}, {"transport"}, {"timing"}, {"calls", "calls_per_sample"}, {"device"}, {"all"}});
 
 std::map<std::string, std::string> lesser_aspects(const Setup& setup) {
-  std::set<std::string> hosts;
-  for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
+  const std::set<std::string> hosts = hosts_of(setup);
   std::map<std::string, std::string> values = setup.settings;
   for (const auto& [name, value] : setup.options) values["--" + name] = value;
   values.insert({{"the NVIDIA driver", setup.nvidia_driver},
@@ -62,17 +61,20 @@ class Matcher {
   std::vector<std::string> notes() && { return std::move(notes_); }
 
  private:
-  using Value = std::pair<const Report*, std::string>;
+  struct Value {
+    const Report* report;
+    std::string text;
+  };
 
   void match(Aspect aspect, const std::string& what, const Value& a, const Value& b) {
-    if (a.second == b.second) return;
+    if (a.text == b.text) return;
     if (!allowed_.contains(aspect)) {
       throw UsageError(fmt::format(
-          "{} is {} in {} but {} in {}; to compare them anyway, give --allow {}", what, a.second,
-          a.first->source, b.second, b.first->source, name_in(kAspects, aspect)));
+          "{} is {} in {} but {} in {}; to compare them anyway, give --allow {}", what, a.text,
+          a.report->source, b.text, b.report->source, name_in(kAspects, aspect)));
     }
     if (noted_.insert(aspect).second)
-      notes_.push_back(fmt::format("{}: {} against {}", what, a.second, b.second));
+      notes_.push_back(fmt::format("{}: {} against {}", what, a.text, b.text));
   }
 
   const Report& first_;

@@ -105,9 +105,13 @@ int Recorder::foresee() {
 }
 
 void Recorder::save_after(Clock::duration delay) {
+  // Each save rewrites all results, which in a long run would come to take most of its time.
+  constexpr int kRestsPerSave = 10;
   // The watchdog must not wait behind a write that is stuck.
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock && !exit_code_ && stale_since_ && Clock::now() - *stale_since_ >= delay) save_snapshot();
+  if (lock && !exit_code_ && stale_since_ &&
+      Clock::now() - *stale_since_ >= std::max(delay, kRestsPerSave * last_save_took_))
+    save_snapshot();
 }
 
 void Recorder::judge(const std::optional<Interruption>& interruption) {
@@ -120,7 +124,9 @@ void Recorder::save_snapshot() {
   if (outputs_.empty()) return;
   judge(Interruption{.reason = "the run had not ended"});
   report_.verdict = Verdict::kIncomplete;
+  const Clock::time_point start = Clock::now();
   if (const auto problem = write_outputs(false)) throw std::runtime_error(*problem);
+  last_save_took_ = Clock::now() - start;
 }
 
 std::optional<std::string> Recorder::write_outputs(bool streams) {

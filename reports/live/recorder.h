@@ -37,7 +37,7 @@ class Recorder {
   void set_drift(std::optional<Soak::Drift> drift);
   void set_health(Health health);
 
-  /// Rewrites the files if they have been out of date for `delay`.
+  /// Rewrites the files if they have been out of date for `delay`, or longer if saving is slow.
   void save_after(Clock::duration delay);
 
   /// Saves the results, and returns the exit code that `finish` would. If nothing could still
@@ -75,6 +75,7 @@ class Recorder {
   Console console_;
   std::unique_ptr<View> view_;
   std::optional<Clock::time_point> stale_since_;
+  Clock::duration last_save_took_ = {};
   Clock::time_point progress_due_ = start_;
   std::optional<int> exit_code_;
 };

@@ -26,6 +26,7 @@ bool is_too_deep(std::string_view text) {
 
 nlohmann::ordered_json read_json(TextFile& file) {
   const std::string& path = file.path();
+  file.preview();
   const std::string text = file.rest(kLargestJson);
   if (is_too_deep(text))
     throw UsageError(fmt::format("{} is nested over {} deep", path, kDeepestJson));

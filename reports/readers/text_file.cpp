@@ -23,7 +23,6 @@ TextFile::TextFile(std::string path)
       file_(path_ == "-" ? dup(0) : open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (file_.get() < 0)
     throw UsageError(fmt::format("cannot read {}: {}", path_, std::strerror(errno)));
-  if (preview().empty()) throw UsageError(path_ + " is empty");
 }
 
 bool TextFile::fill() {
@@ -60,6 +59,7 @@ std::string_view TextFile::preview() {
   do {
     at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
   } while (text_.size() - at_ < 256 && fill());
+  if (at_ == text_.size()) throw UsageError(path_ + " is empty");
   return std::string_view(text_).substr(at_);
 }
 

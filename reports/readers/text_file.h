@@ -15,12 +15,12 @@ namespace collbench {
 /// throws a UsageError that names the file and the cause.
 class TextFile {
  public:
-  /// `-` is standard input. An empty file is an error.
+  /// `-` is standard input.
   explicit TextFile(std::string path);
 
   const std::string& path() const { return path_; }
 
-  /// Some of what comes next, from its first character that is not a space.
+  /// Some of what comes next, from its first character that is not a space. There must be one.
   std::string_view preview();
 
   /// Without its end, and good until the next call. A very long line comes in pieces.

@@ -1,8 +1,15 @@
 #include "reports/records/report.h"
 
 #include <fmt/format.h>
+#include "kernels/base/names.h"
 
 namespace collbench {
+namespace {
+
+constexpr auto kOutcomes = std::to_array<Spelling>(
+    {{"improved"}, {"unchanged"}, {"inconclusive"}, {"missing"}, {"regressed"}});
+
+}  // namespace
 
 std::string id_of(const Result& result) {
   const char* const placement = result.dtype == "none" ? "none" : result.in_place ? "in" : "out";
@@ -10,6 +17,21 @@ std::string id_of(const Result& result) {
                                result.bytes, placement);
   for (const auto& [key, value] : result.qualifiers) id += fmt::format("/{}={}", key, value);
   return id;
+}
+
+std::string_view name_of(Suspect::Kind kind) {
+  return kind == Suspect::Kind::kHost ? "host" : kind == Suspect::Kind::kRank ? "rank" : "link";
+}
+
+std::string_view name_of(Contrast::Outcome outcome) { return name_in(kOutcomes, outcome); }
+Contrast::Outcome parse_outcome(std::string_view word) {
+  return parse_name<Contrast::Outcome>(kOutcomes, word, "outcome");
+}
+
+std::set<std::string> hosts_of(const Setup& setup) {
+  std::set<std::string> hosts;
+  for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
+  return hosts;
 }
 
 }  // namespace collbench

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <set>
 #include "reports/records/outcome.h"
 
 namespace collbench {
@@ -249,5 +250,11 @@ struct Report {
   std::vector<Suspect> suspects = {};
   std::string source = {};  ///< The file that it was read from.
 };
+
+std::string_view name_of(Suspect::Kind kind);
+std::string_view name_of(Contrast::Outcome outcome);
+Contrast::Outcome parse_outcome(std::string_view word);
+
+std::set<std::string> hosts_of(const Setup& setup);
 
 }  // namespace collbench

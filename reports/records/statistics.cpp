@@ -43,4 +43,27 @@ double median_uncertainty(std::vector<double> samples) {
   return width == 0 ? 0 : width / 2 / quantile(samples, 0.5);
 }
 
+Figures overall_figures(const Result& result) {
+  if (result.groups.empty()) return {};
+  double total = 0;
+  double ranks = 0;
+  for (const GroupResult& group : result.groups) {
+    total += group.figures.time_us.mean * static_cast<double>(group.ranks.size());
+    ranks += static_cast<double>(group.ranks.size());
+  }
+  const Figures& first = result.groups.front().figures;
+  const double speed = first.time_us.median * ranks / total;
+  return {{.mean = total / ranks}, first.algbw_gb_s * speed, first.busbw_gb_s * speed};
+}
+
+double mean_busbw(const Report& report) {
+  double total = 0;
+  double cases = 0;
+  for (const Result& result : report.results) {
+    total += overall_figures(result).busbw_gb_s;
+    cases += result.figures || result.bytes == 0 ? 1 : 0;
+  }
+  return total / std::max(cases, 1.0);
+}
+
 }  // namespace collbench

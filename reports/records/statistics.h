@@ -20,4 +20,9 @@ Times summarise(std::vector<double> samples, bool single_calls);
 /// nothing of the distribution.
 double median_uncertainty(std::vector<double> samples);
 
+/// As nccl-tests has it: from the mean time of every rank, whatever its group.
+Figures overall_figures(const Result& result);
+/// Over the cases that were measured or are of size 0, as nccl-tests' footer has it.
+double mean_busbw(const Report& report);
+
 }  // namespace collbench

@@ -8,16 +8,11 @@
 #include <set>
 #include <tuple>
 
-#include "kernels/base/names.h"
 #include "kernels/base/text.h"
+#include "reports/records/statistics.h"
 
 namespace collbench {
 namespace {
-
-constexpr auto kOutcomes = std::to_array<Spelling>(
-    {{"improved"}, {"unchanged"}, {"inconclusive"}, {"missing"}, {"regressed"}});
-
-using Conclusion = std::pair<Verdict, std::string>;
 
 std::size_t count_of(const Report& report, Status status) {
   return std::ranges::count(report.results, status, &Result::status);
@@ -93,7 +88,7 @@ Conclusion all_ended(const Report& report) {
 Conclusion conclusion_of(const Report& report, const std::optional<Interruption>& interruption) {
   if (count_of(report, Status::kWrong) > 0) {
     Conclusion wrong = wrong_data(report);
-    if (interruption) wrong.second += "; then " + interruption->reason;
+    if (interruption) wrong.summary += "; then " + interruption->reason;
     return wrong;
   }
   if (interruption) return {interruption->verdict, interruption->reason};
@@ -103,13 +98,13 @@ Conclusion conclusion_of(const Report& report, const std::optional<Interruption>
 }  // namespace
 
 void conclude(Report& report, const std::optional<Interruption>& interruption) {
-  std::tie(report.verdict, report.summary) = conclusion_of(report, interruption);
+  conclusion_of(report, interruption).write_to(report);
   report.suspects = interruption ? interruption->suspects : std::vector<Suspect>{};
   if (const auto& health = report.health) {
     report.suspects.insert(report.suspects.end(), health->suspects.begin(), health->suspects.end());
     const bool says_more = health->verdict > Verdict::kInconclusive || !interruption;
     if (says_more && health->verdict >= report.verdict)
-      std::tie(report.verdict, report.summary) = Conclusion(health->verdict, health->summary);
+      Conclusion{health->verdict, health->summary}.write_to(report);
   }
   if (!report.setup.injection.empty()) report.summary += ", with an injected fault";
   std::ranges::replace(report.summary, '\n', ' ');
@@ -119,38 +114,6 @@ void conclude(Report& report, const std::optional<Interruption>& interruption) {
 
 bool has_wrong_data(const Report& report) {
   return report.verdict == Verdict::kWrong || count_of(report, Status::kWrong) > 0;
-}
-
-std::string_view name_of(Suspect::Kind kind) {
-  return kind == Suspect::Kind::kHost ? "host" : kind == Suspect::Kind::kRank ? "rank" : "link";
-}
-
-std::string_view name_of(Contrast::Outcome outcome) { return name_in(kOutcomes, outcome); }
-Contrast::Outcome parse_outcome(std::string_view word) {
-  return parse_name<Contrast::Outcome>(kOutcomes, word, "outcome");
-}
-
-Figures overall_figures(const Result& result) {
-  if (!result.figures) return {};
-  double total = 0;
-  double ranks = 0;
-  for (const GroupResult& group : result.groups) {
-    total += group.figures.time_us.mean * static_cast<double>(group.ranks.size());
-    ranks += static_cast<double>(group.ranks.size());
-  }
-  const Figures& first = result.groups.front().figures;
-  const double speed = first.time_us.median * ranks / total;
-  return {{.mean = total / ranks}, first.algbw_gb_s * speed, first.busbw_gb_s * speed};
-}
-
-double mean_busbw(const Report& report) {
-  double total = 0;
-  double cases = 0;
-  for (const Result& result : report.results) {
-    total += overall_figures(result).busbw_gb_s;
-    cases += result.figures || result.bytes == 0 ? 1 : 0;
-  }
-  return total / std::max(cases, 1.0);
 }
 
 std::string verdict_line(const Report& report) {

@@ -15,20 +15,21 @@ struct Interruption {
   std::vector<Suspect> suspects = {};
 };
 
+struct Conclusion {
+  Verdict verdict = Verdict::kPass;
+  std::string summary = {};
+
+  void write_to(Report& report) const {
+    report.verdict = verdict;
+    report.summary = summary;
+  }
+};
+
 /// Sets the report's verdict, summary and suspects from its results.
 void conclude(Report& report, const std::optional<Interruption>& interruption);
 
 /// Even if the run never got as far as a verdict.
 bool has_wrong_data(const Report& report);
-
-std::string_view name_of(Suspect::Kind kind);
-std::string_view name_of(Contrast::Outcome outcome);
-Contrast::Outcome parse_outcome(std::string_view word);
-
-/// As nccl-tests has it: from the mean time of every rank, whatever its group.
-Figures overall_figures(const Result& result);
-/// Over the cases that were measured or are of size 0, as nccl-tests' footer has it.
-double mean_busbw(const Report& report);
 
 /// Starts the warning on an imported log in which a run failed before its first row.
 constexpr std::string_view kLostRunWarning = "left out a run with no rows, in which ";

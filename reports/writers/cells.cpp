@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <set>
 
+#include <nlohmann/json.hpp>
 #include "kernels/base/text.h"
 #include "reports/records/verdict.h"
-#include "reports/writers/formats.h"
 
 namespace collbench {
 namespace {
@@ -76,6 +76,12 @@ std::vector<Grid> case_grids(const Report& report) {
 
 }  // namespace
 
+std::string valid_utf8(std::string_view text) {
+  using nlohmann::ordered_json;
+  return ordered_json::parse(
+      ordered_json(text).dump(-1, ' ', false, ordered_json::error_handler_t::replace));
+}
+
 std::string markup_escaped(std::string_view text) {
   std::string safe;
   // XML cannot hold most control characters, and host names and messages need not be UTF-8.
@@ -90,8 +96,7 @@ std::string markup_escaped(std::string_view text) {
 }
 
 std::string setup_text(const Setup& setup) {
-  std::set<std::string> hosts;
-  for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
+  const std::set<std::string> hosts = hosts_of(setup);
   return fmt::format(
       "{}: {}, {}{}{}",
       setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "reports/records/verdict.h"
+#include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
 
 namespace collbench {

@@ -36,7 +36,4 @@ std::string html_of(std::span<const Report> reports);
 std::string junit_of(std::span<const Report> reports);
 std::string markdown_of(std::span<const Report> reports);
 
-/// The text with each byte that is not UTF-8 replaced.
-std::string valid_utf8(std::string_view text);
-
 }  // namespace collbench

@@ -239,8 +239,6 @@ Json head_json(const Report& report) {
 
 }  // namespace
 
-std::string valid_utf8(std::string_view text) { return Json::parse(text_of(text)); }
-
 // One line for each field and each result, so that grep and diff work on a report.
 Writer json_writer() {
   return [rows = std::string(), written = std::size_t{0}](const Report& report) mutable {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "reports/records/verdict.h"
+#include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
 
 namespace collbench {

@@ -22,6 +22,8 @@
 #include "verify/plan/limits.h"
 #include "verify/plan/profile.h"
 #include "verify/plan/sizes.h"
+#include "verify/run/trial.h"
+#include "verify/watch/pulse.h"
 
 namespace collbench {
 namespace {
@@ -47,6 +49,8 @@ void results(std::string_view text) {
 void sizes(std::string_view text) {
   if (text.starts_with('b')) parse_limit(Limit::Kind::kMinBusbw, text.substr(1));
   if (text.starts_with('l')) parse_limit(Limit::Kind::kMaxLatency, text.substr(1));
+  if (text.starts_with('d')) parse_duration(text.substr(1), "--timeout");
+  if (text.starts_with('p')) parse_percent(text.substr(1), "--tolerance");
   parse_sizes(text, "--sizes");
 }
 
@@ -65,7 +69,11 @@ void control_messages(std::string_view bytes) {
   const Descriptor peer(ends[1]);
   write_all(peer.get(), bytes.substr(0, 4096), "the input");
   try {
-    while (const std::optional<std::string> message = link.receive(1024)) unpack<Ticket>(*message);
+    while (const std::optional<std::string> message = link.receive(1024)) {
+      if (message->starts_with('c')) unpack<Closing>(message->substr(1));
+      if (message->starts_with('w')) unpack<std::vector<Whereabouts>>(message->substr(1));
+      unpack<Ticket>(*message);
+    }
   } catch (const std::runtime_error&) {
     return;
   }

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <thread>
 
-#include "kernels/host/machine.h"
+#include "kernels/host/resources.h"
 #include "transports/control/thread_barrier.h"
 
 namespace collbench {

@@ -13,17 +13,11 @@ namespace {
 using Bytes = std::vector<std::byte>;
 using Kind = Injection::Kind;
 
-std::uint64_t element_at(const Bytes& bytes, std::size_t at, std::size_t size) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &bytes[at], size);
-  return bits;
-}
-
 /// Where cancellation has left the last place worth least.
 std::size_t smallest_element(const Bytes& bytes, DataType dtype) {
   const std::size_t size = size_of(dtype);
   const auto magnitude = [&](std::size_t at) {
-    return std::abs(decode(dtype, element_at(bytes, at, size)));
+    return std::abs(decode(dtype, element_at(&bytes[at], size)));
   };
   std::size_t smallest = 0;
   for (std::size_t at = 0; at < bytes.size(); at += size) {
@@ -35,7 +29,7 @@ std::size_t smallest_element(const Bytes& bytes, DataType dtype) {
 void drop_low_bits(Bytes& bytes, DataType dtype) {
   const int dropped = (format_of(dtype).mantissa + 1) / 2;
   for (std::size_t at = 0; at < bytes.size(); at += size_of(dtype)) {
-    const std::uint64_t bits = element_at(bytes, at, size_of(dtype)) >> dropped << dropped;
+    const std::uint64_t bits = element_at(&bytes[at], size_of(dtype)) >> dropped << dropped;
     std::memcpy(&bytes[at], &bits, size_of(dtype));
   }
 }

@@ -10,6 +10,7 @@
 #include "kernels/base/text.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/machine.h"
+#include "kernels/host/resources.h"
 #include "transports/local/local_transport.h"
 #include "transports/mpi/mpi_transport.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "kernels/host/isa.h"
-#include "kernels/host/machine.h"
+#include "kernels/host/resources.h"
 #include "transports/local/member.h"
 
 namespace collbench {

@@ -25,8 +25,8 @@ Evidence::Evidence(const Fault& found, const Scene& where)
     scene.device.read(bytes, region.data + first * size);
     const std::size_t enough = elements.size() + kFromEachEnd;
     for (std::uint64_t i = 0; i < count && elements.size() < enough; ++i) {
-      Element element{first + i, 0, region.pattern.element(region.first + first + i)};
-      std::memcpy(&element.actual, &bytes[i * size], size);
+      const Element element{first + i, element_at(&bytes[i * size], size),
+                            region.pattern.element(region.first + first + i)};
       if (!region.pattern.accepts(element.actual, element.expected)) elements.push_back(element);
     }
     return bytes;

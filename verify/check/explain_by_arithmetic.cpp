@@ -84,8 +84,7 @@ class Replay {
     if (op == Op::kAvg) host_divide(call_.dtype, total.data(), total.size() / size_, call_.members);
     std::uint64_t worst = 0;
     for (std::size_t i = 0; i < evidence_.elements.size(); ++i) {
-      std::uint64_t bits = 0;
-      std::memcpy(&bits, &total[i * size_], size_);
+      const std::uint64_t bits = element_at(&total[i * size_], size_);
       const auto [low, high] = std::minmax(bits, evidence_.elements[i].actual);
       // Zeros of both signs are equal.
       if (decode(call_.dtype, low) != 0 || decode(call_.dtype, high) != 0)

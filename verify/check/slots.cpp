@@ -102,9 +102,7 @@ std::vector<std::string> Slots::read(int slot, Block block) {
   device_.read(bytes, address(slot, block.offset));
   std::vector<std::string> elements;
   for (std::size_t at = 0; at < bytes.size(); at += element_bytes_) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[at], element_bytes_);
-    elements.push_back(element_text(dtype_, bits));
+    elements.push_back(element_text(dtype_, element_at(&bytes[at], element_bytes_)));
   }
   return elements;
 }

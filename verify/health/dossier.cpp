@@ -13,30 +13,30 @@ void Dossier::blame(Suspect::Kind kind, Group ranks, Standing standing, const st
   for (const int rank : ranks) names.insert(hosts_[rank]);
   in_question_.insert(names.begin(), names.end());
   if (kind == Suspect::Kind::kHost) blamed_.insert(names.begin(), names.end());
-  findings_.emplace(findings_.begin() + std::ssize(suspects_),
-                    standing == Standing::kWrong ? Verdict::kWrong : Verdict::kSlow, reason);
+  findings_.insert(findings_.begin() + std::ssize(suspects_),
+                   {standing == Standing::kWrong ? Verdict::kWrong : Verdict::kSlow, reason});
   suspects_.push_back({kind, std::move(ranks), {names.begin(), names.end()}, reason});
 }
 
 void Dossier::blame_nobody(const std::string& reason, Verdict verdict) {
   in_question_.insert(hosts_.begin(), hosts_.end());
-  findings_.emplace_back(verdict, reason);
+  findings_.push_back({verdict, reason});
 }
 
 void Dossier::doubt(const std::string& reason, const Group& ranks) {
   for (const int rank : ranks) in_question_.insert(hosts_[rank]);
-  findings_.emplace_back(Verdict::kInconclusive, reason);
+  findings_.push_back({Verdict::kInconclusive, reason});
 }
 
 bool Dossier::has_wrong_data() const {
-  return std::ranges::any_of(findings_,
-                             [](const auto& finding) { return finding.first == Verdict::kWrong; });
+  return std::ranges::count(findings_, Verdict::kWrong, &Conclusion::verdict) > 0;
 }
 
 void Dossier::write_to(Health& health) const {
   if (findings_.empty()) return;
-  std::tie(health.verdict, health.summary) =
-      std::ranges::max(findings_, {}, [](const auto& finding) { return finding.first; });
+  const Conclusion& gravest = *std::ranges::max_element(findings_, {}, &Conclusion::verdict);
+  health.verdict = gravest.verdict;
+  health.summary = gravest.summary;
   health.suspects = suspects_;
   if (suspects_.size() > 1) health.summary += fmt::format("; {} suspects in all", suspects_.size());
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reports/records/report.h"
+#include "reports/records/verdict.h"
 #include "transports/groups/groups.h"
 #include "verify/health/yardstick.h"
 
@@ -35,7 +36,7 @@ class Dossier {
 
  private:
   std::span<const std::string> hosts_;
-  std::vector<std::pair<Verdict, std::string>> findings_;  ///< The suspects' come first.
+  std::vector<Conclusion> findings_;  ///< The suspects' come first.
   std::vector<Suspect> suspects_;
   std::set<std::string> blamed_;
   std::set<std::string> in_question_;

@@ -6,8 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
-#include <fstream>
+#include "reports/readers/text_file.h"
 
 namespace collbench {
 namespace {
@@ -16,13 +15,7 @@ constexpr std::size_t kMostBytes = std::size_t{1} << 20;
 constexpr int kMostDepth = 8;
 
 std::string contents_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMostBytes + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  if (!file.is_open() || file.bad())
-    throw UsageError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  if (!file.eof()) throw UsageError(fmt::format("{} is over the limit of 1 MiB", path));
-  text.resize(file.gcount());
+  std::string text = TextFile(path).rest(kMostBytes);
   if (text.find('\0') != std::string::npos)
     throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path));
   return text;

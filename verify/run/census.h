@@ -5,10 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "kernels/device.h"
 #include "reports/records/report.h"
-#include "transports/launch/job.h"
-#include "verify/plan/case.h"
-#include "verify/plan/settings.h"
 
 namespace collbench {
 
@@ -33,11 +31,7 @@ std::string why_too_large(std::span<const Entry> entries);
 /// A warning if some machine has more ranks than CPUs for them; otherwise empty.
 std::string crowding(std::span<const Entry> entries);
 
-/// What is known before any other process has been heard from.
-Setup initial_setup(const Launch& launch, const Settings& settings,
-                    std::vector<std::string> command);
-
-void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries,
-                    std::span<const Case> cases);
+/// On the machine that has fewest to spare; at least 1.
+int cpus_for_each_rank(std::span<const Entry> entries);
 
 }  // namespace collbench

@@ -11,8 +11,8 @@
 #include "kernels/base/text.h"
 #include "transports/control/thread_control.h"
 #include "verify/run/case_runner.h"
-#include "verify/run/census.h"
 #include "verify/run/preflight.h"
+#include "verify/run/setup.h"
 
 namespace collbench {
 namespace {
@@ -136,6 +136,8 @@ class RankMain {
         session_.job.launch().device == DeviceKind::kCpu && !crowding(entries).empty();
     const std::string refusal = control_.broadcast(why_too_large(entries));
     if (!refusal.empty()) throw SharedError(refusal, true);
+    device_->use_cpus(unpack<int>(control_.broadcast(pack(cpus_for_each_rank(entries)))));
+
     step("set-up (allocating)", [&] {
       pulse_.allow(allowance_for(bytes) / 10);
       memory_ = world_->allocate(*device_, bytes);

@@ -71,16 +71,16 @@ void Liaison::tell_ending() { tell_all(pack(Topic::kEnding)); }
 void Liaison::tell_code(int code) { tell_all(pack(Topic::kCode) + pack(code)); }
 
 std::vector<Attendance> Liaison::attendance(Clock::duration patience) const {
-  using State = Attendance::State;
+  using enum Attendance::State;
   std::vector<Attendance> all(peers_.size());
   for (int process = 0; process < std::ssize(peers_); ++process) {
     const Peer& peer = peers_[process];
     if (peer.is_lost) {
-      all[process] = {State::kLost};
+      all[process] = {kLost};
     } else if (peer.asked && Clock::now() - *peer.asked >= patience) {
-      all[process] = {channel_.is_delivered(process) ? State::kSilent : State::kUnreachable};
+      all[process] = {channel_.is_delivered(process) ? kSilent : kUnreachable};
     } else if (peer.answer) {
-      all[process] = {State::kPresent, peer.answer->ranks};
+      all[process] = {kPresent, peer.answer->ranks};
     }
   }
   return all;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/nccl_tests/nccl_tests.h"
 

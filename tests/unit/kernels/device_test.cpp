@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include <cstring>
-
+#include <set>
 #include "kernels/bench/cross_check.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/host_device.h"
+#include "kernels/host/shared_check.h"
 #include "kernels/host/sweep.h"
 #include "kernels/pattern/values.h"
 
@@ -22,7 +22,10 @@ struct Sample {
     size = size_of(dtype);
     region.pattern = *rc::gen::arbitrary<bool>() ? reduction_result(draw, op)
                                                  : reduction_input(draw, op, draw.members - 1);
-    region.count = *rc::gen::resize(100, rc::gen::inRange(1, 20000));
+    // One in four has whole blocks of the echo, which take a way of their own.
+    const std::uint64_t most =
+        *rc::gen::resize(100, rc::gen::inRange(0, 4)) == 0 ? 4 * Echo::kBlockBytes / size : 20000;
+    region.count = *rc::gen::resize(100, rc::gen::inRange<std::uint64_t>(1, most));
     region.first = *rc::gen::element<std::uint64_t>(0, 1, 3, Echo::kBlockBytes / size - 5,
                                                     (std::uint64_t{64} << 32) / size - 30001);
     memory.resize((region.count + 32) * size);
@@ -31,9 +34,7 @@ struct Sample {
   }
 
   std::uint64_t at(std::uint64_t index) const {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, region.data + index * size, size);
-    return bits;
+    return element_at(region.data + index * size, size);
   }
 
   std::vector<std::byte> memory;
@@ -82,6 +83,43 @@ TEST(HostKernels, ACleanCheckRefillsEverything) {
     RC_ASSERT(host_check(s.region, &next, s.isa).wrong == 0U);
     RC_ASSERT(host_check(next, nullptr, s.isa).wrong == 0U);
   }));
+}
+
+TEST(HostKernels, ThreadsFindTheSameAndKeepAllFromTheFirstWrongElement) {
+  EXPECT_TRUE(rc::check([] {
+    const Sample s;
+    const int parts = *rc::gen::element(1, 2, 3, 4);
+    host_fill(s.region, s.isa);
+    std::set<std::uint64_t> wrong;
+    for (int faults = *rc::gen::element(0, 1, 2, 5); faults > 0; --faults)
+      wrong.insert(*rc::gen::resize(100, rc::gen::inRange<std::uint64_t>(0, s.region.count)));
+    for (const std::uint64_t index : wrong)
+      s.region.data[(index + 1) * s.size - 1] ^= std::byte{0x80};
+    const std::vector<std::byte> before = s.memory;
+    Region next = s.region;
+    next.pattern = next.pattern.poisoned();
+    const Mismatch found = shared_check(s.region, &next, parts);
+    if (wrong.empty()) {
+      RC_ASSERT(found == Mismatch{});
+      RC_ASSERT(host_check(next, nullptr, s.isa).wrong == 0U);
+      return;
+    }
+    RC_ASSERT(found == (Mismatch{wrong.size(), *wrong.begin(), *wrong.rbegin()}));
+    const std::ptrdiff_t first = s.region.data + found.first * s.size - s.memory.data();
+    RC_ASSERT(std::equal(before.begin() + first, before.end(), s.memory.begin() + first));
+  }));
+}
+
+TEST(HostKernels, EveryLineOfAWholeBlockIsChecked) {
+  std::vector<std::byte> memory(Echo::kBlockBytes);
+  const Region region{memory.data(), memory.size(), 3 * Echo::kBlockBytes,
+                      moved_values(DataType::kUInt8, 5)};
+  host_fill(region);
+  for (std::uint64_t index = 0; index < memory.size(); index += 63) {
+    memory[index] ^= std::byte{1} << (index % 8);
+    ASSERT_EQ(host_check(region, index % 2 == 0 ? &region : nullptr), (Mismatch{1, index, index}));
+    memory[index] ^= std::byte{1} << (index % 8);
+  }
 }
 
 void expect_agreement(Device& device) {

@@ -1,0 +1,98 @@
+#include "verify/run/setup.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "kernels/base/text.h"
+#include "kernels/cuda/cuda_device.h"
+#include "kernels/host/machine.h"
+#include "reports/version.h"
+
+namespace collbench {
+namespace {
+
+std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry> entries,
+                                      std::span<const Case> cases) {
+  std::vector<std::string> warnings;
+  const auto stays_home = [](const Case& item) {
+    if (item.reshard) return item.bus_factor(1) == 0;
+    if (item.collective != Collective::kPermute) return item.partition->largest == 1;
+    return std::ranges::all_of(item.pairing.pairs_for(item.partition->largest),
+                               [](Pair pair) { return pair.source == pair.target; });
+  };
+  if (std::ranges::all_of(cases, stays_home))
+    warnings.emplace_back("each call stays on one rank, so nothing crosses a link");
+  std::set<const Partition*> seen;
+  const auto leaves_out = [&](const Case& item) {
+    return seen.insert(item.partition.get()).second &&
+           std::ranges::count(item.partition->places, -1, &Partition::Place::group) > 0;
+  };
+  if (setup.purpose == Purpose::kSweep && std::ranges::any_of(cases, leaves_out)) {
+    warnings.emplace_back("--groups leaves some ranks out, and those are not tested");
+  }
+  if (const auto loose = std::ranges::count_if(
+          cases, [](const Case& item) { return item.terms.tolerance.has_value(); }))
+    warnings.push_back("the profile gives a tolerance to " + counted(loose, "case"));
+  if (!setup.injection.empty())
+    warnings.push_back("this is a drill, with --inject " + setup.injection);
+  if (setup.shared_gpu) {
+    warnings.emplace_back("ranks share a GPU, so the times say nothing about its speed");
+  } else if (const std::string crowded = crowding(entries); !crowded.empty()) {
+    warnings.push_back(crowded);
+  }
+  return warnings;
+}
+
+std::map<std::string, std::string> options_of(const Launch& launch, const Settings& settings) {
+  std::map<std::string, std::string> options;
+  const Tuning& tuning = launch.tuning;
+  if (tuning.registration != Registration::kNone)
+    options["register"] = tuning.registration == Registration::kLocal ? "local" : "symmetric";
+  if (tuning.is_non_blocking) options["init"] = "non-blocking";
+  if (tuning.cta_policy)
+    options["cta-policy"] = std::array{"default", "efficiency", "zero"}.at(*tuning.cta_policy);
+  if (settings.uses_host_clock) options["clock"] = "host";
+  if (settings.combining != Combining::kSlowest) options["combine"] = name_of(settings.combining);
+  return options;
+}
+
+}  // namespace
+
+Setup initial_setup(const Launch& launch, const Settings& settings,
+                    std::vector<std::string> command) {
+  return {.version = std::string(collbench_version()),
+          .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+          .command = std::move(command),
+          .transport = std::string(name_of(launch.transport)),
+          .device = std::string(name_of(launch.device)),
+          .launcher = launch.launcher.name,
+          .world_size = launch.ranks(),
+          .shared_gpu = launch.share_gpu,
+          .timing = std::string(name_of(settings.timing)),
+          .checked = settings.check,
+          .options = options_of(launch, settings),
+          .settings = library_settings()};
+}
+
+void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries,
+                    std::span<const Case> cases) {
+  const TransportInfo transport = job.transport().info();
+  setup.transport_version = transport.version;
+  setup.transport_library = transport.library;
+  setup.settings = library_settings();
+  setup.cases_planned = cases.size();
+  if (job.launch().device == DeviceKind::kCuda) {
+    const CudaStatus cuda = cuda_status();
+    setup.cuda_runtime = cuda.runtime_version;
+    setup.cuda_driver = cuda.driver_version;
+    setup.nvidia_driver = nvidia_driver_version();
+  }
+  for (const Entry& entry : entries) setup.ranks.push_back(entry.info);
+  for (std::string& warning : warnings_for(setup, entries, cases))
+    setup.warnings.push_back(std::move(warning));
+}
+
+}  // namespace collbench
