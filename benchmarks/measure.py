@@ -3,58 +3,17 @@
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
-import time
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
 
 from fleet import hangs, health
+from launches import bare, checked, compare, output_of, wall
+from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
-
-Times = dict[int, float]
-
-
-def output_of(command: list[str]) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def results_of(launcher: list[str], options: str) -> Any:
-    command = [*launcher, COLLBENCH, "all_reduce", "--device", "cpu", "--json", "-"]
-    return json.loads(output_of(command + options.split()))["results"]
-
-
-def checked(launcher: list[str], options: str) -> Times:
-    return {row["bytes"]: row["time_us"]["median"] for row in results_of(launcher, options)}
-
-
-def bare(iters: int) -> Times:
-    rows = output_of([*MPIRUN, str(BUILD / "bare-loop"), str(iters), "5"]).splitlines()
-    return {int(row.split()[0]): float(row.split()[1]) for row in rows}
-
-
-def wall(launch: Callable[[], object]) -> Callable[[], Times]:
-    def timed() -> Times:
-        start = time.perf_counter()
-        launch()
-        return {0: time.perf_counter() - start}
-
-    return timed
-
-
-def compare(top: Callable[[], Times], bottom: Callable[[], Times], pairs: int) -> None:
-    """Alternates the two, as launches differ more than anything within one."""
-    tops: list[Times] = []
-    bottoms: list[Times] = []
-    for pair in range(pairs):
-        for launch, kept in [(top, tops), (bottom, bottoms)][:: -1 if pair % 2 else 1]:
-            kept.append(launch())
-    for size in tops[0]:
-        ratio = statistics.median(a[size] / b[size] for a, b in zip(tops, bottoms, strict=True))
-        a, b = (statistics.median(times[size] for times in side) for side in (tops, bottoms))
-        print(f"{size or '':>10} {a:12.2f} {b:12.2f} {ratio:6.2f}x")
+from scale import large, scale
 
 
 def sweep(pairs: int) -> None:
@@ -72,6 +31,20 @@ def local(pairs: int) -> None:
     """Microseconds on Open MPI, and on local"""
     options = "--sizes 1M:64M --iters 20 --warmup 5"
     compare(lambda: checked(MPIRUN, options), lambda: checked([], f"{options} --ranks 2"), pairs)
+
+
+def threads(pairs: int) -> None:
+    """Seconds for one rank's checked sweep with all CPUs, and with one"""
+    options = "--ranks 1 --sizes 32M:256M --iters 20"
+    one = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    compare(wall(lambda: checked([], options)), wall(lambda: checked(one, options)), pairs)
+
+
+def startup(pairs: int) -> None:
+    """Milliseconds from the start of a small local run to its end"""
+    launch = wall(lambda: checked([], "--ranks 2 --sizes 8,1K,64K --iters 20"))
+    times = [1000 * launch()[0] for _ in range(pairs)]
+    print(f"median {statistics.median(times):.0f}, longest {max(times):.0f}")
 
 
 def kernels(_pairs: int) -> None:
@@ -126,18 +99,27 @@ def channel(_pairs: int) -> None:
 
 
 def main() -> None:
-    known = {
-        each.__name__: each
-        for each in (sweep, accuracy, local, kernels, memory, health, hangs, channel, gate)
-    }
+    speeds = (sweep, accuracy, local, threads, startup, kernels, memory, scale, large)
+    known = {each.__name__: each for each in (*speeds, health, hangs, channel, gate)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=known)
+    parser.add_argument("name", choices=[*known, "peers"])
     parser.add_argument("--pairs", type=int, default=15, help="launches of each side, or trials")
+    parser.add_argument("--osu", metavar="PATH", help="for peers: osu_allreduce, 7.1 or later")
+    parser.add_argument("--imb", metavar="PATH", help="for peers: IMB-MPI1")
+    parser.add_argument("--imb-checked", metavar="PATH", help="the same, built with -DCHECK")
     arguments = parser.parse_args()
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     os.environ.update(OMPI_MCA_btl="self,vader", OMPI_MCA_oob_tcp_if_include="lo")
-    print(known[arguments.name].__doc__)
-    known[arguments.name](arguments.pairs)
+    if arguments.name != "peers":
+        print(known[arguments.name].__doc__)
+        return known[arguments.name](arguments.pairs)
+    paths = [arguments.osu, arguments.imb, arguments.imb_checked]
+    if not any(paths):
+        parser.error("peers needs --osu, --imb or --imb-checked")
+    for path in filter(None, paths):
+        if not shutil.which(path):
+            parser.error(f"{path} is no program")
+    peers(arguments.osu, arguments.imb, arguments.imb_checked, arguments.pairs)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,13 @@ install_build_tools() {
   has_recent_cmake || pip_install 'cmake>=3.25,<4'
 }
 
+# install_test_tools [PACKAGE...]
+install_test_tools() {
+  install_build_tools
+  install_packages libgtest-dev libgmock-dev librapidcheck-dev "$@"
+  pip_install -r "$root/tests/requirements.txt"
+}
+
 # build PRESET [TARGET...]
 build() {
   local preset=$1 generator=()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
 #include "reports/records/statistics.h"
 
 namespace collbench {
@@ -21,20 +22,19 @@ Distribution signed_ranks(std::size_t n) {
   return chances;
 }
 
-/// The largest of i + j values is one of the i with chance i / (i + j), and then beats all j.
+/// The numbers of orders with each value are the coefficients of the Gaussian binomial. They are
+/// exact while there are under 2^128 orders in all.
 Distribution rank_sums(std::size_t n, std::size_t m) {
-  std::vector<Distribution> by_j(m + 1, Distribution{1});
+  std::vector<__uint128_t> orders(n * m + 1);
+  orders[0] = 1;
   for (std::size_t i = 1; i <= n; ++i) {
-    for (std::size_t j = 1; j <= m; ++j) {
-      const double share = static_cast<double>(i) / static_cast<double>(i + j);
-      Distribution chances(i * j + 1);
-      for (std::size_t u = 0; u < by_j[j].size(); ++u) chances[u + j] += share * by_j[j][u];
-      for (std::size_t u = 0; u < by_j[j - 1].size(); ++u)
-        chances[u] += (1 - share) * by_j[j - 1][u];
-      by_j[j] = std::move(chances);
-    }
+    for (std::size_t u = orders.size(); u-- > m + i;) orders[u] -= orders[u - m - i];
+    for (std::size_t u = i; u < orders.size(); ++u) orders[u] += orders[u - i];
   }
-  return by_j[m];
+  Distribution chances(orders.begin(), orders.end());
+  const double total = std::accumulate(chances.begin(), chances.end(), 0.0);
+  for (double& chance : chances) chance /= total;
+  return chances;
 }
 
 /// The largest value that the statistic is at or below with at most this chance; -1 if none is.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -28,7 +29,11 @@ MPIRUN_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
+
+
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
 def nccl(age):
@@ -87,6 +92,9 @@ class Collbench:
 
     def start(self, line, via="local", ranks=2, env=None, report=True):
         settings = {**os.environ, **MPI_SETTINGS, "TMPDIR": str(self.folder)}
+        if via in ("mpi", "mpirun"):
+            # MPI leaks, from plug-ins that it has unloaded by the time they could be named.
+            settings["LSAN_OPTIONS"] = "detect_leaks=0"
         if via in ("mpirun", "mpirun-nccl"):
             settings |= MPIRUN_SETTINGS
         settings |= {name: str(value) for name, value in (env or {}).items()}
@@ -107,6 +115,7 @@ class Collbench:
             out, err = process.communicate(timeout=600)
         finally:
             process.kill()
+        assert not SANITIZER_REPORT.search(err), err[-6000:]
         report = json.loads(self.report.read_text()) if self.report.exists() else None
         if report:
             # Long reports repeat themselves, and validating is slow.

@@ -92,6 +92,11 @@ def test_several_runs_are_several_launches(collbench):
     assert len(load(collbench, NCCL + NCCL.replace("all_gather", "alltoall")).results) == 4
 
 
+def test_a_stream_gets_several_launches_as_one_table(collbench):
+    lines = load(collbench, NCCL + NCCL, "--csv -").expect(0).out.splitlines()
+    assert [line.split(",")[0] for line in lines] == ["id", *READING, *READING]
+
+
 def test_nccl_tests_json(collbench):
     timing = {"time": 100.0, "alg_bw": 80.0, "bus_bw": 40.0, "nwrong": 0.0}
     row = {"size": 8000000, "count": 1000000, "type": "float", "redop": "none", "root": "    -1"}

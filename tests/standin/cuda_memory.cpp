@@ -70,6 +70,8 @@ cudaError_t cudaMalloc(void** devPtr, size_t size) {
   if (size > memory().free_on(device)) return cudaErrorMemoryAllocation;
   *devPtr = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (*devPtr == MAP_FAILED) return cudaErrorMemoryAllocation;
+  // Protecting small pages at every step would take most of a test's time.
+  madvise(*devPtr, size, MADV_HUGEPAGE);
   std::memset(*devPtr, 0xDB, size);
   // A real MPI then plays the CUDA-aware one, and has to reach the memory.
   if (standin::setting("STANDIN_AWARE_MPI", 0) != 0) ++memory().accesses[device];

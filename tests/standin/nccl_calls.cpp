@@ -52,7 +52,7 @@ void reduce(const Collective& call, const std::vector<std::string>& blocks) {
     for (const std::string& block : blocks) {
       std::uint64_t raw = 0;
       std::memcpy(&raw, &block[at], size);
-      const plain::Number term = type.round(type.read(raw) * scale);
+      const plain::Number term = scale == 1 ? type.read(raw) : type.round(type.read(raw) * scale);
       total = &block == blocks.data() ? term : combine(call.op, type, total, term);
     }
     const std::uint64_t raw =

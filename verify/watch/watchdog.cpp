@@ -228,7 +228,8 @@ int Watchdog::finish(const std::optional<Interruption>& trouble, int expected) {
       _exit(orders_.translate_code(last));
     });
     code = orders_.recorder->finish(trouble);
-  } else if (trouble) {
+  } else if (trouble && trouble->signal == 0) {
+    // A signal is no news: launchers send one as soon as another process has exited.
     fmt::print(stderr, "collbench: {}\n", trouble->reason);
   }
   liaison_.tell_code(code);

@@ -21,6 +21,22 @@ TEST(Shift, MatchesThePublishedCriticalValues) {
   EXPECT_EQ(apart.high, 48);
 }
 
+TEST(Shift, IsExactForUnequalAndLargeSides) {
+  // Every difference is another whole number from 0 on, so the lower bound is the critical value.
+  const auto critical = [](int n, int m) {
+    std::vector<double> before(n);
+    std::vector<double> after(m);
+    for (int i = 0; i < n; ++i) before[i] = -i;
+    for (int j = 0; j < m; ++j) after[j] = j * n;
+    return ShiftFinder({0.025, 0.025}).between(before, after).low;
+  };
+  EXPECT_EQ(critical(8, 17), 34);
+  EXPECT_EQ(critical(17, 8), 34);
+  EXPECT_EQ(critical(20, 20), 127);
+  // The normal approximation gives 1582.3.
+  EXPECT_NEAR(critical(63, 63).value_or(0), 1582.3, 1);
+}
+
 TEST(Shift, SaysExactlyHowManyLaunchesABoundNeeds) {
   for (const double risk : {0.05, 0.0125, 0.00025}) {
     ShiftFinder finder({risk, risk});

@@ -1,0 +1,132 @@
+"""Runs the commands that the manual and --help show."""
+
+import os
+import re
+import shlex
+import subprocess
+
+import cluster
+import pytest
+from harness import (
+    MPI_SETTINGS,
+    MPIRUN_SETTINGS,
+    PROGRAM,
+    ROOT,
+    needs_mpi,
+)
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These build or install, which is how this test came to be running.
+BUILDS = ("scripts/test", "cmake ", "cpack ", "sudo ")
+COMMANDS = "compare gate health import kernels repeat report reshard selftest verify".split()
+
+
+def blocks():
+    for page in PAGES:
+        for number, block in enumerate(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S), 1):
+            lines = [line for line in block.splitlines() if not line.startswith(BUILDS)]
+            if lines:
+                yield pytest.param("\n".join(lines), id=f"{page.stem}-{number}")
+
+
+def shell(folder, script, programs):
+    (folder / "bin").mkdir(exist_ok=True)
+    for name, body in programs.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"#!/bin/bash\n{body}\n")
+        (folder / name).chmod(0o755)
+    env = {**os.environ, **MPI_SETTINGS, **MPIRUN_SETTINGS, "TMPDIR": str(folder)}
+    env["PATH"] = f"{folder}/bin:{env['PATH']}"
+    command = ["bash", "-euo", "pipefail", "-c", script]
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=900)
+
+
+@needs_mpi
+@pytest.mark.parametrize("block", list(blocks()))
+def test_a_block_of_commands(collbench, block):
+    if "scripts/cluster" in block and not cluster.is_possible():
+        pytest.skip("network namespaces need root")
+    # Verdicts on speed depend on the machine, so they are cut short, and any will do.
+    judges = re.search(r"collbench (gate|health|compare) ", block)
+    program = f'[[ $1 == gate || $1 == health ]] && set -- "$@" --budget 8s\nexec {PROGRAM} "$@"'
+    names = ("bin/collbench", "scripts/run", "build/release/collbench")
+    programs = dict.fromkeys(names, program) | {
+        "bin/srun": 'while [[ $1 != collbench ]]; do shift; done\nexec mpirun -n 3 "$@"',
+        "scripts/cluster": f'exec {ROOT}/scripts/cluster "$@"',
+    }
+    (collbench.folder / "examples").symlink_to(ROOT / "examples")
+    done = shell(collbench.folder, block, programs)
+    assert done.returncode in ((0, 5, 6) if judges else (0,)), done.stdout + done.stderr
+    assert re.search(
+        r"^(PASS|SLOW|INCONCLUSIVE): |Out of bounds values : 0", done.stdout + done.stderr, re.M
+    )
+
+
+def help_of(command):
+    return subprocess.run([PROGRAM, command, "--help"], capture_output=True, text=True).stdout
+
+
+def test_every_option_in_a_command_of_the_manual_exists():
+    helps = {command: help_of(command) for command in [*COMMANDS, "info", "nccl-tests", "all"]}
+    texts = [page.read_text() for page in PAGES] + list(helps.values())
+    texts += [path.read_text() for path in (ROOT / "examples").iterdir()]
+    found = [
+        m
+        for text in texts
+        for m in re.findall(r"collbench ([a-z][\w,-]*)((?: (?!collbench|-- )[^\s`'\"|]+)*)", text)
+    ]
+    options = {
+        (name, option)
+        for name, rest in found
+        for option in re.findall(r" (--[a-z][a-z-]*)(?![\w*])", rest)
+    }
+    assert len(options) > 40
+    known = {name: helps.get(name, helps["all"]) + " --help " for name, _ in options}
+    assert [pair for pair in options if not re.search(rf"{pair[1]}\s", known[pair[0]])] == []
+
+
+@pytest.mark.parametrize("command", ["all", "reshard", "verify"])
+def test_the_examples_of_the_help_plan_cases(collbench, command):
+    (collbench.folder / "platform.toml").touch()
+    program = f'exec {PROGRAM} "$@" --device cpu --list'
+    examples = [
+        line
+        for line in help_of(command).split("Examples:")[1].strip().splitlines()
+        if "--duration" not in line
+    ]
+    for line in examples:
+        done = shell(
+            collbench.folder, re.sub(r"mpirun -np \d+", "", line), {"bin/collbench": program}
+        )
+        assert (done.returncode, done.stdout.count("/") > 3) == (0, True), line + done.stderr
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], (
+                    f"{page.name}: {anchor}"
+                )
+
+
+def test_the_man_page_and_completion_know_every_command():
+    commands = set(
+        re.findall(r"^ +collbench ([a-z][a-z-]+)", help_of("all").split("Collectives")[0], re.M)
+    )
+    assert commands == {*COMMANDS, "info", "nccl-tests"}
+    page = (ROOT / "packaging/collbench.1").read_text().replace("\\-", "-")
+    assert commands <= set(re.findall(r"[a-z-]+", page))
+
+    def completions(*words):
+        script = (
+            f"source {ROOT}/packaging/completion.bash; COMP_WORDS=({PROGRAM} {shlex.join(words)})"
+        )
+        script += f'; COMP_CWORD={len(words)}; _collbench {PROGRAM} {shlex.quote(words[-1])}; echo "${{COMPREPLY[@]}}"'
+        return set(subprocess.check_output(["bash", "-c", script], text=True).split())
+
+    assert commands | {"all_reduce", "barrier"} <= completions("")
+    assert completions("gate", "--ba") == {"--baseline", "--bad-hosts"}
