@@ -35,7 +35,7 @@ def local(pairs: int) -> None:
 
 def threads(pairs: int) -> None:
     """Seconds for one rank's checked sweep with all CPUs, and with one"""
-    options = "--ranks 1 --sizes 32M:256M --iters 20"
+    options = "--ranks 1 --sizes 256M --iters 50"
     one = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
     compare(wall(lambda: checked([], options)), wall(lambda: checked(one, options)), pairs)
 

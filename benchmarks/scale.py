@@ -10,7 +10,7 @@ from programs import COLLBENCH
 
 OUTPUTS = "--json r.json --html r.html --csv r.csv --junit r.xml --markdown r.md"
 LOCAL = "--transport local -n 2 -w 1"
-# A command with {} for a number, and its usual value.
+# A command with {} for a number or {1} for a list of so many, and its usual value.
 JOBS = {
     "ranks, all_reduce": (f"all_reduce {LOCAL} --sizes 4K:64K --ranks {{}} {OUTPUTS}", 200),
     "ranks, in pairs": (
@@ -23,8 +23,11 @@ JOBS = {
         f"all_reduce {LOCAL} --ranks 2 --sizes 8 -n {{}} --timing isolated {OUTPUTS}",
         100_000,
     ),
-    "cases": (f"all_reduce {LOCAL} --ranks 2 --counts 1:{{}}:+1 {OUTPUTS}", 5000),
-    "cases, compared": ("compare {0}.json {0}.json --html c.html --csv c.csv", 5000),
+    "cases, in 500s": (
+        f"all_reduce {LOCAL} --ranks 2 --counts 1:500:+1 --offset {{1}} {OUTPUTS}",
+        10,
+    ),
+    "cases, compared": ("compare {0}.json {0}.json --html c.html --csv c.csv", 10),
 }
 
 
@@ -34,11 +37,12 @@ def scale(_pairs: int) -> None:
         for name, (line, usual) in JOBS.items():
             seconds = []
             for amount in (usual, 10 * usual):
+                numbers = ",".join(map(str, range(amount)))
                 start = time.perf_counter()
-                command = [COLLBENCH, *line.format(amount).split()]
+                command = [COLLBENCH, *line.format(amount, numbers).split()]
                 subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
                 seconds.append(time.perf_counter() - start)
-                if name == "cases":
+                if name == "cases, in 500s":
                     Path(folder, "r.json").rename(Path(folder, f"{amount}.json"))
             short, long = seconds
             print(f"{name:<20}{usual:>8}{short:8.2f}{long:8.2f}{long / short:6.1f}x", flush=True)

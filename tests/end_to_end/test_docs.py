@@ -122,11 +122,10 @@ def test_the_man_page_and_completion_know_every_command():
     assert commands <= set(re.findall(r"[a-z-]+", page))
 
     def completions(*words):
-        script = (
-            f"source {ROOT}/packaging/completion.bash; COMP_WORDS=({PROGRAM} {shlex.join(words)})"
-        )
-        script += f'; COMP_CWORD={len(words)}; _collbench {PROGRAM} {shlex.quote(words[-1])}; echo "${{COMPREPLY[@]}}"'
-        return set(subprocess.check_output(["bash", "-c", script], text=True).split())
+        typed = f"COMP_WORDS=({shlex.join([str(PROGRAM), *words])}); COMP_CWORD={len(words)}"
+        script = f"source {ROOT}/packaging/completion.bash; {typed}; _collbench {PROGRAM}"
+        found = subprocess.check_output(["bash", "-c", script + '; echo "${COMPREPLY[@]}"'])
+        return set(found.decode().split())
 
     assert commands | {"all_reduce", "barrier"} <= completions("")
     assert completions("gate", "--ba") == {"--baseline", "--bad-hosts"}
