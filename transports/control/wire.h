@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns values into messages between copies of this binary. Trivially copyable types, strings,
-// vectors and optionals just work. Any other struct needs, beside it:
+// Turns values into messages between copies of this binary. Numbers, strings, vectors, optionals
+// and structs of numbers just work. Any other struct needs, beside it:
 //
 //   void fields(auto& wire, Thing& thing) { wire(thing.a, thing.b); }
 
@@ -15,6 +15,10 @@
 #include <vector>
 
 namespace collbench {
+
+[[noreturn]] inline void refuse_message() {
+  throw std::runtime_error("a control message is malformed");
+}
 
 /// Visits values in one order for both directions. `Bytes` moves raw bytes in or out.
 template <typename Bytes>
@@ -30,8 +34,12 @@ class Wire {
  private:
   template <typename T>
   void visit(T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      bytes_.move(&value, sizeof value);
+    if constexpr (std::is_same_v<T, bool>) {
+      // A bool that holds any other byte is undefined behaviour.
+      std::uint8_t byte = value ? 1 : 0;
+      visit(byte);
+      if (byte > 1) refuse_message();
+      value = byte == 1;
     } else if constexpr (requires { value.has_value(); }) {
       bool present = value.has_value();
       visit(present);
@@ -42,8 +50,11 @@ class Wire {
       bytes_.expect(count);
       value.resize(count);
       for (auto& item : value) visit(item);
-    } else {
+    } else if constexpr (requires { fields(*this, value); }) {
       fields(*this, value);
+    } else {
+      static_assert(std::is_trivially_copyable_v<T>, "this struct needs fields()");
+      bytes_.move(&value, sizeof value);
     }
   }
 
@@ -63,7 +74,7 @@ struct BytesIn {
   std::string_view rest;
 
   void expect(std::uint64_t bytes) const {
-    if (bytes > rest.size()) throw std::runtime_error("a control message is malformed");
+    if (bytes > rest.size()) refuse_message();
   }
   void move(void* value, std::size_t size) {
     expect(size);

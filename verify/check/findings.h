@@ -32,6 +32,7 @@ void fields(auto& wire, DataError& e) {
   wire(e.rank, e.host, e.kind, e.source_rank, e.call, e.buffer, e.index, e.last_index, e.wrong,
        e.expected, e.actual, e.message);
 }
+void fields(auto& wire, Rounding& r) { wire(r.largest_error, r.bound, r.repeatable); }
 void fields(auto& wire, Findings& f) { wire(f.wrong_calls, f.errors, f.digests, f.rounding); }
 void fields(auto& wire, RankDump& d) { wire(d.rank, d.input, d.output); }
 
