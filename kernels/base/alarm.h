@@ -17,9 +17,10 @@ class Alarm {
           std::mutex mutex;
           std::condition_variable_any sleeper;
           std::unique_lock lock(mutex);
-          while (!sleeper.wait_for(lock, stop, delay, [&] { return stop.stop_requested(); }) &&
-                 action()) {
-          }
+          do {
+            // What this returns does not tell a stop from a timeout.
+            sleeper.wait_for(lock, stop, delay, [] { return false; });
+          } while (!stop.stop_requested() && action());
         }) {}
 
  private:
