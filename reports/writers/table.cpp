@@ -165,8 +165,12 @@ std::string Table::heading(const Setup& setup) {
   if (setup.imported_from.empty() && !setup.ranks.empty()) {
     std::string options = setup.options.contains("combine") ? "" : ", median of the slowest rank";
     for (const auto& [name, value] : setup.options) options += fmt::format("; {} {}", name, value);
-    text += wrapped("# ", fmt::format("{}; {} timing{}; seed {}", setup.ranks.front().device,
-                                      setup.timing, options, setup.seed));
+    const std::string& device = setup.ranks.front().device;
+    const std::string method =
+        fmt::format("{} timing{}; seed {}", setup.timing, options, setup.seed);
+    const std::string line = wrapped("# ", fmt::format("{}; {}", device, method));
+    const bool fits = std::ranges::count(line, '\n') == 1;
+    text += fits ? line : wrapped("# ", device) + wrapped("# ", method);
   }
   for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
   if (purpose_ != Purpose::kSweep) return text;
