@@ -6,12 +6,14 @@ _collbench() {
   local collectives='all_reduce reduce broadcast all_gather all_gather_v gather scatter
     reduce_scatter all_to_all all_to_all_v collective_permute barrier'
   if ((COMP_CWORD == 1)); then
-    words="all $collectives $("$1" --help | awk '$1 == "collbench" && $2 ~ /^[a-z]/ {print $2}')"
+    words="all $collectives $("$1" --help | sed -nE '/^Examples/q; s/^ +collbench ([a-z][a-z-]+) .*/\1/p')"
   elif [[ $current == -* ]]; then
-    words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -E '^ +-' | grep -oE -- '--[a-z_-]+')
+    words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
+      sed -nE '/^Examples/q; s/^ {1,4}(-[[:alpha:]], ?)?(--[a-z_-]+).*/\2/p')
   else
     case $previous in
       nccl-tests | --collective) words=$collectives ;;
+      verify) words='quick full' ;;
       --transport) words='auto local mpi nccl' ;;
       --device) words='cpu cuda' ;;
       --timing) words='pipelined isolated' ;;

@@ -50,7 +50,10 @@ int dispatch(const Words& arguments) {
   if (std::ranges::count(arguments, "--version") > 0) {
     throw HelpRequest{fmt::format("collbench {}\n", collbench_version())};
   }
-  if (arguments.front() == "help") return bench_command({"--help"});
+  if (arguments.front() == "help") {
+    const bool has_topic = arguments.size() > 1 && arguments[1] != "help";
+    return dispatch(has_topic ? Words{arguments[1], "--help"} : Words{"--help"});
+  }
   for (const Command& command : kCommands) {
     if (same_name(arguments.front(), command.name)) return command.run(arguments);
   }

@@ -3,7 +3,7 @@
 #include "kernels/base/errors.h"
 #include "reports/readers/results.h"
 #include "reports/version.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {
@@ -18,6 +18,17 @@ constexpr const char* kCompareExamples =
     R"(  collbench compare baseline/ candidate/ --tolerance 20%,1M:1G=5% --html compare.html
   collbench compare old-all_reduce_perf.log new.json --collective all_reduce --allow calls
 )";
+
+Report compare_stored(const std::string& before, const std::string& after, const Hints& hints,
+                      const Criteria& criteria) {
+  const std::vector<Report> baseline = read_results(before, hints);
+  Report report = compare(baseline, read_results(after, hints), criteria);
+  if (const Setup& old = baseline.front().setup; !old.imported_from.empty()) {
+    for (const std::string& warning : old.warnings)
+      report.setup.warnings.push_back("in the baseline, " + warning);
+  }
+  return report;
+}
 
 }  // namespace
 
@@ -35,11 +46,14 @@ int compare_command(const Words& arguments) {
   if (sides.size() != 2)
     throw UsageError("compare takes two files or folders: BASELINE and CANDIDATE");
   const Publisher publisher(outputs, files_at(sides));
-  const std::vector<Report> baseline = read_results(sides[0], hints);
-  Report report = compare(baseline, read_results(sides[1], hints), criteria);
-  if (const Setup& old = baseline.front().setup; !old.imported_from.empty()) {
-    for (const std::string& warning : old.warnings)
-      report.setup.warnings.push_back("in the baseline, " + warning);
+  Report report;
+  try {
+    report = compare_stored(sides[0], sides[1], hints, criteria);
+  } catch (const std::exception& error) {
+    // An earlier pass must not outlive this. Claiming first would add files to a side's folder.
+    publisher.claim(
+        {.summary = error.what(), .setup = {.version = std::string(collbench_version())}});
+    throw;
   }
   report.setup.version = collbench_version();
   publisher.write({&report, 1});

@@ -12,7 +12,7 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "reports/version.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {
@@ -147,7 +147,9 @@ int gate_command(const Words& arguments) {
     throw UsageError("gate needs --baseline 'CMD' and --candidate 'CMD'");
 
   const Clock::time_point start = Clock::now();
-  Gate gate(commands, folder, criteria, budget);
+  // Outputs may be in the folder. If it cannot be made, Launches says why.
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
   const Publisher publisher(outputs);
   const auto stamped = [&](Report report) {
     report.setup.version = collbench_version();
@@ -158,6 +160,7 @@ int gate_command(const Words& arguments) {
     return report;
   };
   publisher.claim(stamped({.summary = "the gate had not ended"}));
+  Gate gate(commands, folder, criteria, budget);
   publisher.print(fmt::format("# launching for up to {}; reports and logs are kept in {}\n",
                               readable_time(budget), folder));
   const Report report = stamped(gate.run());

@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/commands/commands.h"
 #include "cli/drive.h"
 #include "kernels/base/errors.h"
 #include "reports/readers/json_report.h"
 #include "verify/health/campaign.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 #include "verify/plan/sweep.h"
 
 namespace collbench {
@@ -59,8 +60,18 @@ OptionGroup health_options(HealthOptions& own, RunOptions& run) {
         set(own.nagios)}}};
 }
 
+/// They still parse, so that the error can say why they do not apply.
+void hide_unfit_options(Syntax& syntax) {
+  for (OptionGroup& group : syntax.groups) {
+    for (Option& option : group.options) {
+      for (const char* const name : {"--check", "--combine", "--dump", "--filter", "--list"})
+        option.is_hidden |= option.names == name;
+    }
+  }
+}
+
 std::vector<Health::Stage> read_baseline(const std::string& path, const Platform& platform,
-                                         std::uint64_t bytes) {
+                                         std::uint64_t bytes, Timing timing) {
   const Report old = read_json_report(path);
   if (!old.health || old.health->stages.empty())
     throw UsageError(path + " is no report of 'collbench health' with figures");
@@ -70,6 +81,11 @@ std::vector<Health::Stage> read_baseline(const std::string& path, const Platform
       old.setup.transport != platform.transport || old_bytes != bytes) {
     throw UsageError(fmt::format("{} is of {} bytes over {}, and this run of {} over {}", path,
                                  old_bytes, old.setup.transport, bytes, platform.transport));
+  }
+  if (old.setup.device != platform.device || old.setup.timing != name_of(timing)) {
+    throw UsageError(fmt::format("{} has {} timing on {}, and this run {} timing on {}", path,
+                                 old.setup.timing, old.setup.device, name_of(timing),
+                                 platform.device));
   }
   return old.health->stages;
 }
@@ -81,11 +97,16 @@ int run_health(const Words& arguments, HealthOptions& own) {
   options.settings.timeout = {};
   Syntax syntax{kHealthUsage, run_options(options), kHealthExamples};
   syntax.groups.insert(syntax.groups.begin(), health_options(own, options));
+  hide_unfit_options(syntax);
   parse_command_line(syntax, {arguments.begin() + 1, arguments.end()});
   if (!options.settings.check || !options.filters.empty() || options.settings.dump || options.list)
     throw UsageError(
         "health chooses its own cases and checks them all, so it takes no --check none, --filter, "
         "--list or --dump");
+  // Any other time hides a slow rank.
+  if (std::exchange(options.settings.combining, Combining::kSlowest) != Combining::kSlowest &&
+      find_launcher().process == 0)
+    fmt::print(stderr, "collbench: health times the slowest rank, so --combine is ignored\n");
   if (own.size && *own.size < kSmallSize) throw UsageError("--sizes must be at least 8 bytes");
   if (options.settings.timeout == 0s)
     options.settings.timeout =
@@ -111,7 +132,8 @@ int run_health(const Words& arguments, HealthOptions& own) {
   };
   request.campaign = [&](auto /*hosts*/, const Platform& platform, bool is_first) {
     if (is_first && !own.baseline.empty())
-      own.terms.baseline = read_baseline(own.baseline, platform, probe_bytes());
+      own.terms.baseline =
+          read_baseline(own.baseline, platform, probe_bytes(), options.settings.timing);
     // The rest is for the library to shut down in.
     return health_campaign(
         own.terms, start + own.budget - std::min<std::chrono::nanoseconds>(own.budget / 5, 10s));

@@ -9,7 +9,7 @@
 #include "kernels/host/host_device.h"
 #include "reports/records/outcome.h"
 #include "transports/launch/launch.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

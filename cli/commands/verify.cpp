@@ -5,7 +5,7 @@
 #include "cli/planning.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/names.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 #include "verify/suites/suites.h"
 
 namespace collbench {

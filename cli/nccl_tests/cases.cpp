@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

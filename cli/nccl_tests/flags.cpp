@@ -11,7 +11,7 @@
 #include "kernels/base/text.h"
 #include "reports/readers/import.h"
 #include "transports/launch/supervise.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {
@@ -95,60 +95,59 @@ std::vector<Flag> flags_of(PerfFlags& flags) {
     if (const int seconds = int_in(text, "-T", 0, 1 << 24))
       settings.timeout = std::chrono::seconds(seconds);
   };
-  return {
-      {'t', "nthreads", "Threads in each process", number(run.threads, "-t", 1, 128)},
-      {'g', "ngpus", "GPUs for each thread", number(run.gpus, "-g", 1, 1024)},
-      {'b', "minbytes", "The first size (32M)", size(run.min_bytes, "-b")},
-      {'e', "maxbytes", "The last size (32M)", size(run.max_bytes, "-e")},
-      {'i', "stepbytes", "What each step adds (1M)", size(run.step_bytes, "-i")},
-      {'f', "stepfactor", "Or multiplies by", number(run.step_factor, "-f", 0, 1 << 16)},
-      {'n', "iters", "Timed iterations (20)", number(run.iters, "-n", 1, kMostCalls)},
-      {'m', "agg_iters", "Calls in each, as one group", number(run.aggregated, "-m", 1, 1024)},
-      {'w', "warmup_iters", "Untimed ones, at each size (1)",
-       number(run.warmup, "-w", 0, kMostCalls)},
-      {'N', "run_cycles", "Repeats of the sweep", cycles},
-      {'p', "parallel_init", "Accepted; each GPU has a thread anyway",
-       number(run.parallel_init, "-p", 0, 1)},
-      {'c', "check", "0 shows N/A, but calls are checked anyway",
-       number(run.checks, "-c", 0, 1 << 30)},
-      {'o', "op", "sum, prod, max, min, avg, mulsum or all",
-       [&](auto text) { flags.ops = ops_in(text); }},
-      {'d', "datatype", "float, half, bfloat16, int8 and so on, or all",
-       [&](auto text) { flags.dtypes = dtypes_in(text); }},
-      {'r', "root", "A rank, or all",
-       [&](auto text) {
-         flags.root = text == "all" || text == "-1"
-                          ? std::nullopt
-                          : std::optional(int_in(text, "-r", 0, kMostRanks));
-       }},
-      {'z', "blocking", "1 to 3: time each call alone", number(run.blocking, "-z", 0, 3)},
-      {'T', "timeout", "Seconds with no progress, in any phase (300)", timeout},
-      {'G', "cudagraph", "Replays of a CUDA graph",
-       number(run.graph_launches, "-G", 0, kMostCalls)},
-      {'S', "report_timestamps", "1 ends each row with the time",
-       number(run.timestamps, "-S", 0, 1)},
-      {'J', "output_file", "A .json file", [&](auto text) { flags.json_path = text; }},
-      {'a', "average", "Rank 0's time, the mean (1), the least or the most", combining},
-      {'R', "local_register", "1 for local, 2 for symmetric buffers",
-       number(launch.tuning.registration, "-R", 0, 2)},
-      {'x', "cta_policy", "0 default, 1 efficiency, 2 zero",
-       number(launch.tuning.cta_policy, "-x", 0, 2)},
-      {'u', "unalign", "Misalign the buffers by this many elements",
-       number(run.unalign, "-u", 0, 1 << 20)},
-      {0, "json", "Write collbench's own report too",
-       [&](auto text) {
-         output_option(output_formats().front(), flags.options.outputs).apply({std::string(text)});
-       }},
-      {0, "nccl-lib", "The NCCL to load", [&](auto text) { launch.nccl_library = text; }},
-      {'V', "device_cta_count", "Accepted; it only affects -D",
-       [](auto text) { integer_in(text, "-V"); }},
-      {'K', "per_iter_skip", "Accepted; it only affects -I",
-       [](auto text) { integer_in(text, "-K"); }},
-      {'D', "device_implementation", nullptr},
-      {'I', "per_iter_timing", nullptr},
-      {'C', "report_cputime", nullptr},
-      {'M', "memory", nullptr},
-      {'y', "stream_null", nullptr}};
+  return {{'t', "nthreads", "Threads in each process", number(run.threads, "-t", 1, 128)},
+          {'g', "ngpus", "GPUs for each thread", number(run.gpus, "-g", 1, 1024)},
+          {'b', "minbytes", "The first size (32M)", size(run.min_bytes, "-b")},
+          {'e', "maxbytes", "The last size (32M)", size(run.max_bytes, "-e")},
+          {'i', "stepbytes", "What each step adds (1M)", size(run.step_bytes, "-i")},
+          {'f', "stepfactor", "Or multiplies by", number(run.step_factor, "-f", 0, 1 << 16)},
+          {'n', "iters", "Timed iterations (20)", number(run.iters, "-n", 1, kMostCalls)},
+          {'m', "agg_iters", "Calls in each, as one group", number(run.aggregated, "-m", 1, 1024)},
+          {'w', "warmup_iters", "Untimed ones, at each size (1)",
+           number(run.warmup, "-w", 0, kMostCalls)},
+          {'N', "run_cycles", "Repeats of the sweep", cycles},
+          {'p', "parallel_init", "Accepted; each GPU has a thread anyway",
+           number(run.parallel_init, "-p", 0, 1)},
+          {'c', "check", "0 shows N/A, but calls are checked anyway",
+           number(run.checks, "-c", 0, 1 << 30)},
+          {'o', "op", "sum, prod, max, min, avg, mulsum or all",
+           [&](auto text) { flags.ops = ops_in(text); }},
+          {'d', "datatype", "float, half, bfloat16, int8 and so on, or all",
+           [&](auto text) { flags.dtypes = dtypes_in(text); }},
+          {'r', "root", "A rank, or all",
+           [&](auto text) {
+             flags.root = text == "all" || text == "-1"
+                              ? std::nullopt
+                              : std::optional(int_in(text, "-r", 0, kMostRanks));
+           }},
+          {'z', "blocking", "1 to 3: time each call alone", number(run.blocking, "-z", 0, 3)},
+          {'T', "timeout", "Seconds with no progress, in any phase (300)", timeout},
+          {'G', "cudagraph", "Replays of a CUDA graph",
+           number(run.graph_launches, "-G", 0, kMostCalls)},
+          {'S', "report_timestamps", "1 ends each row with the time",
+           number(run.timestamps, "-S", 0, 1)},
+          {'J', "output_file", "A .json file", [&](auto text) { flags.json_path = text; }},
+          {'a', "average", "Rank 0's time, the mean (1), the least or the most", combining},
+          {'R', "local_register", "1 for local, 2 for symmetric buffers",
+           number(launch.tuning.registration, "-R", 0, 2)},
+          {'x', "cta_policy", "0 default, 1 efficiency, 2 zero",
+           number(launch.tuning.cta_policy, "-x", 0, 2)},
+          {'u', "unalign", "Misalign the buffers by this many elements",
+           number(run.unalign, "-u", 0, 1 << 20)},
+          {0, "json", "Write collbench's own report too",
+           [&](auto text) {
+             output_option(json_format(), flags.options.outputs).apply({std::string(text)});
+           }},
+          {0, "nccl-lib", "The NCCL to load", [&](auto text) { launch.nccl_library = text; }},
+          {'V', "device_cta_count", "Accepted; it only affects -D",
+           [](auto text) { integer_in(text, "-V"); }},
+          {'K', "per_iter_skip", "Accepted; it only affects -I",
+           [](auto text) { integer_in(text, "-K"); }},
+          {'D', "device_implementation", nullptr},
+          {'I', "per_iter_timing", nullptr},
+          {'C', "report_cputime", nullptr},
+          {'M', "memory", nullptr},
+          {'y', "stream_null", nullptr}};
 }
 
 std::string help_for(const std::vector<Flag>& flags) {

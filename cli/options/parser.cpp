@@ -19,6 +19,7 @@ std::string help_text(const Syntax& syntax) {
   for (const OptionGroup& group : syntax.groups) {
     text += fmt::format("\n{}:\n", group.title);
     for (const Option& option : group.options) {
+      if (option.is_hidden) continue;
       std::string label =
           fmt::format("{} {}", fmt::join(split(option.names, ','), ", "), option.value);
       for (const std::string_view line : split(option.help, '\n')) {
@@ -36,6 +37,11 @@ std::string help_text(const Syntax& syntax) {
     for (const Option& option : group.options) names.emplace_back(split(option.names, ',').back());
   }
   word = word.substr(0, word.find('='));
+  if (word == "-b" || word == "-e" || word == "-f")
+    throw UsageError(
+        fmt::format("unknown option {}; for the flags of nccl-tests, write 'collbench nccl-tests "
+                    "COLLECTIVE', or see --help",
+                    quote(word)));
   const std::string nearest = word.size() > 2 ? nearest_name(word, names) : "";
   throw UsageError(fmt::format("unknown option {}; {}", quote(word),
                                nearest.empty() ? "see --help" : "did you mean '" + nearest + "'?"));

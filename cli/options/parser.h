@@ -16,7 +16,8 @@ struct Option {
   std::string value;  ///< What it takes, for the help. Empty for a flag.
   std::string help;
   std::function<void(const Words& occurrences)> apply;
-  bool repeats = false;  ///< Each occurrence adds a value, as it does for any LIST.
+  bool repeats = false;    ///< Each occurrence adds a value, as it does for any LIST.
+  bool is_hidden = false;  ///< From the help.
 };
 
 struct OptionGroup {

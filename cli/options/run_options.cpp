@@ -9,7 +9,7 @@
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
 #include "transports/groups/groups.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {
@@ -153,7 +153,7 @@ OptionGroup output_options(RunOptions& options) {
                     {{"--list", "", "Print the cases' ids and run nothing", set(options.list)}}};
   for (const OutputFormat& format : output_formats()) {
     Option& option = group.options.emplace_back(output_option(format, options.outputs));
-    if (format.name != "dump") continue;
+    if (!format.needs_buffers) continue;
     option.apply = [&options, add = option.apply](const Words& paths) {
       add(paths);
       options.settings.dump = true;

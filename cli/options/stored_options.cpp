@@ -3,7 +3,7 @@
 #include "cli/options/config.h"
 #include "cli/options/run_options.h"
 #include "kernels/base/text.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 
@@ -40,7 +40,7 @@ OptionGroup criteria_options(Criteria& criteria) {
 OptionGroup format_options(std::vector<OutputRequest>& outputs) {
   OptionGroup group{"Output", {}};
   for (const OutputFormat& format : output_formats()) {
-    if (format.name != "dump") group.options.push_back(output_option(format, outputs));
+    if (!format.needs_buffers) group.options.push_back(output_option(format, outputs));
   }
   return group;
 }

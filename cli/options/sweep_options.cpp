@@ -9,7 +9,7 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

@@ -135,6 +135,24 @@ std::string change_text(const Contrast::Row& row) {
                      least, 100 * row.tolerance);
 }
 
+/// Rank tests judge the typical launch, so they pass a candidate that is far slower now and then.
+std::optional<std::string> slow_tail(const Contrast& contrast, const Side& before,
+                                     const Side& after) {
+  for (const Contrast::Row& row : contrast.rows) {
+    if (row.outcome != Outcome::kUnchanged && row.outcome != Outcome::kImproved) continue;
+    const double factor = std::max(2.0, 1 + row.tolerance);
+    const double bar = factor * std::ranges::max(before.series.at(row.id).times_us);
+    const auto slow = std::ranges::count_if(after.series.at(row.id).times_us,
+                                            [&](double time) { return time > bar; });
+    if (slow < 2) continue;
+    return fmt::format(
+        "only the typical launch is judged, but in {} of the candidate's {} launches {} took over "
+        "{:.3g} times as long as in any of the baseline's",
+        slow, row.candidate_launches, row.id, factor);
+  }
+  return {};
+}
+
 /// The gravest thing that a launch says of itself.
 Conclusion worst_launch(std::span<const Report> baseline, std::span<const Report> candidate) {
   Conclusion worst;
@@ -265,6 +283,7 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
                     tests.launches_to_flag());
   conclusion_of(contrast, after, shortage).write_to(report);
   if (is_short && report.summary != shortage) report.setup.warnings.push_back(shortage);
+  if (const auto tail = slow_tail(contrast, before, after)) report.setup.warnings.push_back(*tail);
   if (const auto fresh =
           std::ranges::count_if(after.ids, [&](auto id) { return !before.series.contains(id); }))
     report.setup.warnings.push_back(

@@ -1,6 +1,7 @@
 #include "reports/compare/setups.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <map>
@@ -14,10 +15,14 @@ namespace {
 constexpr auto kAspects = std::to_array<Spelling>(
     {{"ranks"}, {"transport"}, {"timing"}, {"calls", "calls_per_sample"}, {"device"}, {"all"}});
 
-std::map<std::string, std::string> lesser_aspects(const Setup& setup) {
+using Values = std::map<std::string, std::string>;
+
+Values lesser_aspects(const Setup& setup) {
   const std::set<std::string> hosts = hosts_of(setup);
-  std::map<std::string, std::string> values = setup.settings;
-  for (const auto& [name, value] : setup.options) values["--" + name] = value;
+  Values values = setup.settings;
+  for (const auto& [name, value] : setup.options) {
+    if (name != "combine" && name != "clock") values["--" + name] = value;
+  }
   values.insert({{"the NVIDIA driver", setup.nvidia_driver},
                  {"the tool",
                   setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from},
@@ -30,6 +35,31 @@ std::map<std::string, std::string> lesser_aspects(const Setup& setup) {
                  {"checking", setup.checked ? "all" : "none"},
                  {"--inject", setup.injection}});
   return values;
+}
+
+/// With every value that any of the launches has.
+Values lesser_aspects(std::span<const Report> launches) {
+  std::map<std::string, std::set<std::string>> seen;
+  std::map<std::string, std::size_t> holders;
+  for (const Report& launch : launches) {
+    for (const auto& [name, value] : lesser_aspects(launch.setup)) {
+      if (value.empty()) continue;
+      seen[name].insert(value);
+      ++holders[name];
+    }
+  }
+  Values values;
+  for (auto& [name, own] : seen) {
+    if (holders[name] < launches.size()) own.insert("none");
+    values[name] = own.size() > 3 ? fmt::format("{} and {} others", *own.begin(), own.size() - 1)
+                                  : fmt::format("{}", fmt::join(own, " or "));
+  }
+  return values;
+}
+
+std::string option_or(const Report& report, const std::string& name, const char* usual) {
+  const auto found = report.setup.options.find(name);
+  return found == report.setup.options.end() ? usual : found->second;
 }
 
 class Matcher {
@@ -50,6 +80,13 @@ class Matcher {
     match(Aspect::kTransport, "the transport", {&first_, a.transport}, {&report, b.transport});
     match(Aspect::kDevice, "the device", {&first_, a.device}, {&report, b.device});
     match(Aspect::kTiming, "the timing", {&first_, a.timing}, {&report, b.timing});
+    // Other tools' logs do not say how they took a time.
+    if (b.imported_from.empty()) {
+      if (first_native_ == nullptr) first_native_ = &report;
+      match_option("combine", "slowest", report);
+      // A CPU has only the one clock.
+      if (b.device != "cpu") match_option("clock", "device", report);
+    }
     for (const Result& result : report.results) {
       if (result.calls_per_sample == 0) continue;
       const Value own{&report, std::to_string(result.calls_per_sample)};
@@ -73,14 +110,21 @@ class Matcher {
           "{} is {} in {} but {} in {}; to compare them anyway, give --allow {}", what, a.text,
           a.report->source, b.text, b.report->source, name_in(kAspects, aspect)));
     }
-    if (noted_.insert(aspect).second)
+    // The calls differ case by case, and one note stands for them all.
+    if (noted_.insert(aspect == Aspect::kCalls ? "calls" : what).second)
       notes_.push_back(fmt::format("{}: {} against {}", what, a.text, b.text));
   }
 
+  void match_option(const std::string& name, const char* usual, const Report& report) {
+    match(Aspect::kTiming, "--" + name, {first_native_, option_or(*first_native_, name, usual)},
+          {&report, option_or(report, name, usual)});
+  }
+
   const Report& first_;
+  const Report* first_native_ = nullptr;
   const std::set<Aspect>& allowed_;
   std::map<std::string_view, Value> calls_;
-  std::set<Aspect> noted_;
+  std::set<std::string> noted_;
   std::vector<std::string> notes_;
 };
 
@@ -100,8 +144,8 @@ std::vector<std::string> differences_between(std::span<const Report> baseline,
     for (const Report& report : side) matcher.take(report);
   }
   std::vector<std::string> notes = std::move(matcher).notes();
-  auto before = lesser_aspects(baseline.front().setup);
-  auto after = lesser_aspects(candidate.front().setup);
+  Values before = lesser_aspects(baseline);
+  Values after = lesser_aspects(candidate);
   for (const auto& [name, value] : after) before.try_emplace(name);
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
   for (const auto& [name, value] : before) {

@@ -60,7 +60,6 @@ class Import {
   Import(std::string path, Hints hints) : path_(std::move(path)), hints_(hints) {}
 
   LoggedRun& begin_run(Setup setup);
-  bool has_run() const { return !runs_.empty(); }
   LoggedRun& run() { return runs_.back(); }
 
   // The file's word, or else the user's.

@@ -97,6 +97,7 @@ Result result_from(const Fields& fields) {
   fields("collective", r.collective)("dtype", r.dtype)("op", r.op)("bytes", r.bytes)("count",
                                                                                      r.count);
   fields("in_place", r.in_place)("root", r.root)("scenario", r.scenario)("tolerance", r.tolerance);
+  fields("axes", r.axes);
   fields("limits", r.limits)("output_shape", r.output_shape)("route", r.route)("reason", r.reason);
   fields("own_work", r.own_work)("repeat", r.repeat)("calls", r.calls)("calls_checked",
                                                                        r.calls_checked);

@@ -100,7 +100,6 @@ std::vector<std::string> files_in(const std::string& path) {
   if (error) throw UsageError(fmt::format("cannot read {}: {}", path, error.message()));
   const auto is_json = [](const std::string& name) { return name.ends_with(".json"); };
   if (std::ranges::any_of(files, is_json)) std::erase_if(files, std::not_fn(is_json));
-  if (files.empty()) throw UsageError(path + " is a folder with no files");
   std::sort(files.begin(), files.end());
   return files;
 }
@@ -115,8 +114,10 @@ std::vector<std::string> files_at(std::span<const std::string> paths) {
 }
 
 std::vector<Report> read_results(const std::string& path, const Hints& hints) {
+  const std::vector<std::string> files = files_in(path);
+  if (files.empty()) throw UsageError(path + " is a folder with no files");
   std::vector<Report> all;
-  for (const std::string& file : files_in(path)) {
+  for (const std::string& file : files) {
     std::vector<Report> reports = read_file(file, hints);
     for (std::size_t i = 0; i < reports.size(); ++i)
       reports[i].source = reports.size() == 1 ? file : fmt::format("{} (run {})", file, i + 1);

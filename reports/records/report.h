@@ -88,6 +88,7 @@ struct Result {
   std::optional<int> root = {};
   Qualifiers qualifiers = {};
   std::string scenario = {};
+  std::string axes = {};  ///< Of the mesh, which its groups span.
   std::optional<double> tolerance = {};
   std::vector<std::string> limits = {};  ///< As the command line gave them.
   std::vector<std::size_t> output_shape = {};

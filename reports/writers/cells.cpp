@@ -95,6 +95,12 @@ std::string markup_escaped(std::string_view text) {
   return safe;
 }
 
+Qualifiers shown_qualifiers(const Result& result) {
+  Qualifiers shown = result.qualifiers;
+  if (!result.axes.empty()) shown.emplace(shown.begin(), "axes", result.axes);
+  return shown;
+}
+
 std::string setup_text(const Setup& setup) {
   const std::set<std::string> hosts = hosts_of(setup);
   return fmt::format(

@@ -18,6 +18,9 @@ std::string valid_utf8(std::string_view text);
 /// Safe in XML and HTML, between tags or in quotes.
 std::string markup_escaped(std::string_view text);
 
+/// Those of its id, after the names of its mesh axes.
+Qualifiers shown_qualifiers(const Result& result);
+
 std::string setup_text(const Setup& setup);
 std::string ratio_text(std::optional<double> ratio);
 std::string interval_text(const Contrast::Row& row);

@@ -19,9 +19,11 @@ struct OutputFormat {
   std::function<Writer()> writer;
   /// For a format that can hold several reports. There is at least one.
   std::string (*together)(std::span<const Report>) = nullptr;
+  bool needs_buffers = false;  ///< So only a live run can write it.
 };
 
 std::span<const OutputFormat> output_formats();
+const OutputFormat& json_format();
 
 Writer json_writer();
 Writer dump_writer();

@@ -59,6 +59,7 @@ Json tally_json(const ErrorTally& tally) {
 /// Fields that most results lack.
 void add_extras(Json& object, const Result& result) {
   if (!result.scenario.empty()) object["scenario"] = result.scenario;
+  if (!result.axes.empty()) object["axes"] = result.axes;
   if (!result.repeat.empty()) object["repeat"] = result.repeat;
   if (!result.route.empty()) object["route"] = result.route;
   if (!result.output_shape.empty()) object["output_shape"] = result.output_shape;

@@ -237,8 +237,10 @@ std::string Table::progress(const Soak& soak, double elapsed_s) {
 
 std::string Table::case_row(const Result& result) {
   std::string text;
-  if (result.qualifiers != qualifiers_) text = qualifier_line(result.qualifiers);
-  qualifiers_ = result.qualifiers;
+  if (Qualifiers shown = shown_qualifiers(result); shown != qualifiers_) {
+    text = qualifier_line(shown);
+    qualifiers_ = std::move(shown);
+  }
   const auto or_dash = [](const std::string& word) { return word == "none" ? "-" : word; };
   const char* const placement = result.dtype == "none" ? "-" : result.in_place ? "in" : "out";
   text += fmt::format("{:<18} {:<11} {:<4} {:<3} {:>11} {} {:>7}  {}{}\n", result.collective,

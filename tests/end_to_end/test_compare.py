@@ -76,6 +76,43 @@ def test_unlike_setups(compare):
     assert "read and written" in compare(base, base, "--csv a/0.json").expect(2).err
 
 
+@pytest.mark.parametrize("option,usual", [({"combine": "mean"}, "slowest"), ({"clock": "host"}, "device")])
+def test_times_taken_in_unlike_ways_are_refused(compare, option, usual):
+    usual_way = report({SMALL: 2}, device="cuda")
+    other_way = report({SMALL: 1}, device="cuda", options=option)
+    assert "--allow timing" in compare([usual_way], [other_way]).expect(2).err
+    compare([usual_way], [usual_way, other_way]).expect(2)
+    assert f"{usual} against" in compare([usual_way], [other_way], "--allow timing").expect(0).out
+    compare([other_way], [other_way]).expect(0)
+
+
+def test_a_lesser_difference_in_any_launch_is_listed(compare):
+    plain, tuned = report({SMALL: 1}), report({SMALL: 1}, options={"register": "local"})
+    run = compare([plain] * 5, [plain] * 4 + [tuned]).expect(0)
+    assert "--register: none against local or none" in run.out
+
+
+def test_a_slow_minority_of_launches_is_a_warning(compare):
+    base = launches(20, 100, 100)
+    assert compare(base, base).expect(0).report["warnings"] == []
+    (warning,) = compare(base, base[:17] + launches(3, 100, 900)).expect(0).report["warnings"]
+    assert f"in 3 of the candidate's 20 launches {LARGE} took over 2 times" in warning
+
+
+def test_a_refusal_leaves_no_earlier_pass(collbench, compare):
+    base, summary = launches(1, 100, 100), collbench.folder / "out.md"
+    for other in ([report({SMALL: 1}, world_size=4)], ["junk"], []):
+        compare(base, base, "--markdown out.md").expect(0)
+        assert "collbench: pass" in summary.read_text()
+        compare(base, other, "--markdown out.md").expect(2)
+        assert "collbench: incomplete" in summary.read_text()
+    side = fake(collbench, "same", base[0])
+    line = f"gate --baseline {side} --candidate {side} --out g --markdown g/out.md"
+    collbench(line, None, None).expect(0)
+    assert "not an empty folder" in collbench(line, None, None).expect(2).err
+    assert "collbench: incomplete" in (collbench.folder / "g/out.md").read_text()
+
+
 def fake(collbench, name, text, code=0):
     """A command that gives the same report at each launch, and logs that it ran."""
     (collbench.folder / name).write_text(text)

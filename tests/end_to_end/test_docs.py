@@ -127,5 +127,15 @@ def test_the_man_page_and_completion_know_every_command():
         found = subprocess.check_output(["bash", "-c", script + '; echo "${COMPREPLY[@]}"'])
         return set(found.decode().split())
 
-    assert commands | {"all_reduce", "barrier"} <= completions("")
+    collectives = set(re.findall(r"\w+", help_of("all").split("Collectives:")[1].split("Exit")[0]))
+    assert completions("") == commands | collectives | {"all"}
+    assert collectives <= set(re.findall(r"\w+", page))
+    assert not completions("gate", "--siz") and not completions("health", "--fil")
+    assert completions("verify", "") == {"quick", "full"}
+    assert completions("all", "--dt") == {"--dtypes"}
+    assert completions("nccl-tests", "--minb") == {"--minbytes"}
     assert completions("gate", "--ba") == {"--baseline", "--bad-hosts"}
+
+
+def test_help_takes_a_command():
+    assert subprocess.check_output([PROGRAM, "help", "gate"], text=True) == help_of("gate")

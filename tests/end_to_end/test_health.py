@@ -18,9 +18,10 @@ def test_a_rank_that_corrupts_is_named(collbench, via):
     assert (collbench.folder / "good").read_text() == ""
 
 
-def test_a_slow_rank_is_named(collbench):
+@pytest.mark.parametrize("option", ["", "--combine fastest"])
+def test_a_slow_rank_is_named(collbench, option):
     line = f"health {CALM} -w 0 --max-latency 4K=80ms --inject slow:rank=1,delay=100ms --nagios"
-    run = collbench(line, ranks=5).expect(1)
+    run = collbench(f"{line} {option}", ranks=5).expect(1)
     assert [each["ranks"] for each in run.report["suspects"]] == [[1]]
     assert run.out.startswith("COLLBENCH WARNING: rank 1 on ") and run.out.count("\n") == 1
 
@@ -40,6 +41,8 @@ def test_a_sound_host_passes_and_is_a_baseline(collbench):
     run = collbench(f"health {CALM} --baseline old.json", ranks=4).expect(5)
     assert "slow all over" in run.report["summary"] and run.report["suspects"] == []
     assert "4096 bytes" in collbench("health --baseline old.json").expect(2).err
+    unlike = collbench(f"health {CALM} --timing isolated --baseline old.json").expect(2)
+    assert "has pipelined timing" in unlike.err
 
 
 @pytest.mark.parametrize(

@@ -74,3 +74,14 @@ def test_pages_in_a_browser(collbench, line, parts):
     assert re.search(r"<body><h1[^>]*>PASS", dom)
     assert {tag: dom.count(f"<{tag} ") for tag in parts} == parts
     assert not re.search(r'"-?(nan|inf)', dom)
+
+
+def test_mesh_axes_are_named_but_stay_out_of_ids(collbench):
+    run = collbench("all_reduce --sizes 8 -n 1 --mesh dp=2,tp=2 --axes tp --axes dp,tp", ranks=4)
+    assert [(each["axes"], each["id"]) for each in run.expect(0).results] == [
+        ("tp", "all_reduce/float32/sum/8/out/groups=0,1;2,3"),
+        ("dp,tp", "all_reduce/float32/sum/8/out"),
+    ]
+    assert "# with axes=tp groups=0,1;2,3\n" in run.out and "# with axes=dp,tp\n" in run.out
+    collbench.report.rename(collbench.folder / "stored.json")
+    assert "float32 sum axes=dp,tp" in collbench("report stored.json --html -", None, None).out

@@ -21,7 +21,7 @@
 #include "transports/launch/meeting.h"
 #include "verify/plan/limits.h"
 #include "verify/plan/profile.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 #include "verify/run/trial.h"
 #include "verify/watch/pulse.h"
 

@@ -25,18 +25,18 @@ constexpr auto kSpellings = std::to_array<Spelling>({
 constexpr Extent kEach = Extent::kBlockPerMember;
 
 constexpr auto kTraits = std::to_array<Traits>({
-    {.reduces = true},
-    {.reduces = true, .rooted = Rooted::kOutput},
-    {.rooted = Rooted::kInput},
-    {.output = kEach},
-    {.output = kEach, .ragged = true},
-    {.output = kEach, .rooted = Rooted::kOutput},
-    {.input = kEach, .rooted = Rooted::kInput},
-    {.input = kEach, .reduces = true},
-    {.input = kEach, .output = kEach},
-    {.input = kEach, .output = kEach, .ragged = true},
-    {},
-    {.input = Extent::kNone, .output = Extent::kNone},
+    {.reduces = true},                                  // all_reduce
+    {.reduces = true, .rooted = Rooted::kOutput},       // reduce
+    {.rooted = Rooted::kInput},                         // broadcast
+    {.output = kEach},                                  // all_gather
+    {.output = kEach, .ragged = true},                  // all_gather_v
+    {.output = kEach, .rooted = Rooted::kOutput},       // gather
+    {.input = kEach, .rooted = Rooted::kInput},         // scatter
+    {.input = kEach, .reduces = true},                  // reduce_scatter
+    {.input = kEach, .output = kEach},                  // all_to_all
+    {.input = kEach, .output = kEach, .ragged = true},  // all_to_all_v
+    {},                                                 // collective_permute
+    {.input = Extent::kNone, .output = Extent::kNone},  // barrier
 });
 static_assert(kTraits.size() == kSpellings.size());
 

@@ -138,6 +138,11 @@ class Examination {
     if (const std::optional<double> limit = rules_for(ranks).slowest_us) {
       has_standard_ = true;
       if (stage.time_us > *limit) slow_all_over("outside the limit");
+    } else if (name == "pairs" && stage.margin > std::max(1.0, 5 * tolerance())) {
+      dossier_.blame_nobody(
+          fmt::format("the times are so noisy that a pair {:.0f}% slower would not stand out",
+                      100 * stage.margin),
+          Verdict::kInconclusive);
     }
     for (const Health::Stage& old : terms_.baseline) {
       if (old.name != name || old.bytes != stage.bytes || old.ranks != stage.ranks) continue;

@@ -30,9 +30,10 @@ struct Tensor {
   std::optional<DataType> dtype = {};  ///< By default, the case's.
 };
 
-/// How a case is to be judged. None of it is part of the id.
+/// How a case is to be shown and judged. None of it is part of the id.
 struct Terms {
   std::string scenario = {};
+  std::string axes = {};  ///< Of the mesh, which its groups span.
   std::string skip_reason = {};
   std::string known_failure = {};           ///< Why wrong data is expected.
   std::vector<ErrorKind> known_kinds = {};  ///< Empty if any kind is.

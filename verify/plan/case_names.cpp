@@ -122,6 +122,7 @@ Result Case::blank_result() const {
   result.count = count;
   if (traits().rooted != Rooted::kNo) result.root = root;
   result.scenario = terms.scenario;
+  result.axes = terms.axes;
   result.tolerance = terms.tolerance;
   result.limits = terms.limits;
   if (form) result.output_shape = form->output_shape(traits(), partition->largest);

@@ -7,7 +7,7 @@
 
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

@@ -9,12 +9,13 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "verify/plan/backward.h"
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {
 
-using Partitions = std::vector<std::shared_ptr<const Partition>>;
+/// Each with the mesh axes that it spans, if any.
+using Partitions = std::vector<std::pair<std::shared_ptr<const Partition>, std::string>>;
 
 void refuse_beyond_limit(std::size_t cases) {
   if (cases > kMostCases) {
@@ -32,12 +33,12 @@ Partitions partitions_of(const Sweep& sweep, std::span<const std::string> hosts)
   const int ranks = static_cast<int>(hosts.size());
   if (sweep.mesh) require_fit(*sweep.mesh, ranks);
   Partitions partitions;
-  const auto add = [&](Grouping grouping) {
-    partitions.push_back(std::make_shared<Partition>(std::move(grouping), ranks));
+  const auto add = [&](Grouping grouping, const std::string& axes = "") {
+    partitions.emplace_back(std::make_shared<Partition>(std::move(grouping), ranks), axes);
   };
   for (const std::string& text : sweep.groups) add(parse_groups(text, hosts));
   if (sweep.mesh) {
-    for (const std::string& axes : sweep.axes) add(sweep.mesh->groups_along(axes));
+    for (const std::string& axes : sweep.axes) add(sweep.mesh->groups_along(axes), axes);
   }
   if (partitions.empty()) add(whole_world(ranks));
   return partitions;
@@ -199,14 +200,15 @@ std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts)
   };
   const Partitions partitions = partitions_of(sweep, hosts);
   for (const Collective collective : sweep.collectives) {
-    for (const auto& partition : partitions) {
+    for (const auto& [partition, axes] : partitions) {
+      Case base{.collective = collective, .partition = partition};
+      base.terms.axes = axes;
       if (!traits_of(collective).has_data()) {
         for (const int aggregate : sweep.aggregates) {
           for (const bool graph : sweep.graphs) {
-            Case item{.collective = collective,
-                      .partition = partition,
-                      .aggregate = aggregate,
-                      .graph = graph};
+            Case item = base;
+            item.aggregate = aggregate;
+            item.graph = graph;
             if (aggregate > 1 || graph)
               item.terms.skip_reason =
                   "a barrier is checked call by call, so it is not aggregated or captured";
@@ -215,9 +217,8 @@ std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts)
         }
         continue;
       }
-      const std::vector<Case> variants = variants_of(
-          {.collective = collective, .partition = partition, .onto_zeros = sweep.onto_zeros},
-          sweep);
+      base.onto_zeros = sweep.onto_zeros;
+      const std::vector<Case> variants = variants_of(base, sweep);
       refuse_beyond_limit(variants.size() * sweep.sizes.size());
       for (const Case& variant : variants) {
         for (Case& item : sized(variant, sweep)) {

@@ -121,7 +121,8 @@ class Plots {
     std::string name =
         fmt::format("{}{}{}{}", origin, result.dtype, result.op == "none" ? "" : " " + result.op,
                     result.in_place ? " in place" : "");
-    for (const auto& [key, value] : result.qualifiers) name += fmt::format(" {}={}", key, value);
+    for (const auto& [key, value] : shown_qualifiers(result))
+      name += fmt::format(" {}={}", key, value);
     Plot& plot = plots_[result.collective];
     const std::size_t place = plot.places.try_emplace(name, plot.times.size()).first->second;
     if (place == plot.times.size()) plot.rates.push_back(plot.times.emplace_back(Curve{name, {}}));

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <bit>
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -135,6 +136,18 @@ TEST(Examination, HalfAFleetThatIsSlowIsNoPass) {
   });
   EXPECT_NE(health.verdict, Verdict::kPass);
   EXPECT_THAT(health.good_hosts, testing::Not(testing::Contains("n0")));
+}
+
+TEST(Examination, ClearsNobodyWhenNoiseWouldHideASlowHost) {
+  for (const double spread : {1.05, 4.0}) {
+    std::mt19937 random(1);
+    const Health health = examine_fleet(8, [&](const Group& group) {
+      const double share = static_cast<double>(random() % 1000) / 1000;
+      return Reading{group.size() == 8 ? std::pow(spread, share) : 1.0};
+    });
+    EXPECT_EQ(health.verdict, spread > 2 ? Verdict::kInconclusive : Verdict::kPass);
+    EXPECT_EQ(health.good_hosts.size(), spread > 2 ? 0 : 8);
+  }
 }
 
 TEST(Examination, NeverPassesWhenCutShort) {

@@ -1,4 +1,4 @@
-#include "verify/plan/sizes.h"
+#include "verify/plan/quantities.h"
 
 #include <fmt/format.h>
 
