@@ -76,7 +76,9 @@ def test_unlike_setups(compare):
     assert "read and written" in compare(base, base, "--csv a/0.json").expect(2).err
 
 
-@pytest.mark.parametrize("option,usual", [({"combine": "mean"}, "slowest"), ({"clock": "host"}, "device")])
+@pytest.mark.parametrize(
+    "option,usual", [({"combine": "mean"}, "slowest"), ({"clock": "host"}, "device")]
+)
 def test_times_taken_in_unlike_ways_are_refused(compare, option, usual):
     usual_way = report({SMALL: 2}, device="cuda")
     other_way = report({SMALL: 1}, device="cuda", options=option)

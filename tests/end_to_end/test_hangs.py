@@ -28,10 +28,12 @@ def test_a_stopped_rank_is_named(collbench):
     assert (collbench.folder / "bad").read_text() == os.uname().nodename + "\n"
 
 
-def test_a_stopped_rank_0_is_named_by_another(collbench):
+def test_a_stopped_rank_0_is_named_by_another(collbench, monkeypatch):
+    """mpirun wakes rank 0 a second before it ends it, and rank 0 then finds the others gone."""
+    monkeypatch.setitem(MPI_SETTINGS, *next(iter(GRACE.items())))
     run = collbench.corrupted(f"all_reduce {LINE}", "stop", 3, rank=0, call=30).expect(4)
     assert run.err.count("collbench: rank 0 on ") == 1
-    assert run.report["verdict"] == "incomplete"
+    assert (run.report["verdict"], suspects(run)) == ("timeout", [("rank", [0])])
 
 
 def test_a_rank_that_dies_is_named(collbench, monkeypatch):

@@ -7,7 +7,8 @@
 namespace collbench {
 
 void fields(auto& wire, Presence& p) { wire(p.ranks, p.is_overdue); }
-void fields(auto& wire, Interruption& i) { wire(i.verdict, i.reason, i.signal); }
+void fields(auto& wire, Suspect& s) { wire(s.kind, s.ranks, s.hosts, s.reason); }
+void fields(auto& wire, Interruption& i) { wire(i.verdict, i.reason, i.signal, i.suspects); }
 
 namespace {
 
@@ -16,9 +17,14 @@ enum class Topic : std::uint8_t { kQuestion, kAnswer, kTrouble, kDone, kEnding, 
 }  // namespace
 
 void Liaison::listen(Deadline deadline) {
-  for (const auto& [process, message] : channel_.wait(deadline)) {
-    if (message && !message->empty()) take(process, *message);
-    if (!message && !code_) is_any_lost_ = peers_[process].is_lost = true;
+  // After a loss it reads all that is waiting, as another peer may have said why.
+  for (auto events = channel_.wait(deadline); !events.empty();
+       events = channel_.wait(Clock::now())) {
+    for (const auto& [process, message] : events) {
+      if (message && !message->empty()) take(process, *message);
+      if (!message && !code_) is_any_lost_ = peers_[process].is_lost = true;
+    }
+    if (!is_any_lost_) return;
   }
 }
 

@@ -187,8 +187,12 @@ std::optional<Interruption> Watchdog::find_stall() {
                                     : liaison_.is_ending() ? orders_.timeout + kLongestFarewell
                                                            : kHeadStart);
   const bool all_wait = own.is_overdue && !has_leader() && liaison_.are_all_overdue();
-  if (all_wait || (quiet >= orders_.timeout && liaison_.is_any_silent(patience)))
-    return explain(patience - 2 * kTick);
+  if (all_wait || (quiet >= orders_.timeout && liaison_.is_any_silent(patience))) {
+    Interruption trouble = explain(patience - 2 * kTick);
+    // A launcher wakes a stopped leader to end it, and that must not blame those who gave up on it.
+    if (has_leader()) liaison_.tell_trouble(trouble);
+    return trouble;
+  }
   liaison_.ask();
   return std::nullopt;
 }
