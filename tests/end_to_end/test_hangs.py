@@ -38,7 +38,8 @@ def test_a_stopped_rank_0_is_named_by_another(collbench, monkeypatch):
 
 def test_a_rank_that_dies_is_named(collbench, monkeypatch):
     monkeypatch.setitem(MPI_SETTINGS, *next(iter(GRACE.items())))
-    run = collbench.corrupted(f"all_reduce {LINE}", "die", 3, rank=1, call=30).expect(137)
+    run = collbench.corrupted(f"all_reduce {LINE}", "die", 3, rank=1, call=30)
+    assert run.code in (4, 137), "mpirun gives the code of whichever end it hears of first"
     assert (run.report["verdict"], suspects(run)) == ("timeout", [("rank", [1])])
     assert run.results[0]["status"] == "pass"
 
