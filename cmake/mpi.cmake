@@ -15,9 +15,12 @@ if(NOT MPI_CXX_FOUND)
 endif()
 
 message(STATUS "collbench: with MPI from ${MPI_CXX_COMPILER}")
-target_sources(collbench_core PRIVATE
+# A target of its own, as MPI's include folder may shadow system headers: conda's has an iconv.h.
+add_library(collbench_mpi OBJECT
   transports/mpi/mpi_transport.cpp transports/mpi/operation.cpp transports/mpi/reductions.cpp
   transports/mpi/session.cpp)
-target_link_libraries(collbench_core PRIVATE MPI::MPI_CXX)
+target_link_libraries(collbench_mpi PRIVATE collbench_flags MPI::MPI_CXX)
+collbench_compile_by_folder(collbench_mpi)
+target_link_libraries(collbench_core PRIVATE collbench_mpi)
 set_source_files_properties(transports/mpi/session.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLBENCH_MPIEXEC="${MPIEXEC_EXECUTABLE}")
