@@ -33,6 +33,12 @@ MPIRUN_SETTINGS = {
 }
 
 
+def job_code(code, err):
+    """Open MPI 4.1's mpirun may crash in its own clean-up, after it has said the code."""
+    said = re.search(r"Exit code: +(\d+)\n.*PMIx_server_finalize", err, re.S)
+    return int(said[1]) if code in (139, -11) and said else code
+
+
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
@@ -120,7 +126,7 @@ class Collbench:
         if report:
             # Long reports repeat themselves, and validating is slow.
             SCHEMA.validate({**report, "results": report["results"][:40]})
-        return Run(process.returncode, out, err, report)
+        return Run(job_code(process.returncode, err), out, err, report)
 
     def __call__(self, *args, **kwargs):
         self.report.unlink(missing_ok=True)

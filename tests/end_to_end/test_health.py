@@ -101,7 +101,7 @@ def test_a_host_that_corrupts_is_named(cluster):
 
 
 def test_a_firewall_costs_only_a_warning(cluster):
-    cluster.run("n1", "ip rule add ipproto tcp dport 999 blackhole")
+    cluster.run("n1", "ip rule add ipproto 6 dport 999 blackhole")
     report = on_hosts(cluster, "barrier -n 1", ["env", "COLLBENCH_PORT=999"])
     assert report["verdict"] == "pass"
     assert any("cannot reach rank 0" in warning for warning in report["warnings"])
