@@ -118,8 +118,9 @@ def test_a_fault_that_is_seen_once_clears_no_host(collbench):
 
 @needs_mpi
 def test_a_hang_is_one_even_if_its_allowance_outlasts_the_budget(collbench):
-    line = "health --sizes 128M -n 1 -w 0 --budget 10s --timeout 3s"
-    collbench.corrupted(line, "hang", call=1).expect(4)
+    # The delay joins the allowance, as a large size would, but takes no time to set up.
+    line = "health --sizes 4K -n 1 -w 0 --budget 12s --timeout 3s --inject slow:rank=0,delay=10m"
+    collbench.corrupted(line, "hang", call=0).expect(4)
 
 
 @needs_nccl
