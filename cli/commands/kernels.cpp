@@ -25,7 +25,7 @@ constexpr const char* kKernelsExamples =
   collbench kernels --device cuda --compare
 )";
 
-std::unique_ptr<Device> open(DeviceKind kind) {
+std::unique_ptr<Device> open_device(DeviceKind kind) {
   if (kind == DeviceKind::kCpu) return open_host_device();
   if (const CudaStatus cuda = cuda_status(); cuda.gpus == 0) {
     throw std::runtime_error("there is no usable GPU: " + cuda.problem);
@@ -64,7 +64,7 @@ int kernels_command(const Words& arguments) {
        kKernelsExamples},
       own);
   const DeviceKind kind = plan_launch(launch, {}).device;
-  const std::unique_ptr<Device> device = open(kind);
+  const std::unique_ptr<Device> device = open_device(kind);
   if (compares) return compare(*device);
   if (bytes < 8 || 3 * bytes > device->available_bytes()) {
     throw UsageError(fmt::format("--size must be from 8 B to {}, a third of the available memory",

@@ -25,8 +25,8 @@ Isa best_isa() {
 }
 
 std::string_view name_of(Isa isa) {
-  constexpr auto kSpellings = std::to_array<Spelling>({{"baseline"}, {"avx2"}, {"avx512"}});
-  return name_in(kSpellings, isa);
+  constexpr auto kIsaSpellings = std::to_array<Spelling>({{"baseline"}, {"avx2"}, {"avx512"}});
+  return name_in(kIsaSpellings, isa);
 }
 
 }  // namespace collbench

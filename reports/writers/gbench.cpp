@@ -6,9 +6,13 @@
 #include "reports/writers/formats.h"
 
 namespace collbench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+}  // namespace
 
 std::string gbench_of(std::span<const Report> reports) {
-  using Json = nlohmann::ordered_json;
   std::map<std::string_view, std::size_t> places;
   std::vector<std::vector<std::pair<const Result*, double>>> families;
   for (const Report& report : reports) {

@@ -10,7 +10,7 @@
 namespace collbench {
 namespace {
 
-constexpr auto kSpellings = std::to_array<Spelling>({
+constexpr auto kInjectionSpellings = std::to_array<Spelling>({
     {"unwritten"},
     {"stale"},
     {"misplaced", "swapped"},
@@ -28,11 +28,13 @@ constexpr auto kSpellings = std::to_array<Spelling>({
 
 }  // namespace
 
-std::string_view name_of(Injection::Kind kind) { return name_in(kSpellings, kind); }
-std::vector<Injection::Kind> all_injection_kinds() { return all_in<Injection::Kind>(kSpellings); }
+std::string_view name_of(Injection::Kind kind) { return name_in(kInjectionSpellings, kind); }
+std::vector<Injection::Kind> all_injection_kinds() {
+  return all_in<Injection::Kind>(kInjectionSpellings);
+}
 
 Injection::Kind parse_injection_kind(std::string_view word) {
-  return parse_name<Injection::Kind>(kSpellings, word, "--inject kind");
+  return parse_name<Injection::Kind>(kInjectionSpellings, word, "--inject kind");
 }
 
 std::string Injection::text() const {

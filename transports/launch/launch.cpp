@@ -17,7 +17,8 @@
 namespace collbench {
 namespace {
 
-constexpr auto kSpellings = std::to_array<Spelling>({{"auto"}, {"local"}, {"mpi"}, {"nccl"}});
+constexpr auto kTransportSpellings =
+    std::to_array<Spelling>({{"auto"}, {"local"}, {"mpi"}, {"nccl"}});
 
 /// Processes that collbench itself may start on one host.
 constexpr int kMostProcesses = 512;
@@ -103,10 +104,10 @@ void place_own_ranks(const LaunchOptions& options, Launch& launch) {
 
 }  // namespace
 
-std::string_view name_of(TransportKind kind) { return name_in(kSpellings, kind); }
+std::string_view name_of(TransportKind kind) { return name_in(kTransportSpellings, kind); }
 
 TransportKind parse_transport(std::string_view word) {
-  return parse_name<TransportKind>(kSpellings, word, "transport");
+  return parse_name<TransportKind>(kTransportSpellings, word, "transport");
 }
 
 Launch plan_launch(const LaunchOptions& options, const Launcher& launcher) {

@@ -7,6 +7,11 @@
 #include "verify/suites/suites.h"
 
 namespace collbench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+}  // namespace
 
 using namespace std::chrono_literals;
 
@@ -33,7 +38,6 @@ std::uint64_t soak_bytes(const Rank& rank) {
 void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunner& runner,
               Recorder* recorder) {
   enum class Next : std::uint8_t { kStop, kReference, kDrawn };
-  using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
   const auto interval = std::min<std::chrono::nanoseconds>(plan.duration / 50, 10s);
   Clock::time_point reference_due = start;

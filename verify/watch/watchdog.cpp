@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kTick = 100ms;
-constexpr auto kSaveDelay = 800ms;
+constexpr auto kIdleSaveDelay = 800ms;
 /// How much longer other processes wait, so that the first can write the report before a launcher
 /// reacts to their exit by killing it.
 constexpr auto kHeadStart = 1500ms;
@@ -42,7 +42,7 @@ Watchdog::Watchdog(const Launch& launch, Orders orders)
   if (orders_.recorder != nullptr) {
     saver_.emplace(kTick, [this] {
       try {
-        orders_.recorder->save_after(kSaveDelay);
+        orders_.recorder->save_after(kIdleSaveDelay);
         return true;
       } catch (const std::exception& error) {
         post({Verdict::kError, error.what()});

@@ -145,15 +145,15 @@ std::string pair_map(const Health& health) {
 }
 
 std::string ratio_chart(const Contrast& contrast) {
-  constexpr std::size_t kMostRows = 60;
+  constexpr std::size_t kMostChartRows = 60;
   std::vector<Contrast::Row> rows = contrast.rows;
   std::erase_if(rows, [](const Contrast::Row& row) { return row.ratio.value_or(0) <= 0; });
   if (rows.empty()) return "";
-  const bool is_cut = rows.size() > kMostRows;
+  const bool is_cut = rows.size() > kMostChartRows;
   if (is_cut)
     std::ranges::stable_sort(rows, std::greater{},
                              [](const auto& row) { return std::pair(row.outcome, row.ratio); });
-  if (is_cut) rows.resize(kMostRows);
+  if (is_cut) rows.resize(kMostChartRows);
   double reach = 1.25;
   for (const Contrast::Row& row : rows)
     reach = std::max({reach, *row.ratio * 1.15, 1.15 / *row.ratio, 1.1 + row.tolerance});

@@ -15,8 +15,8 @@ namespace collbench {
 namespace {
 
 constexpr std::size_t kMostCharts = 40;
-constexpr std::size_t kMostRows = 3000;
-constexpr std::size_t kMostFailures = 100;
+constexpr std::size_t kMostTableRows = 3000;
+constexpr std::size_t kMostListedFailures = 100;
 
 constexpr const char* kHead = R"(<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -142,13 +142,13 @@ std::string table(const Grid& grid, bool is_open) {
   std::string text = fmt::format("<details{}><summary>{} ({})</summary><table><tr>",
                                  is_open ? " open" : "", grid.title, grid.rows.size());
   for (const std::string& heading : grid.headings) text += tagged("th", heading);
-  for (std::size_t row = 0; row < std::min(grid.rows.size(), kMostRows); ++row) {
+  for (std::size_t row = 0; row < std::min(grid.rows.size(), kMostTableRows); ++row) {
     text += "</tr>\n<tr>";
     for (const std::string& cell : grid.rows[row]) text += tagged("td", cell);
   }
   return text + "</tr></table>" +
-         (grid.rows.size() > kMostRows ? tagged("p", "The JSON report has the rest.", "note")
-                                       : "") +
+         (grid.rows.size() > kMostTableRows ? tagged("p", "The JSON report has the rest.", "note")
+                                            : "") +
          "</details>\n";
 }
 
@@ -171,7 +171,7 @@ std::string details(const Report& report, bool is_alone) {
   std::string text;
   const std::vector<FailureNote> failures = failures_of(report);
   if (!failures.empty()) text += tagged("h2", counted(failures.size(), "finding"));
-  for (std::size_t i = 0; i < std::min(failures.size(), kMostFailures); ++i) {
+  for (std::size_t i = 0; i < std::min(failures.size(), kMostListedFailures); ++i) {
     text += "<div class=\"failure\">" + tagged("b", failures[i].id, "wrong");
     for (const std::string& line : failures[i].lines) text += tagged("p", line);
     text += tagged("code", failures[i].repeat) + "</div>\n";
