@@ -29,11 +29,14 @@ def test_a_stopped_rank_is_named(collbench):
 
 
 def test_a_stopped_rank_0_is_named_by_another(collbench, monkeypatch):
-    """mpirun wakes rank 0 a second before it ends it, and rank 0 then finds the others gone."""
+    """mpirun wakes rank 0 up to a second before it kills it, so it may not get to write."""
     monkeypatch.setitem(MPI_SETTINGS, *next(iter(GRACE.items())))
     run = collbench.corrupted(f"all_reduce {LINE}", "stop", 3, rank=0, call=30).expect(4)
     assert run.err.count("collbench: rank 0 on ") == 1
-    assert (run.report["verdict"], suspects(run)) == ("timeout", [("rank", [0])])
+    if run.report["summary"].startswith("the run had not ended"):
+        assert (run.report["verdict"], suspects(run)) == ("incomplete", [])
+    else:
+        assert (run.report["verdict"], suspects(run)) == ("timeout", [("rank", [0])])
 
 
 def test_a_rank_that_dies_is_named(collbench, monkeypatch):

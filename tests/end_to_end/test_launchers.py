@@ -120,6 +120,17 @@ def test_all_end_alike_when_one_is_struck(collbench, start, victim, number, code
     assert f"rank {victim} on " in first.report["summary"] + first.err
 
 
+def test_a_stopped_rank_0_that_wakes_to_a_signal_records_the_hang(collbench, start):
+    first, *others = [start(ENDLESS, rank) for rank in range(3)]
+    first.stdout.readline()
+    first.send_signal(signal.SIGSTOP)
+    finish(collbench, others, 4)
+    first.send_signal(signal.SIGTERM)
+    first.send_signal(signal.SIGCONT)
+    report = collbench.finish(first).expect(4).report
+    assert (report["verdict"], report["suspects"][0]["ranks"]) == ("timeout", [0])
+
+
 def connect(port):
     while True:
         try:

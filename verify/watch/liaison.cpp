@@ -17,15 +17,22 @@ enum class Topic : std::uint8_t { kQuestion, kAnswer, kTrouble, kDone, kEnding, 
 }  // namespace
 
 void Liaison::listen(Deadline deadline) {
-  // After a loss it reads all that is waiting, as another peer may have said why.
-  for (auto events = channel_.wait(deadline); !events.empty();
-       events = channel_.wait(Clock::now())) {
-    for (const auto& [process, message] : events) {
-      if (message && !message->empty()) take(process, *message);
-      if (!message && !code_) is_any_lost_ = peers_[process].is_lost = true;
-    }
-    if (!is_any_lost_) return;
+  // After a loss, another peer may have said why.
+  if (take_events(deadline) && is_any_lost_) catch_up();
+}
+
+void Liaison::catch_up() {
+  while (take_events(Clock::now())) {
   }
+}
+
+bool Liaison::take_events(Deadline deadline) {
+  const std::vector<Channel::Event> events = channel_.wait(deadline);
+  for (const auto& [process, message] : events) {
+    if (message && !message->empty()) take(process, *message);
+    if (!message && !code_) is_any_lost_ = peers_[process].is_lost = true;
+  }
+  return !events.empty();
 }
 
 void Liaison::take(int process, const std::string& message) {

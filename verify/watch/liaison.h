@@ -28,6 +28,8 @@ class Liaison {
 
   /// Takes in what has come, and answers questions. It returns after any event or at the deadline.
   void listen(Deadline deadline);
+  /// Takes in all that has come, without waiting.
+  void catch_up();
 
   /// Asks each peer that owes no answer where it is.
   void ask();
@@ -58,6 +60,8 @@ class Liaison {
     bool is_lost = false;
   };
 
+  /// False if none came by the deadline.
+  bool take_events(Deadline deadline);
   void take(int process, const std::string& message);
   void tell_all(const std::string& message);
 

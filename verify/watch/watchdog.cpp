@@ -137,15 +137,20 @@ void Watchdog::watch(const std::function<bool()>& is_over) {
     if (Clock::now() - before > kLongestGap) {
       for (Pulse& pulse : pulses_) pulse.allow({});
     }
+    const int signal = Signals::received();
+    if (signal != 0) liaison_.catch_up();
     if (is_over()) return;
     if (const std::optional<int> code = liaison_.code()) _exit(orders_.translate_code(*code));
-    if (std::optional<Interruption> trouble = find_trouble()) end(std::move(*trouble));
+    if (std::optional<Interruption> trouble = find_trouble(signal)) end(std::move(*trouble));
   }
 }
 
-std::optional<Interruption> Watchdog::find_trouble() {
+std::optional<Interruption> Watchdog::find_trouble(int signal) {
+  // A signal may be the launcher's answer to a peer that gave up, and that peer has said why.
+  if (liaison_.trouble() && (signal == 0 || liaison_.trouble()->signal == 0))
+    return liaison_.trouble();
   // A launcher that passes a signal on may kill some processes before others have heard it.
-  if (const int signal = Signals::received(); signal != 0) {
+  if (signal != 0) {
     const std::string where =
         is_first() ? ""
                    : " to " + name_of_rank(launcher_.process * static_cast<int>(pulses_.size()));
@@ -154,7 +159,6 @@ std::optional<Interruption> Watchdog::find_trouble() {
         fmt::format("signal {} came{} during {}", signal, where, pulses_[0].read().place.phase),
         signal};
   }
-  if (liaison_.trouble()) return liaison_.trouble();
   if (liaison_.is_any_lost()) return explain(Clock::duration::max());
   if (const std::scoped_lock lock(mutex_); posted_) return posted_;
   if (is_first() && orders_.cutoff && Clock::now() >= *orders_.cutoff) {

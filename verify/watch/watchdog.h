@@ -66,7 +66,7 @@ class Watchdog {
   void watch(const std::function<bool()>& is_over);
   void take_mail();
   Standing standing() const;
-  std::optional<Interruption> find_trouble();
+  std::optional<Interruption> find_trouble(int signal);
   std::optional<Interruption> find_stall();
   Interruption explain(Clock::duration patience);
   Interruption absence(const std::vector<int>& processes, const std::string& reason) const;
