@@ -92,6 +92,10 @@ OptionGroup measuring_options(Settings& settings) {
             last([&](auto text) { settings.check = parse_name<bool>(kChecks, text, "--check"); })},
            {"--timeout", "TIME", "Longest time with no progress (default 60s)",
             last([&](auto text) { settings.timeout = parse_duration(text, "--timeout"); })},
+           {"--init-timeout", "TIME",
+            "Longest time for a library to start and connect (default 5m)", last([&](auto text) {
+              settings.init_timeout = parse_duration(text, "--init-timeout");
+            })},
            {"--seed", "N", "Repeat an earlier run's values",
             number_into(settings.seed, "--seed", 0, kLargestSeed)}}};
 }

@@ -37,6 +37,8 @@ struct Settings {
   bool dump = false;
   std::optional<std::uint64_t> seed = {};
   std::chrono::nanoseconds timeout = std::chrono::seconds(60);
+  /// Takes the place of `timeout` while a library starts or connects.
+  std::chrono::nanoseconds init_timeout = std::chrono::minutes(5);
 };
 
 }  // namespace collbench

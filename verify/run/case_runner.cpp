@@ -116,6 +116,7 @@ Result CaseRunner::measure(const Case& item) {
   Batch batch = referee.first_batch();
   Pulse& pulse = rank_.pulse;
   pulse.allow(allowance);
+  pulse.set_connecting(rank_.begins_connecting(*item.partition, item.collective));
   trial->turn_over({}, batch);
   // CUDA can deadlock if one thread allocates while another's collective waits for it on a GPU.
   if (rank_.device.stream() != nullptr) control.gather({});
@@ -126,6 +127,7 @@ Result CaseRunner::measure(const Case& item) {
     // No rank hears what is next until every clock has stopped, so no check can disturb one.
     const Batch next =
         decide(control, lap, [&](const auto& laps) { return referee.next_batch(batch, laps); });
+    pulse.set_connecting(false);
     pulse.reach(Stage::kChecking, batch);
     const Findings own = trial->turn_over(batch, next);
     pulse.reach(Stage::kWaiting, batch);

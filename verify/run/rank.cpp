@@ -17,4 +17,8 @@ Communicator* Rank::group_in(const Partition& partition) {
       .second.get();
 }
 
+bool Rank::begins_connecting(const Partition& partition, Collective /*collective*/) {
+  return connected.insert(partition.label).second;
+}
+
 }  // namespace collbench

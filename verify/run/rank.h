@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -28,6 +29,8 @@ struct Rank {
   std::unique_ptr<Operation> barrier = world.prepare({});
   /// In the order of their making, which is the same on all ranks, as freeing one is collective.
   std::vector<std::pair<std::string, std::unique_ptr<Communicator>>> groups = {};
+  /// The partitions, by label, that have made a call.
+  std::set<std::string> connected = {};
 
   int ordinal() const { return control.index(); }
 
@@ -36,6 +39,10 @@ struct Rank {
 
   /// Every rank calls this together. It is null on a rank that is in no group.
   Communicator* group_in(const Partition& partition);
+
+  /// Whether the library may have to connect in this call, which is about to be made. Every rank
+  /// calls this together, and gets the same answer.
+  bool begins_connecting(const Partition& partition, Collective collective);
 };
 
 }  // namespace collbench

@@ -34,6 +34,7 @@ class alignas(64) Pulse {
     Whereabouts place = {};
     Clock::time_point since = Clock::now();
     std::chrono::nanoseconds allowance = {};  ///< On top of the timeout.
+    bool is_connecting = false;
   };
 
   void enter(std::string phase) {
@@ -52,6 +53,13 @@ class alignas(64) Pulse {
   void allow(std::chrono::nanoseconds extra) {
     const std::scoped_lock lock(mutex_);
     reading_.allowance = std::max(reading_.allowance, extra);
+    reading_.since = Clock::now();
+  }
+
+  /// While it is set, the rank is held to --init-timeout. The next phase clears it.
+  void set_connecting(bool is_connecting) {
+    const std::scoped_lock lock(mutex_);
+    reading_.is_connecting = is_connecting;
     reading_.since = Clock::now();
   }
 
