@@ -51,9 +51,11 @@ int import_command(const Words& arguments) {
   std::ranges::copy_if(outputs, std::back_inserter(joint), is_joint);
   const Publisher all(outputs, inputs);
   std::erase_if(outputs, is_joint);
+  for (std::size_t launch = 2; launch <= reports.size(); ++launch)
+    refuse_overwriting(open_outputs(numbered_outputs(outputs, launch)), inputs);
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::vector<OutputRequest> own = numbered_outputs(outputs, i + 1);
-    Publisher(own, inputs).write({&reports[i], 1});
+    Publisher(own).write({&reports[i], 1});
     if (reports.size() > 1)
       all.print(fmt::format("# launch {} of {}{}\n", i + 1, reports.size(),
                             own.empty() ? "" : ", written to " + own.front().path));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands/commands.h"
+#include "cli/options/named_files.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "kernels/bench/benchmarks.h"
@@ -49,6 +50,12 @@ int kernels_command(const Words& arguments) {
   for (const std::string& word : std::span(arguments).subspan(1)) {
     (word.starts_with("--benchmark_") ? benchmark_flags : own).push_back(word);
   }
+  NamedFiles files;
+  for (const std::string_view flag : benchmark_flags) {
+    if (flag.starts_with("--benchmark_out="))
+      files.add_output("--benchmark_out", flag.substr(flag.find('=') + 1));
+  }
+  files.refuse_overlap();
   LaunchOptions launch;
   std::uint64_t bytes = std::uint64_t{256} << 20;
   bool compares = false;

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cstdlib>
 
+#include "cli/options/named_files.h"
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
 #include "reports/readers/import.h"
@@ -70,7 +71,7 @@ std::vector<std::optional<Op>> ops_in(std::string_view text) {
   return {text == "mulsum" ? std::nullopt : std::optional(parse_op(text))};
 }
 
-std::vector<Flag> flags_of(PerfFlags& flags) {
+std::vector<Flag> flags_of(PerfFlags& flags, NamedFiles& files) {
   PerfRun& run = flags.run;
   Settings& settings = flags.options.settings;
   LaunchOptions& launch = flags.options.launch;
@@ -126,7 +127,11 @@ std::vector<Flag> flags_of(PerfFlags& flags) {
            number(run.graph_launches, "-G", 0, kMostCalls)},
           {'S', "report_timestamps", "1 ends each row with the time",
            number(run.timestamps, "-S", 0, 1)},
-          {'J', "output_file", "A .json file", [&](auto text) { flags.json_path = text; }},
+          {'J', "output_file", "A .json file",
+           [&](auto text) {
+             if (!text.ends_with(".json")) throw UsageError("-J takes a file that ends in .json");
+             flags.json_path = text;
+           }},
           {'a', "average", "Rank 0's time, the mean (1), the least or the most", combining},
           {'R', "local_register", "1 for local, 2 for symmetric buffers",
            number(launch.tuning.registration, "-R", 0, 2)},
@@ -136,9 +141,14 @@ std::vector<Flag> flags_of(PerfFlags& flags) {
            number(run.unalign, "-u", 0, 1 << 20)},
           {0, "json", "Write collbench's own report too",
            [&](auto text) {
+             files.add_output("--json", text);
              output_option(json_format(), flags.options.outputs).apply({std::string(text)});
            }},
-          {0, "nccl-lib", "The NCCL to load", [&](auto text) { launch.nccl_library = text; }},
+          {0, "nccl-lib", "The NCCL to load",
+           [&](auto text) {
+             files.add_input("--nccl-lib", text);
+             launch.nccl_library = text;
+           }},
           {'V', "device_cta_count", "Accepted; it only affects -D",
            [](auto text) { integer_in(text, "-V"); }},
           {'K', "per_iter_skip", "Accepted; it only affects -I",
@@ -147,14 +157,17 @@ std::vector<Flag> flags_of(PerfFlags& flags) {
           {'I', "per_iter_timing", nullptr},
           {'C', "report_cputime", nullptr},
           {'M', "memory", nullptr},
-          {'y', "stream_null", nullptr}};
+          {'y', "stream_null", nullptr},
+          {'U', "tuning", nullptr},
+          {'H', "host_rma_implementation", "Not supported",
+           [](auto /*text*/) { refuse_unsupported("-H (--host_rma_implementation)"); }}};
 }
 
 std::string help_for(const std::vector<Flag>& flags) {
   std::string text = kUsage;
   for (const Flag& flag : flags) {
     text +=
-        fmt::format("  {:<4}--{:<23}{}\n", flag.letter != 0 ? fmt::format("-{},", flag.letter) : "",
+        fmt::format("  {:<4}--{:<25}{}\n", flag.letter != 0 ? fmt::format("-{},", flag.letter) : "",
                     flag.name, flag.help != nullptr ? flag.help : "Not supported");
   }
   return text;
@@ -251,26 +264,26 @@ std::string program_for(Collective collective) {
 
 PerfFlags parse_perf_flags(const Words& arguments) {
   PerfFlags flags{{""}};
+  NamedFiles files;
   flags.options.settings = {
       .uses_host_clock = true, .combining = Combining::kMean, .timeout = std::chrono::seconds(300)};
   if (arguments.empty())
     throw UsageError("name a collective, as in 'collbench nccl-tests all_reduce -b 8 -e 1G -f 2'");
   if (arguments.front() == "-h" || arguments.front() == "--help")
-    throw HelpRequest{help_for(flags_of(flags))};
+    throw HelpRequest{help_for(flags_of(flags, files))};
   flags.collective =
       collective_in(std::string_view(arguments.front()).substr(0, arguments.front().find("_perf")));
   PerfRun& run = flags.run;
   run.program = program_for(flags.collective);
   run.arguments = arguments;
   run.arguments.front() = run.program;
-  apply_flags(flags_of(flags), arguments);
+  apply_flags(flags_of(flags, files), arguments);
   apply_variables(flags);
   if (run.min_bytes > run.max_bytes)
     throw PerfRefusal(
         fmt::format("-b is {}, which is above -e at {}", run.min_bytes, run.max_bytes),
         PerfRefusal::kBadSize);
-  if (!flags.json_path.empty() && !flags.json_path.ends_with(".json"))
-    throw UsageError("-J takes a file that ends in .json");
+  files.refuse_overlap();
   return flags;
 }
 

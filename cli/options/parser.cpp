@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cli/options/config.h"
+#include "cli/options/named_files.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/names.h"
 #include "kernels/base/text.h"
@@ -59,7 +60,25 @@ void refuse_split_lists(const Words& arguments) {
   }
 }
 
-Words parse(const Syntax& syntax, const Words& arguments, std::size_t most_operands) {
+/// CLI11 would take the word after `--option=` as its value.
+Words with_empty_values_apart(const Syntax& syntax, const Words& arguments) {
+  std::set<std::string> bare;
+  for (const OptionGroup& group : syntax.groups) {
+    for (const Option& option : group.options) {
+      if (!option.value.empty()) bare.insert(fmt::format("{}=", split(option.names, ',').back()));
+    }
+  }
+  Words words;
+  for (const std::string& word : arguments) {
+    words.push_back(word);
+    if (!bare.contains(word)) continue;
+    words.back().pop_back();
+    words.emplace_back();
+  }
+  return words;
+}
+
+Words apply_options(const Syntax& syntax, const Words& arguments, std::size_t most_operands) {
   if (std::ranges::any_of(arguments, [](auto& word) { return word == "--help" || word == "-h"; })) {
     throw HelpRequest{help_text(syntax)};
   }
@@ -114,6 +133,14 @@ Words parse(const Syntax& syntax, const Words& arguments, std::size_t most_opera
   return operands;
 }
 
+Words parse(const Syntax& syntax, const Words& arguments, std::size_t most_operands) {
+  NamedFiles files;
+  Words operands = apply_options(files.recording(syntax),
+                                 with_empty_values_apart(syntax, arguments), most_operands);
+  files.refuse_overlap();
+  return operands;
+}
+
 }  // namespace
 
 std::optional<std::string> parse_command_line(const Syntax& syntax, const Words& arguments) {
@@ -122,7 +149,9 @@ std::optional<std::string> parse_command_line(const Syntax& syntax, const Words&
 }
 
 Words parse_with_operands(const Syntax& syntax, const Words& arguments) {
-  return parse(syntax, arguments, arguments.size());
+  Words paths = parse(syntax, arguments, arguments.size());
+  if (std::ranges::count(paths, "") > 0) throw UsageError("the path of an input is empty");
+  return paths;
 }
 
 std::function<void(const Words&)> last(std::function<void(std::string_view)> apply) {

@@ -13,11 +13,13 @@ using Words = std::vector<std::string>;
 /// One option of a command. Its text is parsed by `apply`, which throws UsageError.
 struct Option {
   std::string names;  ///< "-d,--dtypes".
-  std::string value;  ///< What it takes, for the help. Empty for a flag.
+  /// What it takes, for the help. Empty for a flag. FILE, PATH and DIR are checked by `NamedFiles`.
+  std::string value;
   std::string help;
   std::function<void(const Words& occurrences)> apply;
   bool repeats = false;    ///< Each occurrence adds a value, as it does for any LIST.
   bool is_hidden = false;  ///< From the help.
+  bool is_output = false;  ///< Its FILE is written.
 };
 
 struct OptionGroup {
@@ -41,7 +43,7 @@ struct HelpRequest {
 /// Applies each option that is given, or that `--config` gives, and returns the operand.
 std::optional<std::string> parse_command_line(const Syntax& syntax, const Words& arguments);
 
-/// The same, for a command that takes any number of operands.
+/// The same, for a command that takes any number of paths as operands.
 Words parse_with_operands(const Syntax& syntax, const Words& arguments);
 
 /// For an option that takes one value. The last occurrence wins.

@@ -73,31 +73,30 @@ OptionGroup measuring_options(Settings& settings) {
   static constexpr auto kClocks = std::to_array<Spelling>({{"device"}, {"host"}});
   // A seed must survive a JSON reader that has only doubles.
   constexpr std::uint64_t kLargestSeed = std::uint64_t{1} << 53;
-  return {"Measuring",
-          {{"-n,--iters", "N", "Timed calls (default: until the median is steady, or 50 ms)",
-            number_into(settings.iters, "--iters", 1, kMostCalls)},
-           {"-w,--warmup", "N", "Calls before those, checked but not timed",
-            number_into(settings.warmup, "--warmup", 0, kMostCalls)},
-           {"--timing", "MODE",
-            "pipelined (default): batches of calls, as nccl-tests times them\nisolated: one call "
-            "at a time, as OSU does, with tail latency",
-            last([&](auto text) { settings.timing = parse_timing(text); })},
-           {"--clock", "WHOSE", "device (default) or host", last([&](auto text) {
-              settings.uses_host_clock = parse_name<bool>(kClocks, text, "--clock");
-            })},
-           {"--combine", "HOW",
-            "A sample's time: the slowest rank's (default), the mean, the\nfastest or the first",
-            last([&](auto text) { settings.combining = parse_combining(text); })},
-           {"--check", "WHAT", "all (default) or none",
-            last([&](auto text) { settings.check = parse_name<bool>(kChecks, text, "--check"); })},
-           {"--timeout", "TIME", "Longest time with no progress (default 60s)",
-            last([&](auto text) { settings.timeout = parse_duration(text, "--timeout"); })},
-           {"--init-timeout", "TIME",
-            "Longest time for a library to start and connect (default 5m)", last([&](auto text) {
-              settings.init_timeout = parse_duration(text, "--init-timeout");
-            })},
-           {"--seed", "N", "Repeat an earlier run's values",
-            number_into(settings.seed, "--seed", 0, kLargestSeed)}}};
+  return {
+      "Measuring",
+      {{"-n,--iters", "N", "Timed calls (default: until the median is steady, or 50 ms)",
+        number_into(settings.iters, "--iters", 1, kMostCalls)},
+       {"-w,--warmup", "N", "Calls before those, checked but not timed",
+        number_into(settings.warmup, "--warmup", 0, kMostCalls)},
+       {"--timing", "MODE",
+        "pipelined (default): batches of calls, as nccl-tests times them\nisolated: one call "
+        "at a time, as OSU does, with tail latency",
+        last([&](auto text) { settings.timing = parse_timing(text); })},
+       {"--clock", "WHOSE", "device (default) or host", last([&](auto text) {
+          settings.uses_host_clock = parse_name<bool>(kClocks, text, "--clock");
+        })},
+       {"--combine", "HOW",
+        "A sample's time: the slowest rank's (default), the mean, the\nfastest or the first",
+        last([&](auto text) { settings.combining = parse_combining(text); })},
+       {"--check", "WHAT", "all (default) or none",
+        last([&](auto text) { settings.check = parse_name<bool>(kChecks, text, "--check"); })},
+       {"--timeout", "TIME", "Longest time with no progress (default 60s)",
+        last([&](auto text) { settings.timeout = parse_duration(text, "--timeout"); })},
+       {"--init-timeout", "TIME", "Longest time for a library to start and connect (default 5m)",
+        last([&](auto text) { settings.init_timeout = parse_duration(text, "--init-timeout"); })},
+       {"--seed", "N", "Repeat an earlier run's values",
+        number_into(settings.seed, "--seed", 0, kLargestSeed)}}};
 }
 
 OptionGroup limit_options(std::vector<Limit>& limits) {
@@ -169,14 +168,18 @@ OptionGroup output_options(RunOptions& options) {
 }  // namespace
 
 Option output_option(const OutputFormat& format, std::vector<OutputRequest>& outputs) {
-  return {"--" + std::string(format.name), "FILE", std::string(format.help),
-          [&outputs, format](const Words& paths) {
-            for (const std::string& path : paths) {
-              OutputRequest& request = outputs.emplace_back();
-              request.format = format;
-              request.path = path;
-            }
-          }};
+  return {.names = "--" + std::string(format.name),
+          .value = "FILE",
+          .help = std::string(format.help),
+          .apply =
+              [&outputs, format](const Words& paths) {
+                for (const std::string& path : paths) {
+                  OutputRequest& request = outputs.emplace_back();
+                  request.format = format;
+                  request.path = path;
+                }
+              },
+          .is_output = true};
 }
 
 std::vector<OptionGroup> run_options(RunOptions& options) {

@@ -23,13 +23,25 @@ std::vector<OutputFile> open_outputs(std::span<const OutputRequest> requests) {
   return files;
 }
 
-void refuse_overwriting(std::span<const OutputFile> outputs, std::span<const std::string> inputs) {
-  for (const OutputFile& file : outputs) {
+void refuse_overwriting(std::span<const std::string> outputs, std::span<const std::string> inputs) {
+  namespace fs = std::filesystem;
+  std::error_code unknown;
+  for (const std::string& output : outputs) {
+    const fs::path file = output == "-" ? "/dev/stdout" : fs::weakly_canonical(output, unknown);
+    // A terminal or /dev/null may be both.
+    if (!is_regular_file(file, unknown)) continue;
     for (const std::string& input : inputs) {
-      if (std::error_code unknown; equivalent(file.path(), input, unknown))
-        throw UsageError(input + " is both read and written");
+      if (equivalent(file, input == "-" ? "/dev/stdin" : input, unknown))
+        throw UsageError((input == "-" ? output : input) + " is both read and written");
     }
   }
+}
+
+void refuse_overwriting(std::span<const OutputFile> outputs, std::span<const std::string> inputs) {
+  std::vector<std::string> paths;
+  for (const OutputFile& file : outputs)
+    paths.push_back(file.is_standard_output() ? "-" : file.path().string());
+  refuse_overwriting(paths, inputs);
 }
 
 Publisher::Publisher(std::vector<OutputRequest> requests, std::span<const std::string> inputs)

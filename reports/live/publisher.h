@@ -17,7 +17,9 @@ struct OutputRequest {
 /// Throws a UsageError if one cannot be written, or two are the same.
 std::vector<OutputFile> open_outputs(std::span<const OutputRequest> requests);
 
-/// Throws a UsageError if an output would replace one of the inputs.
+/// Throws a UsageError if an output would replace one of the inputs, under any of its names. `-` is
+/// the file, if any, that standard output or input is redirected to.
+void refuse_overwriting(std::span<const std::string> outputs, std::span<const std::string> inputs);
 void refuse_overwriting(std::span<const OutputFile> outputs, std::span<const std::string> inputs);
 
 /// Writes reports that are already whole.

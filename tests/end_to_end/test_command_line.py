@@ -97,6 +97,23 @@ def test_only_listed_settings_are_recorded(collbench):
     assert "hush" not in collbench.report.read_text()
 
 
+def test_the_settings_of_other_mpis_and_fabrics_are_recorded(collbench):
+    prefixes = "FI MPIR_CVAR I_MPI UCC HCOLL SHARP".split()
+    public = {f"{prefix}_MODE": "1" for prefix in prefixes}
+    private = [f"{prefix}_AUTH_KEY" for prefix in prefixes]
+    private += ["FI_PSM2_UUID", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "FIRST_NAME"]
+    run = collbench("barrier -n 1", env=public | dict.fromkeys(private, "hush")).expect(0)
+    assert public.items() <= run.report["environment"]["settings"].items()
+    assert "hush" not in collbench.report.read_text()
+
+
+@pytest.mark.parametrize("flag,code", [("-U 0", 0), ("-U 1", 5), ("--tuning=1", 5), ("-H 1", 5)])
+def test_the_drop_in_knows_the_flags_of_newer_releases(collbench, flag, code):
+    line = f"nccl-tests all_reduce -b 8 -e 8 -n 1 -g 2 {flag}"
+    run = collbench(line, None, None, {"COLLBENCH_TRANSPORT": "local"}).expect(code)
+    assert ("not supported" in run.err) == (code == 5)
+
+
 def test_a_run_that_measured_nothing_does_not_pass(collbench):
     run = collbench("all_reduce -d e5m2 --data rank --counts 1", ranks=6).expect(6)
     assert run.report["verdict"] == "inconclusive"

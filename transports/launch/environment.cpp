@@ -38,10 +38,21 @@ constexpr std::array<LauncherVariables, 5> kLaunchers = {{
 
 bool is_recorded(std::string name) {
   const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  constexpr std::array kAllowed = {"NCCL_", "OMPI_MCA_", "UCX_", "CUDA_VISIBLE_DEVICES"};
-  // What mpirun passes to its ranks includes the job's key and addresses.
-  constexpr std::array kPrivate = {"OMPI_MCA_orte_", "OMPI_MCA_ess", "OMPI_MCA_pmix",
-                                   "OMPI_MCA_initial_wdir", "OMPI_MCA_shmem_RUNTIME"};
+  constexpr std::array kAllowed = {
+      "NCCL_", "OMPI_MCA_", "MPIR_CVAR_", "I_MPI_", "UCX_",
+      "UCC_",  "FI_",       "HCOLL_",     "SHARP_", "CUDA_VISIBLE_DEVICES"};
+  // What a launcher passes to its ranks includes the job's key and addresses.
+  constexpr std::array kPrivate = {"OMPI_MCA_orte_",
+                                   "OMPI_MCA_ess",
+                                   "OMPI_MCA_pmix",
+                                   "OMPI_MCA_initial_wdir",
+                                   "OMPI_MCA_shmem_RUNTIME",
+                                   "MPIR_CVAR_CH3_INTERFACE_HOSTNAME",
+                                   "I_MPI_HYDRA_UUID",
+                                   "I_MPI_INFO_",
+                                   "FI_PSM2_UUID",
+                                   "FI_PSM3_UUID",
+                                   "FI_OPX_UUID"};
   if (std::ranges::none_of(kAllowed, starts) || std::ranges::any_of(kPrivate, starts)) return false;
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
   constexpr std::array kSecrets = {"TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY"};
@@ -106,12 +117,15 @@ std::string job_name() {
   return name == "..." ? "" : name;
 }
 
+std::vector<std::string> settings_files() {
+  return {variable("NCCL_CONF_FILE").value_or(variable("HOME").value_or("") + "/.nccl.conf"),
+          "/etc/nccl.conf"};
+}
+
 std::map<std::string, std::string> library_settings() {
   std::map<std::string, std::string> settings;
   for (char** entry = environ; *entry != nullptr; ++entry) add_setting(*entry, settings);
-  const std::string own =
-      variable("NCCL_CONF_FILE").value_or(variable("HOME").value_or("") + "/.nccl.conf");
-  for (const std::string& file : {own, std::string("/etc/nccl.conf")}) {
+  for (const std::string& file : settings_files()) {
     std::ifstream stream(file);
     for (std::string line; std::getline(stream, line);) add_setting(line, settings);
   }

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace collbench {
 
@@ -43,7 +44,10 @@ constexpr const char* kWorkerCountVariable = "COLLBENCH_WORKERS";
 /// Set under an mpirun that collbench started.
 constexpr const char* kSupervisedVariable = "COLLBENCH_SUPERVISED";
 
-/// The variables that tune NCCL, Open MPI and UCX, with NCCL's configuration files beneath them.
+/// NCCL's configuration files, of which the first to set a variable wins.
+std::vector<std::string> settings_files();
+
+/// The variables that tune NCCL, MPI and the layers under them, with `settings_files` beneath them.
 /// It leaves out a launcher's private variables and anything named like a secret.
 std::map<std::string, std::string> library_settings();
 
