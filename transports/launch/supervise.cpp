@@ -7,17 +7,17 @@
 
 #include <csignal>
 #include <system_error>
-#include <thread>
 #include <tuple>
+
+#include "transports/launch/reaper.h"
 
 namespace collbench {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
-/// For a launcher to end its ranks.
-constexpr auto kGrace = 8s;
+[[noreturn]] void fail_to_start(const std::string& failure) {
+  std::ignore = write(2, failure.data(), failure.size());
+  _exit(1);
+}
 
 [[noreturn]] void become(const std::vector<char*>& argv, int log, const sigset_t& mask,
                          const std::string& failure) {
@@ -29,8 +29,18 @@ constexpr auto kGrace = 8s;
   std::signal(SIGTTOU, SIG_IGN);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   execvp(argv[0], argv.data());
-  std::ignore = write(2, failure.data(), failure.size());
-  _exit(1);
+  fail_to_start(failure);
+}
+
+sigset_t awaited_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&signals, signal);
+  // nohup ignores SIGHUP for us.
+  struct sigaction hang_up {};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
+  return signals;
 }
 
 }  // namespace
@@ -44,43 +54,43 @@ std::vector<char*> as_argv(std::vector<std::string>& words) {
 }
 
 Ending supervise(std::vector<std::string> command, int log,
-                 std::optional<Clock::time_point> deadline) {
+                 std::optional<std::chrono::steady_clock::time_point> deadline) {
   const std::vector<char*> argv = as_argv(command);
   const std::string failure = "collbench: cannot start " + command.front() + "\n";
-  sigset_t awaited;
+  const sigset_t awaited = awaited_signals();
   sigset_t old;
-  sigemptyset(&awaited);
-  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&awaited, signal);
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited, &old);
-  const pid_t child = fork();
-  if (child < 0)
+  const pid_t supervisor = getpid();
+  const pid_t reaper = fork();
+  if (reaper < 0)
     throw std::system_error(errno, std::generic_category(), "cannot start " + command.front());
-  if (child == 0) become(argv, log, old, failure);
-  setpgid(child, child);
+  if (reaper == 0) {
+    // It must survive what kills collbench by its process group or its name.
+    setpgid(0, 0);
+    prctl(PR_SET_NAME, "launch-reaper");
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const pid_t child = fork();
+    if (child < 0) fail_to_start(failure);
+    if (child == 0) become(argv, log, old, failure);
+    setpgid(child, child);
+    _exit(reap(child, supervisor, awaited));
+  }
 
   Ending ending;
-  auto last_moment = Clock::time_point::max();
   int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+  while (waitpid(reaper, &status, WNOHANG) == 0) {
     const timespec tick{0, 100'000'000};
     const int signal = sigtimedwait(&awaited, nullptr, &tick);
-    const bool is_told = ending.signal != 0 || ending.is_late;
-    if (signal == SIGINT || signal == SIGTERM) ending.signal = signal;
-    ending.is_late |= deadline && Clock::now() >= *deadline;
-    if (!is_told && (ending.signal != 0 || ending.is_late)) {
-      kill(-child, ending.signal != 0 ? ending.signal : SIGTERM);
-      last_moment = Clock::now() + kGrace;
-    }
-    if (Clock::now() > last_moment) kill(-child, SIGKILL);
+    if (signal > 0 && signal != SIGCHLD) ending.signal = signal;
+    ending.is_late |= deadline && std::chrono::steady_clock::now() >= *deadline;
+    // The reaper passes on only the first.
+    if (ending.signal != 0 || ending.is_late)
+      kill(reaper, ending.signal != 0 ? ending.signal : SIGTERM);
   }
-  // A shell ends at once, and leaves its launcher to finish.
-  while ((ending.signal != 0 || ending.is_late) &&
-         kill(-child, Clock::now() > last_moment ? SIGKILL : 0) == 0 &&
-         Clock::now() < last_moment + 1s)
-    std::this_thread::sleep_for(20ms);
   sigprocmask(SIG_SETMASK, &old, nullptr);
-  ending.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  ending.code = shell_code(status);
   return ending;
 }
 

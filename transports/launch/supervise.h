@@ -13,8 +13,9 @@ struct Ending {
   bool is_late = false;
 };
 
-/// Runs a command in a process group of its own, which gets this process's SIGINT or SIGTERM, once,
-/// and SIGTERM at the deadline. With `log`, its output goes to that descriptor.
+/// Runs a command in a process group of its own, which gets this process's SIGINT, once, or SIGTERM
+/// at the deadline, on SIGTERM or SIGHUP, or when this process dies. What the command started ends
+/// with it. With `log`, its output goes to that descriptor.
 Ending supervise(std::vector<std::string> command, int log = -1,
                  std::optional<std::chrono::steady_clock::time_point> deadline = {});
 
