@@ -20,6 +20,7 @@ using Outcome = Contrast::Outcome;
 struct Series {
   std::vector<const Result*> results;
   std::vector<double> times_us;
+  AskedSizes sizes;
 };
 
 struct Side {
@@ -28,7 +29,10 @@ struct Side {
       for (const Result& result : launch.results) {
         if (!result.figures || result.status == Status::kSkipped) continue;
         Series& own = series[result.id];
-        if (own.results.empty()) ids.push_back(result.id);
+        if (own.results.empty()) {
+          ids.push_back(result.id);
+          own.sizes = asked_sizes(result, launch.setup);
+        }
         own.results.push_back(&result);
         own.times_us.push_back(result.figures->time_us.median);
       }
@@ -44,11 +48,11 @@ std::vector<double> logs_of(std::vector<double> values) {
   return values;
 }
 
-double tolerance_for(const Criteria& criteria, std::uint64_t bytes) {
+double tolerance_for(const Criteria& criteria, AskedSizes sizes) {
   double share = 0.1;
   for (const bool is_ranged : {false, true}) {
     for (const Leeway& leeway : criteria.tolerances) {
-      if (is_ranged ? leeway.covers(bytes) : !leeway.sizes) share = leeway.share;
+      if (is_ranged ? leeway.covers(sizes) : !leeway.sizes) share = leeway.share;
     }
   }
   return share;
@@ -237,10 +241,8 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
   const Side before(baseline);
   const Side after(candidate);
   for (const Leeway& leeway : criteria.tolerances) {
-    const auto is_within = [&](const auto& entry) {
-      return leeway.covers(entry.second.results.front()->bytes);
-    };
-    if (leeway.sizes && std::ranges::none_of(before.series, is_within))
+    const auto is_within = [&](const auto& entry) { return leeway.covers(entry.second.sizes); };
+    if (leeway.sizes && !before.ids.empty() && std::ranges::none_of(before.series, is_within))
       throw UsageError(fmt::format("--tolerance for {} to {} bytes matches no case of the baseline",
                                    leeway.sizes->first, leeway.sizes->second));
   }
@@ -256,7 +258,7 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
     const Series& old = before.series.at(id);
     Contrast::Row& row = contrast.rows.emplace_back(
         Contrast::Row{.id = std::string(id),
-                      .tolerance = tolerance_for(criteria, old.results.front()->bytes),
+                      .tolerance = tolerance_for(criteria, old.sizes),
                       .baseline_launches = static_cast<int>(old.times_us.size()),
                       .baseline_us = median_of(old.times_us)});
     const auto found = after.series.find(id);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "reports/compare/asked_sizes.h"
 #include "reports/compare/looks.h"
 #include "reports/compare/setups.h"
 
@@ -15,8 +16,9 @@ struct Leeway {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> sizes;
   double share;
 
-  bool covers(std::uint64_t bytes) const {
-    return sizes && sizes->first <= bytes && bytes <= sizes->second;
+  /// A size that was rounded down counts as the one that was asked for.
+  bool covers(AskedSizes asked) const {
+    return sizes && sizes->first <= asked.most && asked.least <= sizes->second;
   }
 };
 

@@ -17,6 +17,19 @@ constexpr auto kAspects = std::to_array<Spelling>(
 
 using Values = std::map<std::string, std::string>;
 
+using KnownLaunches = std::vector<const Report*>;
+
+/// A launch that failed before it had a result may not have known its set-up, and has no times.
+KnownLaunches with_known_setup(std::span<const Report> launches) {
+  KnownLaunches known;
+  for (const Report& launch : launches) {
+    if (!launch.results.empty() || launch.verdict <= Verdict::kUnchecked || launch.contrast ||
+        launch.soak || launch.health)
+      known.push_back(&launch);
+  }
+  return known;
+}
+
 Values lesser_aspects(const Setup& setup) {
   const std::set<std::string> hosts = hosts_of(setup);
   Values values = setup.settings;
@@ -38,11 +51,11 @@ Values lesser_aspects(const Setup& setup) {
 }
 
 /// With every value that any of the launches has.
-Values lesser_aspects(std::span<const Report> launches) {
+Values lesser_aspects(const KnownLaunches& launches) {
   std::map<std::string, std::set<std::string>> seen;
   std::map<std::string, std::size_t> holders;
-  for (const Report& launch : launches) {
-    for (const auto& [name, value] : lesser_aspects(launch.setup)) {
+  for (const Report* const launch : launches) {
+    for (const auto& [name, value] : lesser_aspects(launch->setup)) {
       if (value.empty()) continue;
       seen[name].insert(value);
       ++holders[name];
@@ -139,13 +152,15 @@ std::vector<Aspect> parse_aspects(std::string_view word) {
 std::vector<std::string> differences_between(std::span<const Report> baseline,
                                              std::span<const Report> candidate,
                                              const std::set<Aspect>& allowed) {
-  Matcher matcher(baseline.front(), allowed);
-  for (const auto side : {baseline, candidate}) {
-    for (const Report& report : side) matcher.take(report);
+  const std::array sides = {with_known_setup(baseline), with_known_setup(candidate)};
+  if (sides[0].empty() || sides[1].empty()) return {};
+  Matcher matcher(*sides[0].front(), allowed);
+  for (const KnownLaunches& side : sides) {
+    for (const Report* const report : side) matcher.take(*report);
   }
   std::vector<std::string> notes = std::move(matcher).notes();
-  Values before = lesser_aspects(baseline);
-  Values after = lesser_aspects(candidate);
+  Values before = lesser_aspects(sides[0]);
+  Values after = lesser_aspects(sides[1]);
   for (const auto& [name, value] : after) before.try_emplace(name);
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
   for (const auto& [name, value] : before) {

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <numeric>
-#include "reports/records/statistics.h"
 
 namespace collbench {
 namespace {
@@ -60,33 +58,76 @@ std::ptrdiff_t critical_value(std::size_t n, std::size_t m, double risk) {
       -1, static_cast<std::ptrdiff_t>(std::floor(mean - 0.5 - z * deviation)));
 }
 
+/// The sums of a value of `rows` and one of `columns`, which are too many to store for thousands of
+/// launches. Both are sorted, so one walk counts the sums up to any value.
+struct PairSums {
+  std::vector<double> rows;
+  std::vector<double> columns;
+  bool is_triangle = false;  ///< Row i ends at column i.
+
+  std::size_t size() const {
+    return is_triangle ? rows.size() * (rows.size() + 1) / 2 : rows.size() * columns.size();
+  }
+
+  /// As if they were sorted. It bisects their range, and each end is always one of them.
+  double operator[](std::size_t place) const {
+    double low = rows.front() + columns.front();
+    double high = rows.back() + columns.back();
+    while (low < high) {
+      const double middle = std::min(std::midpoint(low, high), std::nextafter(high, low));
+      std::size_t count = 0;
+      double below = low;
+      double above = high;
+      for (std::size_t row = 0, end = columns.size(); row < rows.size(); ++row) {
+        while (end > 0 && rows[row] + columns[end - 1] > middle) --end;
+        const std::size_t length = is_triangle ? row + 1 : columns.size();
+        const std::size_t taken = std::min(end, length);
+        count += taken;
+        if (taken > 0) below = std::max(below, rows[row] + columns[taken - 1]);
+        if (taken < length) above = std::min(above, rows[row] + columns[taken]);
+      }
+      if (count > place) {
+        high = below;
+      } else {
+        low = above;
+      }
+    }
+    return low;
+  }
+};
+
+std::vector<double> sorted_multiples(std::span<const double> values, double factor) {
+  std::vector<double> multiples(values.begin(), values.end());
+  for (double& value : multiples) value *= factor;
+  std::sort(multiples.begin(), multiples.end());
+  return multiples;
+}
+
+Shift bounded(const PairSums& estimates, std::pair<std::ptrdiff_t, std::ptrdiff_t> cuts) {
+  const std::size_t last = estimates.size() - 1;
+  Shift shift{estimates[last / 2]};
+  if (last % 2 == 1) shift.estimate = std::lerp(shift.estimate, estimates[last / 2 + 1], 0.5);
+  if (cuts.first >= 0) shift.low = estimates[cuts.first];
+  if (cuts.second >= 0) shift.high = estimates[last - cuts.second];
+  return shift;
+}
+
 }  // namespace
 
 Shift ShiftFinder::of_pairs(std::span<const double> differences) {
-  std::vector<double> means;
-  for (std::size_t i = 0; i < differences.size(); ++i) {
-    for (std::size_t j = 0; j <= i; ++j) means.push_back((differences[i] + differences[j]) / 2);
-  }
-  return bounded(std::move(means), differences.size(), 0);
+  const std::vector<double> halves = sorted_multiples(differences, 0.5);
+  return bounded({halves, halves, true}, cuts_for(differences.size(), 0));
 }
 
 Shift ShiftFinder::between(std::span<const double> before, std::span<const double> after) {
-  std::vector<double> differences;
-  for (const double a : after) {
-    for (const double b : before) differences.push_back(a - b);
-  }
-  return bounded(std::move(differences), before.size(), after.size());
+  return bounded({sorted_multiples(after, 1), sorted_multiples(before, -1)},
+                 cuts_for(before.size(), after.size()));
 }
 
-Shift ShiftFinder::bounded(std::vector<double> estimates, std::size_t n, std::size_t m) {
+ShiftFinder::Cuts ShiftFinder::cuts_for(std::size_t n, std::size_t m) {
   const auto [known, is_new] = cuts_.try_emplace({n, m});
   if (is_new) known->second = {critical_value(n, m, risks_.low), critical_value(n, m, risks_.high)};
-  const auto [low, high] = known->second;
-  std::sort(estimates.begin(), estimates.end());
-  Shift shift{quantile(estimates, 0.5)};
-  if (low >= 0) shift.low = estimates[low];
-  if (high >= 0) shift.high = estimates[estimates.size() - 1 - high];
-  return shift;
+  return known->second;
 }
 
 int pairs_needed(double risk) { return static_cast<int>(std::ceil(-std::log2(risk))); }

@@ -35,12 +35,13 @@ class ShiftFinder {
   Shift between(std::span<const double> before, std::span<const double> after);
 
  private:
-  Shift bounded(std::vector<double> estimates, std::size_t n, std::size_t m);
+  /// How many of the estimates at each end lie beyond the bound, or -1 if there can be no bound.
+  using Cuts = std::pair<std::ptrdiff_t, std::ptrdiff_t>;
+
+  Cuts cuts_for(std::size_t n, std::size_t m);
 
   Risks risks_;
-  /// By the numbers of values: how many of the estimates at each end lie beyond the bound, if any
-  /// can.
-  std::map<std::pair<std::size_t, std::size_t>, std::pair<std::ptrdiff_t, std::ptrdiff_t>> cuts_;
+  std::map<std::pair<std::size_t, std::size_t>, Cuts> cuts_;  ///< By the numbers of values.
 };
 
 // The fewest that can give a bound at this risk.

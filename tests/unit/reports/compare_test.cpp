@@ -2,7 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <array>
+#include <numeric>
 #include <random>
+
+#include "reports/records/statistics.h"
 
 namespace collbench {
 namespace {
@@ -46,6 +51,56 @@ TEST(Shift, SaysExactlyHowManyLaunchesABoundNeeds) {
     EXPECT_FALSE(finder.of_pairs(std::span(pairs).subspan(1)).low);
     EXPECT_FALSE(finder.between(std::span(each).subspan(1), std::span(each).subspan(1)).low);
   }
+}
+
+/// `cut` of the estimates at each end lie beyond the bounds.
+void expect_order_statistics(const Shift& shift, std::vector<double> estimates, std::size_t cut) {
+  std::sort(estimates.begin(), estimates.end());
+  EXPECT_EQ(shift.estimate, quantile(estimates, 0.5));
+  EXPECT_EQ(shift.low, estimates[cut]);
+  EXPECT_EQ(shift.high, estimates[estimates.size() - 1 - cut]);
+}
+
+TEST(Shift, IsWhatSortingEveryEstimateGives) {
+  std::mt19937 random(1);
+  ShiftFinder finder({0.025, 0.025});
+  for (int trial = 0; trial < 300; ++trial) {
+    // Heavy tails, many ties, or values one bit apart.
+    const auto draw = [&](std::size_t count) {
+      std::vector<double> values(count);
+      for (double& value : values) {
+        const auto few = static_cast<double>(random() % 4);
+        value = std::array{std::cauchy_distribution<>()(random), few, 1 + few * 0x1p-52}[trial % 3];
+      }
+      return values;
+    };
+    // The published critical values at 2.5%, for both an odd and an even number of estimates.
+    for (const auto& [n, m, cut] : {std::array{5, 5, 2}, {8, 17, 34}, {17, 8, 34}, {20, 20, 127}}) {
+      const std::vector<double> before = draw(n);
+      const std::vector<double> after = draw(m);
+      std::vector<double> differences;
+      for (const double a : after) {
+        for (const double b : before) differences.push_back(a - b);
+      }
+      expect_order_statistics(finder.between(before, after), differences, cut);
+    }
+    for (const auto& [n, cut] : {std::array{10, 8}, {20, 52}}) {
+      const std::vector<double> values = draw(n);
+      std::vector<double> means;
+      for (int i = 0; i < n; ++i) {
+        for (int j = 0; j <= i; ++j) means.push_back((values[i] + values[j]) / 2);
+      }
+      expect_order_statistics(finder.of_pairs(values), means, cut);
+    }
+  }
+}
+
+TEST(Shift, TakesMoreLaunchesThanTheirDifferencesWouldFitInMemory) {
+  std::vector<double> before(100'000);
+  std::iota(before.begin(), before.end(), 0);
+  std::vector<double> after = before;
+  for (double& value : after) value += 7;
+  EXPECT_EQ(ShiftFinder({0.025, 0.025}).between(before, after).estimate, 7);
 }
 
 struct Simulation {
