@@ -6,11 +6,15 @@
 #include <fstream>
 #include <system_error>
 
+#include "cli/reporting_command.h"
 #include "kernels/base/descriptor.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
+#include "reports/live/output_file.h"
 #include "reports/readers/json_report.h"
 #include "reports/records/verdict.h"
+#include "reports/version.h"
+#include "reports/writers/formats.h"
 #include "transports/launch/supervise.h"
 
 namespace collbench {
@@ -31,16 +35,6 @@ std::string complaint_in(const fs::path& log) {
   return first;
 }
 
-std::string with_report(std::string command, const fs::path& report) {
-  const std::string word = shell_word(fs::absolute(report).string());
-  constexpr std::string_view kPlace = "{report}";
-  if (command.find(kPlace) == std::string::npos)
-    return fmt::format("{} --json {}", trim(command), word);
-  for (std::size_t at = 0; (at = command.find(kPlace, at)) != std::string::npos; at += word.size())
-    command.replace(at, kPlace.size(), word);
-  return command;
-}
-
 }  // namespace
 
 Launches::Launches(std::string command, fs::path folder)
@@ -54,13 +48,15 @@ Launches::Launches(std::string command, fs::path folder)
 }
 
 Launches::Outcome Launches::next(std::optional<Clock::time_point> deadline) {
-  const fs::path report = folder_ / fmt::format("{:04}.json", ++count_);
+  ++count_;
+  const fs::path report = last_report();
   const fs::path log = fs::path(report).replace_extension("log");
   const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (output.get() < 0)
     throw std::system_error(errno, std::generic_category(), "cannot write " + log.string());
+  const ReportingCommand command(command_, report);
   const auto [code, signal, is_late] =
-      supervise({"/bin/sh", "-c", with_report(command_, report)}, output.get(), deadline);
+      supervise({"/bin/sh", "-c", command.line()}, output.get(), deadline);
 
   Outcome outcome{exists(report) ? read_json_report(report) : Report{}, signal, is_late};
   Report& own = outcome.report;
@@ -83,19 +79,34 @@ Launches::Outcome Launches::next(std::optional<Clock::time_point> deadline) {
           : " with no report, so if it does not end in collbench, give that --json {report}",
       complaint_in(log), log.string());
   if (!exists(report) && (code == kUsageExitCode || code == 0 || code == 127)) {
-    // Nothing was measured, so the folder is left fit for the corrected command.
     const std::string cause = complaint_in(log);
-    if (count_ == 1) remove(log);
+    // If nothing was measured, the folder is left fit for the corrected command.
+    if (count_ == 1) {
+      remove(log);
+    } else {
+      record({Verdict::kError, failure});
+    }
     throw UsageError(code == 0 ? fmt::format("{} wrote no report; it must end in a collbench "
                                              "command, or have --json {{report}}",
                                              shell_word(command_))
                                : fmt::format("{} was refused: {}", shell_word(command_), cause));
   }
-  if (!has_ended || (code != 0 && own.verdict <= Verdict::kUnchecked)) {
+  // Wrappers and the drop-in have their own codes for a slow run, but not those of a signal.
+  const bool has_failed =
+      own.verdict <= Verdict::kUnchecked ? code != 0 : own.verdict <= Verdict::kSlow && code > 128;
+  if (!has_ended || has_failed) {
     own.verdict = code == exit_code(Verdict::kTimeout) ? Verdict::kTimeout : Verdict::kError;
     own.summary = failure;
+    record(own);
   }
   return outcome;
 }
+
+void Launches::record(Report report) const {
+  if (report.setup.version.empty()) report.setup.version = collbench_version();
+  OutputFile(last_report()).write(json_writer()(report));
+}
+
+fs::path Launches::last_report() const { return folder_ / fmt::format("{:04}.json", count_); }
 
 }  // namespace collbench

@@ -25,11 +25,16 @@ class Launches {
     bool is_late = false;
   };
 
-  /// A launch that did not end has its report set aside. Throws a UsageError if the command is
-  /// refused.
+  /// A launch that failed leaves a report that says so, and one that was cut short has its report
+  /// set aside. Throws a UsageError if the command is refused.
   Outcome next(std::optional<Clock::time_point> deadline = {});
 
+  /// Replaces the last launch's report, so that `compare` later knows what this process does.
+  void record(Report report) const;
+
  private:
+  std::filesystem::path last_report() const;
+
   std::string command_;
   std::filesystem::path folder_;
   int count_ = 0;

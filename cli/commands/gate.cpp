@@ -34,6 +34,23 @@ constexpr const char* kGateExamples =
 
 constexpr std::array kSides = {"baseline", "candidate"};
 
+/// Any word of the command lines may be a file that they read, such as a config or a script.
+Words files_named_in(const std::array<std::string, 2>& commands) {
+  Words files;
+  for (const std::string& command : commands) {
+    // The second pass finds a name that has spaces.
+    for (const std::string_view breaks : {" \t\n'\"=;&|<>()", "'\""}) {
+      std::string lines = command;
+      std::ranges::replace_if(
+          lines, [&](char c) { return breaks.find(c) != breaks.npos; }, '\n');
+      for (const std::string_view word : split(lines, '\n')) {
+        if (word != "-" && !word.starts_with("/dev/std")) files.emplace_back(word);
+      }
+    }
+  }
+  return files;
+}
+
 class Gate {
  public:
   Gate(const std::array<std::string, 2>& commands, const std::filesystem::path& folder,
@@ -100,10 +117,12 @@ class Gate {
         return false;
       }
       // The budget may cut any launch short, but one that is far overdue may have hung.
-      if (is_late && took > 3 * longest_ + std::chrono::seconds(2))
+      if (is_late && took > 3 * longest_ + std::chrono::seconds(2)) {
         stopped_ = {Verdict::kInconclusive,
                     fmt::format("the budget ended {} into a launch of the {}, which may have hung",
                                 readable_time(took), kSides.at(side))};
+        launches_.at(side).record(*stopped_);
+      }
       if (is_late) return false;
       longest_ = std::max(longest_, took);
       for (Result& result : report.results) result.samples_us = {};
@@ -150,7 +169,7 @@ int gate_command(const Words& arguments) {
   // Outputs may be in the folder. If it cannot be made, Launches says why.
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  const Publisher publisher(outputs);
+  const Publisher publisher(outputs, files_named_in(commands));
   const auto stamped = [&](Report report) {
     report.setup.version = collbench_version();
     report.setup.started = fmt::format("{:%FT%TZ}", now);

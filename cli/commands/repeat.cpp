@@ -37,7 +37,7 @@ int repeat_command(const Words& arguments) {
   const std::uint64_t count = parse_whole(*times, "the number of launches", 1, 9999);
   std::string command = arguments.end() - dashes == 2 ? arguments.back() : "env";
   for (auto word = dashes + 1; arguments.end() - dashes > 2 && word != arguments.end(); ++word)
-    command += " " + (*word == "{report}" ? *word : shell_word(*word));
+    command += " " + shell_word(*word);
 
   Launches launches(command, folder);
   Console console(1);

@@ -206,4 +206,27 @@ def test_a_gate_does_not_pass_a_candidate_that_then_hangs(collbench):
     (collbench.folder / "one").write_text(report({SMALL: 100}))
     copy = "cp one {report}"
     sides = f"--baseline '{copy}' --candidate '{copy}; [ ! -e g/candidate/0007.log ] || sleep 900'"
-    collbench(f"gate {sides} --out g --budget 8s", None, None).expect(6)
+    gate = collbench(f"gate {sides} --out g --budget 8s", None, None).expect(6)
+    # On a busy machine the budget may end before the launch looks overdue.
+    later = collbench("compare g/baseline g/candidate", None, None)
+    assert (later.code == 6 and "may have hung" in later.out) == ("may have hung" in gate.out)
+
+
+@pytest.mark.parametrize(
+    "line,rounded",
+    [
+        ("all_gather --transport local --ranks 3 --sizes 1K,2K -n 1", 1020),
+        ("all_to_all_v --transport local --ranks 3 --sizes 1K,2K --skew 0 -n 1", 1020),
+        ("nccl-tests all_gather -g 3 -b 1K -e 2K -f 2 -n 1", 1008),
+    ],
+)
+def test_a_tolerance_holds_for_a_size_that_was_rounded_down(collbench, compare, line, rounded):
+    stored = collbench(line, None, None, {"COLLBENCH_TRANSPORT": "local"}).expect(0).report
+    base = [json.dumps(stored)]
+    assert stored["results"][0]["bytes"] == rounded
+    stored["results"][0]["time_us"]["median"] *= 1.15
+    slower = [json.dumps(stored)]
+    compare(base, slower, "--tolerance 20%,1K:1G=5%").expect(5)
+    compare(base, slower, "--tolerance 1K=5%").expect(5)
+    compare(base, slower, "--tolerance 1K=20%").expect(0)
+    compare(base, slower, "--tolerance 20%,1056:1G=5%").expect(0)
