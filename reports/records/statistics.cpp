@@ -26,9 +26,11 @@ Times summarise(std::vector<double> samples, bool single_calls) {
               .min = samples.front(),
               .max = samples.back()};
   if (single_calls) {
-    // A tail is a time that some call took, so these are not interpolated.
+    // A tail is a time that some call took, so these are not interpolated. With too few calls it
+    // would only be the longest.
     const auto tail = [&](std::size_t percent) {
-      return samples[(samples.size() * percent + 99) / 100 - 1];
+      const std::size_t place = (samples.size() * percent + 99) / 100;
+      return place < samples.size() ? std::optional(samples[place - 1]) : std::nullopt;
     };
     times.p90 = tail(90);
     times.p99 = tail(99);

@@ -13,7 +13,8 @@ double quantile(std::span<const double> sorted, double share);
 /// `values` must not be empty.
 double median_of(std::vector<double> values);
 
-/// `single_calls` says that no sample is the mean of a batch, so that they have a tail.
+/// `single_calls` says that no sample is the mean of a batch, so that they have a tail: a p90 from
+/// 10 samples on, and a p99 from 100.
 Times summarise(std::vector<double> samples, bool single_calls);
 
 /// Half the width of the median's 95% confidence interval, as a share of the median. It assumes

@@ -91,6 +91,8 @@ std::string markup_escaped(std::string_view text) {
     } else {
       safe += static_cast<unsigned char>(c) < ' ' ? '?' : c;
     }
+    // Nor can it hold U+FFFE or U+FFFF. They become U+FFFD, the replacement character.
+    if (safe.ends_with("\xEF\xBF\xBE") || safe.ends_with("\xEF\xBF\xBF")) safe.back() = '\xBD';
   }
   return safe;
 }

@@ -85,3 +85,27 @@ def test_mesh_axes_are_named_but_stay_out_of_ids(collbench):
     assert "# with axes=tp groups=0,1;2,3\n" in run.out and "# with axes=dp,tp\n" in run.out
     collbench.report.rename(collbench.folder / "stored.json")
     assert "float32 sum axes=dp,tp" in collbench("report stored.json --html -", None, None).out
+
+
+def test_junit_has_only_characters_that_xml_allows(collbench):
+    (collbench.folder / "p.toml").write_text(
+        '[[skip]]\ncases = ["*/8/*"]\nreason = "a\\uFFFF\\uFFFE\\u001B\\U0001FFFFb"\n'
+    )
+    collbench("all_reduce --sizes 8,16 -n 1 --profile p.toml --junit j.xml").expect(0)
+    skipped = ElementTree.parse(collbench.folder / "j.xml").find(".//skipped")
+    assert "a\ufffd\ufffd?\U0001ffffb" in skipped.get("message")
+
+
+def test_a_p90_without_a_p99_is_written_and_read(collbench):
+    run = collbench("all_reduce --sizes 8 --timing isolated -n 10").expect(0)
+    times = run.results[0]["time_us"]
+    assert times["p99"] is None and times["median"] <= times["p90"] <= times["max"]
+    assert re.search(r" 8 +[\d.]+ +- +[\d.]+ +10 ", run.out)
+    collbench.report.rename(collbench.folder / "stored.json")
+    others = " ".join(
+        f"--{name} {name}" for name in "html markdown junit gbench prometheus".split()
+    )
+    again = collbench(f"report stored.json {others} --csv -", None, None).expect(0)
+    assert again.results[0]["time_us"] == times
+    (row,) = csv.DictReader(again.out.splitlines())
+    assert (float(row["p90_us"]), row["p99_us"]) == (pytest.approx(times["p90"], rel=1e-3), "")

@@ -20,6 +20,19 @@ TEST(Statistics, OfOneToAHundred) {
   EXPECT_EQ(times.max, 100);
 }
 
+TEST(Statistics, ATailNeedsACallBeyondIt) {
+  const auto of = [](std::size_t calls) {
+    std::vector<double> samples(calls);
+    std::iota(samples.begin(), samples.end(), 1);
+    const Times times = summarise(samples, true);
+    return std::pair(times.p90.value_or(-1), times.p99.value_or(-1));
+  };
+  EXPECT_EQ(of(1), std::pair(-1.0, -1.0));
+  EXPECT_EQ(of(9), std::pair(-1.0, -1.0));
+  EXPECT_EQ(of(10), std::pair(9.0, -1.0));
+  EXPECT_EQ(of(99), std::pair(90.0, -1.0));
+}
+
 Verdict verdict_of(const std::vector<Status>& statuses,
                    const std::optional<Interruption>& interruption = {}) {
   Report report;
