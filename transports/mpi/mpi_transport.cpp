@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 
-#include <limits>
-
 #include "transports/launch/environment.h"
+#include "transports/mpi/counts.h"
 #include "transports/mpi/operation.h"
 
 namespace collbench {
@@ -28,10 +27,9 @@ class MpiCommunicator final : public Communicator {
  public:
   MpiCommunicator(MPI_Comm comm, Device& device) : comm_(comm), device_(device) {}
 
-  // The limit is on the whole buffer, since libraries multiply block counts in an int.
   Support support(const Call& call) const override {
-    if (call.total() > std::numeric_limits<int>::max()) {
-      return {.skip_reason = "MPI's counts end at 2147483647 elements"};
+    if (!mpi::fits_int_arguments(call)) {
+      return {.skip_reason = "MPI's counts and displacements end at 2147483647 elements"};
     }
     if (call.overlapped && call.in_place && call.collective == Collective::kPermute) {
       return {.skip_reason = "MPI 3 has no non-blocking send and receive in one buffer"};
