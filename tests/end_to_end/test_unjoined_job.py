@@ -1,0 +1,56 @@
+"""A run that starts its own ranks inside a larger job says so."""
+
+import pytest
+from harness import needs_mpi
+
+LINE = "barrier -n 1 --device cpu"
+BATCH = {"SLURM_JOB_ID": 7, "SLURM_JOB_NUM_NODES": 4, "SLURM_PROCID": 0}
+ONE_TASK = BATCH | {"SLURM_STEP_NUM_TASKS": 1, "SLURM_STEP_ID": 0}
+
+
+def warnings(run):
+    found = [text for text in run.expect(0).report["warnings"] if "not the whole job" in text]
+    assert ("COLLBENCH_ALONE=1" in run.out) == bool(found)
+    return found
+
+
+@pytest.mark.parametrize(
+    "env,name",
+    [
+        (BATCH, "SLURM_JOB_NUM_NODES"),
+        (BATCH | {"SLURM_JOB_NUM_NODES": 1, "SLURM_NTASKS": 8}, "SLURM_NTASKS"),
+        (ONE_TASK | {"SLURM_STEP_ID": 4294967290}, "SLURM_JOB_NUM_NODES"),
+        ({"PBS_NUM_NODES": 2}, "PBS_NUM_NODES"),
+        ({"PMIX_RANK": 0}, "PMIX_RANK"),
+        (ONE_TASK | {"PMIX_RANK": 1}, "PMIX_RANK"),
+        ({"PALS_RANKID": 3}, "PALS_RANKID"),
+        ({"FLUX_TASK_RANK": 0, "FLUX_JOB_SIZE": 4}, "FLUX_TASK_RANK"),
+        ({"MV2_COMM_WORLD_RANK": 3, "MV2_COMM_WORLD_SIZE": 4}, "MV2_COMM_WORLD_RANK"),
+    ],
+)
+def test_the_warning_names_its_evidence(collbench, env, name):
+    (warning,) = warnings(collbench(LINE, None, None, env))
+    assert warning.startswith(name) and "srun" in warning
+
+
+@pytest.mark.parametrize(
+    "options,env",
+    [
+        ("--transport local", BATCH),
+        ("--ranks 2", BATCH),
+        ("", BATCH | {"COLLBENCH_ALONE": 1, "PMIX_RANK": 1}),
+        ("", BATCH | {"SLURM_JOB_NUM_NODES": 1, "SLURM_NTASKS": 1}),
+        ("", ONE_TASK | {"PMIX_RANK": 0}),
+        ("", {"FLUX_TASK_RANK": 0, "FLUX_JOB_SIZE": 1, "PMIX_RANK": 0}),
+    ],
+)
+def test_a_run_that_is_meant_to_be_alone_gets_none(collbench, options, env):
+    assert warnings(collbench(f"{LINE} {options}", None, None, env)) == []
+
+
+@needs_mpi
+def test_an_mpirun_joins_the_job_only_if_the_user_started_it(collbench):
+    env = {"PBS_NUM_NODES": 2}
+    assert warnings(collbench(LINE, "mpirun", 2, env)) == []
+    assert warnings(collbench(LINE, "mpi", None)) == []
+    assert len(warnings(collbench(LINE, "mpi", None, env))) == 1

@@ -1,0 +1,72 @@
+#include "transports/launch/unjoined_job.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "kernels/base/text.h"
+
+namespace collbench {
+namespace {
+
+/// A process's rank, and the job's size. PMIx has no variable for the size, so it comes last.
+constexpr auto kRankAndSizeVariables = std::to_array<std::pair<const char*, const char*>>({
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"PALS_RANKID", "PMI_SIZE"},
+    {"ALPS_APP_PE", "PMI_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"PMIX_RANK", "PMI_SIZE"},
+});
+
+/// How many nodes or tasks Slurm, Torque or Grid Engine gave the job.
+constexpr std::array kAllocationVariables = {"SLURM_JOB_NUM_NODES", "SLURM_NNODES", "SLURM_NTASKS",
+                                             "PBS_NUM_NODES", "NHOSTS"};
+
+/// Not salloc's shell, which is also a step of one task.
+bool is_lone_srun_task() {
+  return variable("SLURM_STEP_NUM_TASKS") == "1" && variable("SLURM_STEP_ID") != "4294967290";
+}
+
+std::optional<std::string> sign_of_launcher() {
+  for (const auto& [rank_name, size_name] : kRankAndSizeVariables) {
+    const auto rank = variable(rank_name);
+    if (!rank) continue;
+    const auto size = variable(size_name);
+    if (rank == "0" && (size ? size == "1" : is_lone_srun_task())) break;
+    return fmt::format("{} is {}, from a launcher that collbench cannot join", rank_name,
+                       quote(*rank));
+  }
+  return {};
+}
+
+std::optional<std::string> sign_of_allocation() {
+  for (const char* const name : kAllocationVariables) {
+    if (const auto count = variable(name); count && count != "1" && !is_lone_srun_task())
+      return fmt::format("{} is {}, but no launcher started collbench", name, quote(*count));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> unjoined_job_warnings(const LaunchOptions& options, const Launch& launch) {
+  const bool has_launcher = launch.launcher.kind != Launcher::Kind::kNone;
+  const bool is_asked_for = options.transport == TransportKind::kLocal || options.ranks ||
+                            variable("COLLBENCH_ALONE") == "1";
+  if (is_asked_for || (has_launcher && !variable(kSupervisedVariable))) return {};
+  // Under the mpirun that collbench started, a launcher's variables are that mpirun's.
+  std::optional<std::string> sign = has_launcher ? std::nullopt : sign_of_launcher();
+  if (!sign) sign = sign_of_allocation();
+  if (!sign) return {};
+  return {fmt::format(
+      "{}, so it tests only ranks of its own and not the whole job; start it with srun or mpirun, "
+      "or set COLLBENCH_ALONE=1 if that is meant",
+      *sign)};
+}
+
+}  // namespace collbench
