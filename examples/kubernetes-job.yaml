@@ -1,6 +1,7 @@
-# A health check over four nodes of 8 GPUs, with no MPI and no ssh. It needs an image that holds
-# collbench and NCCL, and a token:
+# A health check over four nodes of 8 GPUs, with no MPI and no ssh. It needs Kubernetes 1.29, an
+# image that holds collbench, NCCL and the RDMA libraries, your site's RDMA resource, and a token:
 #   kubectl create secret generic collbench --from-literal=token="$(openssl rand -hex 16)"
+# The report is in the log of the pod with index 0.
 apiVersion: v1
 kind: Service
 metadata:
@@ -19,7 +20,9 @@ spec:
   completionMode: Indexed
   completions: 4
   parallelism: 4
-  backoffLimit: 0
+  # With backoffLimit, the first pod to fail could have pod 0 deleted, and its log with it.
+  backoffLimitPerIndex: 0
+  activeDeadlineSeconds: 1800
   template:
     spec:
       subdomain: collbench
@@ -27,8 +30,14 @@ spec:
       containers:
         - name: collbench
           image: your-image
-          # The budget includes the wait for the other pods. Hosts are named as their pods are.
-          command: [collbench, health, --gpus, "8", --budget, 5m, --timeout, 3m, --json, "-"]
+          # --timeout covers the wait for pods that are still pulling the image. Hosts are named as
+          # their pods are.
+          #
+          # Without RDMA, NCCL falls back to sockets, on which all nodes are equally slow. The limit
+          # is there to catch that. It holds for every stage, so keep it well under the rate of one
+          # NIC; this one is for NICs of 200 Gb/s or more.
+          command: [collbench, health, --gpus, "8", --expect-hosts, "4", --min-busbw, 10GB/s,
+                    --budget, 10m, --timeout, 5m, --json, "-"]
           env:
             - name: RANK
               valueFrom:
@@ -42,3 +51,14 @@ spec:
           resources:
             limits:
               nvidia.com/gpu: 8
+              rdma/your-device: 1
+          securityContext:
+            capabilities:
+              # RDMA locks more memory than a container's usual limit.
+              add: [IPC_LOCK]
+          volumeMounts:
+            - {name: shm, mountPath: /dev/shm}
+      volumes:
+        # NCCL needs more than a container's usual 64 MB.
+        - name: shm
+          emptyDir: {medium: Memory, sizeLimit: 2Gi}

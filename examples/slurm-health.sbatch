@@ -1,12 +1,22 @@
 #!/bin/bash
-#SBATCH --job-name=collbench-health --exclusive --time=5
+#SBATCH --job-name=collbench-health --exclusive --time=15 --propagate=NONE
 #SBATCH --ntasks-per-node=8 --gpus-per-node=8
 # Finds the bad hosts of an allocation: sbatch --nodes 64 slurm-health.sbatch
+#
+# Each task takes one GPU, but must see all of its node's for NCCL to find NVLink, which
+# --gpus-per-task would prevent. --propagate=NONE keeps a login node's limit on locked memory from
+# the NICs. --time leaves room for 5 minutes of start-up before the budget.
+#
+# To catch a fleet that is slow all over, add --baseline with the report of an accepted run. A
+# --min-busbw holds for every stage, so it must be under what one NIC can carry.
 
-srun collbench health --budget 2m --expect-hosts "$SLURM_JOB_NUM_NODES" --expect-gpus 8 \
-  --json health.json --bad-hosts bad.txt --good-hosts good.txt
+# By job, so that an earlier job's list is never taken for this one's.
+bad=bad-$SLURM_JOB_ID.txt
+srun --kill-on-bad-exit=0 --propagate=NONE \
+  collbench health --budget 2m --expect-hosts "$SLURM_JOB_NUM_NODES" --expect-gpus 8 \
+  --json "health-$SLURM_JOB_ID.json" --bad-hosts "$bad" --good-hosts "good-$SLURM_JOB_ID.txt"
 code=$?
-if [[ -s bad.txt ]]; then
-  echo "To drain them: scontrol update NodeName=$(paste -sd, bad.txt) State=DRAIN Reason=collbench"
+if [[ -s $bad ]]; then
+  echo "To drain them: scontrol update NodeName=$(paste -sd, "$bad") State=DRAIN Reason=collbench"
 fi
 exit "$code"
