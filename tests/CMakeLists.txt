@@ -9,8 +9,10 @@ add_library(fuzz-entry OBJECT fuzz/parsers.cpp)
 target_link_libraries(fuzz-entry PRIVATE collbench_flags nlohmann_json::nlohmann_json)
 
 if(MPI_CXX_FOUND)
-  add_library(corrupt-mpi MODULE faults/corrupt_mpi.cpp)
-  target_link_libraries(corrupt-mpi PRIVATE collbench_flags MPI::MPI_CXX)
+  foreach(layer IN ITEMS awkward corrupt)
+    add_library(${layer}-mpi MODULE faults/${layer}_mpi.cpp)
+    target_link_libraries(${layer}-mpi PRIVATE collbench_flags MPI::MPI_CXX)
+  endforeach()
 endif()
 
 if(NOT TARGET collbench_cuda_device)

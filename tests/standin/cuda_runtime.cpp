@@ -5,13 +5,16 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <list>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -76,6 +79,19 @@ int setting(const char* name, int otherwise) {
   return value == nullptr ? otherwise : std::stoi(value);
 }
 
+void reach(std::string_view step) {
+  const auto is_listed_in = [&](const char* name) {
+    const char* const steps = std::getenv(name);
+    return steps != nullptr &&
+           fmt::format(",{},", steps).find(fmt::format(",{},", step)) != std::string::npos;
+  };
+  if (setting("STANDIN_ONLY_GPU", current_device()) != current_device()) return;
+  if (is_listed_in("STANDIN_SLOW"))
+    std::this_thread::sleep_for(std::chrono::milliseconds(setting("STANDIN_SLOW_MS", 0)));
+  if (is_listed_in("STANDIN_STOPS")) std::raise(SIGSTOP);
+  if (is_listed_in("STANDIN_EXITS")) std::exit(0);
+}
+
 int current_device() { return this_thread().device; }
 
 int device_of(cudaStream_t stream) {
@@ -110,11 +126,16 @@ const char* cudaGetErrorString(cudaError_t error) {
 }
 
 cudaError_t cudaDriverGetVersion(int* driverVersion) {
-  *driverVersion = CUDART_VERSION;
+  *driverVersion = standin::setting("STANDIN_DRIVER", CUDART_VERSION);
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
+  static std::once_flag driver_start;
+  std::call_once(driver_start, [] { standin::reach("count"); });
+  // As in the real runtime, a driver of the same major version will do.
+  if (standin::setting("STANDIN_DRIVER", CUDART_VERSION) / 1000 < CUDART_VERSION / 1000)
+    return cudaErrorInsufficientDriver;
   *count = standin::setting("STANDIN_GPUS", 8);
   return *count == 0 ? cudaErrorNoDevice : cudaSuccess;
 }
@@ -122,6 +143,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= standin::setting("STANDIN_GPUS", 8)) return cudaErrorInvalidDevice;
   this_thread().device = device;
+  standin::reach("open");
   return cudaSuccess;
 }
 

@@ -5,6 +5,7 @@
 //
 // STANDIN_GPUS (default 8), STANDIN_SM (default 90) and STANDIN_GPU_MIB (default 4096) describe
 // the machine. STANDIN_PEERS=0 denies peer access, and STANDIN_AWARE_MPI=1 plays a CUDA-aware MPI.
+// STANDIN_DRIVER is the newest CUDA that the driver supports, as in 11040, or 0 for no driver.
 
 #include <cuda_runtime_api.h>
 
@@ -18,6 +19,13 @@ namespace standin {
 void expect(bool kept, std::string_view rule);
 
 int setting(const char* name, int otherwise);
+
+/// A step at which the real libraries may be awkward: count, open, load, init, register, split,
+/// connect (a collective's first call on the world), connect-group (on any other communicator) or
+/// destroy. It takes STANDIN_SLOW_MS if STANDIN_SLOW lists it, as in "open,init". The process is
+/// stopped there if STANDIN_STOPS does, and calls exit(0) if STANDIN_EXITS does. STANDIN_ONLY_GPU
+/// limits all that to one device.
+void reach(std::string_view step);
 
 int current_device();
 int device_of(cudaStream_t stream);

@@ -173,6 +173,8 @@ ncclResult_t add_message(std::vector<Message>& list, const void* data, std::size
 }
 
 void launch(const Group& group) {
+  for (const Collective& call : group.collectives) call.comm->connect_for(call.name);
+  for (const Message& m : group.sends) m.comm->connect_for("send");
   for (const Collective& call : group.collectives)
     enqueue(call.stream, [call] {
       run(call);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <filesystem>
 #include <set>
 #include <thread>
@@ -21,6 +22,10 @@ namespace {
 const char*& last_error() {
   thread_local const char* text = "";
   return text;
+}
+
+void log_step(const ncclComm& comm, const char* step) {
+  if (std::getenv("NCCL_DEBUG") != nullptr) std::printf("NCCL INFO rank %d: %s\n", comm.rank, step);
 }
 
 }  // namespace
@@ -67,7 +72,8 @@ std::vector<std::string> ncclComm::exchange(const std::string& label, std::strin
 }
 
 ncclResult_t ncclGetVersion(int* version) {
-  *version = standin::kNcclVersion;
+  standin::reach("load");
+  *version = standin::setting("STANDIN_NCCL_VERSION", standin::kNcclVersion);
   return ncclSuccess;
 }
 
@@ -82,6 +88,12 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
   *uniqueId = {};
   name.copy(uniqueId->internal, sizeof uniqueId->internal - 1);
   return mkdtemp(uniqueId->internal) == nullptr ? ncclSystemError : ncclSuccess;
+}
+
+void ncclComm::connect_for(const std::string& collective) {
+  if (!called.insert(collective).second) return;
+  log_step(*this, "connecting");
+  standin::reach(prefix.ends_with("/world") ? "connect" : "connect-group");
 }
 
 ncclResult_t ncclComm::finish(std::function<void()> work) {
@@ -106,6 +118,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
   const int device = standin::current_device();
   *comm = new ncclComm{std::string(commId.internal) + "/world", rank, nranks, device,
                        config->blocking != 0};
+  log_step(**comm, "init");
+  standin::reach("init");
   const char* const host = std::getenv("NCCL_HOSTID");
   const int gpu = device + standin::setting("STANDIN_FIRST_GPU", 0);
   const std::vector<std::string> gpus =
@@ -117,6 +131,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newcomm,
                            ncclConfig_t* /*config*/) {
   expect(color >= NCCL_SPLIT_NOCOLOR, "a colour is not negative");
+  standin::reach("split");
   std::vector<std::pair<int, int>> members;
   const std::vector<std::string> colors = comm->exchange("split", std::to_string(color));
   const std::vector<std::string> keys = comm->exchange("split", std::to_string(key));
@@ -139,6 +154,8 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
          "graphs are destroyed before their communicator, which would wait for them");
   expect(comm->registrations == 0 && comm->scalars.empty() && !comm->unfinished,
          "nothing of a communicator outlives it");
+  log_step(*comm, "destroy");
+  standin::reach("destroy");
   cudaDeviceSynchronize();
   delete comm;
   return ncclSuccess;

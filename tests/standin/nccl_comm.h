@@ -2,6 +2,10 @@
 
 // A stand-in libnccl.so.2. Ranks exchange files in a folder under TMPDIR, so they may be threads or
 // processes. A breach of NCCL's rules that the real library would not report ends the process.
+//
+// With NCCL_DEBUG it prints to standard output and never flushes, as the real one does.
+// STANDIN_NCCL_VERSION makes it claim another version, and STANDIN_NO_WINDOWS=1 plays GPUs that
+// have no symmetric memory.
 
 #include <nccl.h>
 
@@ -9,6 +13,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,8 +31,12 @@ struct ncclComm {
   std::span<const char> window = {};
   int registrations = 0;
   int splits = 0;
+  std::set<std::string> called = {};  ///< The collectives for which it has connected.
   std::vector<int> sent = std::vector<int>(size);
   std::vector<int> received = std::vector<int>(size);
+
+  /// Connects, unless it has for this collective.
+  void connect_for(const std::string& collective);
 
   /// Does the work now, or for a non-blocking communicator later.
   ncclResult_t finish(std::function<void()> work);

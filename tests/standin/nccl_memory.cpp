@@ -34,6 +34,9 @@ ncclResult_t ncclMemFree(void* ptr) {
 ncclResult_t ncclCommRegister(ncclComm_t comm, void* buff, size_t size, void** handle) {
   expect(standin::is_from_nccl(buff, size) && !comm->unfinished,
          "registered memory comes from ncclMemAlloc");
+  standin::reach("register");
+  *handle = nullptr;
+  if (standin::setting("NCCL_LOCAL_REGISTER", 1) == 0) return ncclSuccess;
   ++comm->registrations;
   *handle = buff;
   return ncclSuccess;

@@ -14,6 +14,9 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, nc
   standin::expect(standin::is_from_nccl(buff, size) && size % NCCL_WIN_REQUIRED_ALIGNMENT == 0 &&
                       winFlags == NCCL_WIN_COLL_SYMMETRIC,
                   "a window is whole pages from ncclMemAlloc");
+  standin::reach("register");
+  *win = nullptr;
+  if (standin::setting("STANDIN_NO_WINDOWS", 0) != 0) return ncclSuccess;
   comm->exchange("window of " + std::to_string(size), "");
   return comm->finish([=] {
     ++comm->registrations;
