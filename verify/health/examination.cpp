@@ -40,6 +40,7 @@ class Examination {
         by_host_(parse_groups("node", hosts)) {}
 
   Health run(std::span<const Result> openers) && {
+    doubt_idle_gpus();
     if (hosts_.size() == 1) {
       dossier_.blame_nobody("one rank crosses no link", Verdict::kInconclusive);
       return conclude();
@@ -61,6 +62,17 @@ class Examination {
   }
 
  private:
+  void doubt_idle_gpus() {
+    for (const Group& ranks : by_host_) {
+      const auto idle = terms_.idle_gpus.find(hosts_[ranks.front()]);
+      if (idle == terms_.idle_gpus.end() || !terms_.times_count) continue;
+      dossier_.doubt(fmt::format("{} on {} sat idle; start a rank for each, as with -g, or hide "
+                                 "them with CUDA_VISIBLE_DEVICES",
+                                 counted(idle->second, "GPU"), idle->first),
+                     ranks);
+    }
+  }
+
   /// A fault that the search has not explained leaves no host cleared.
   void account_for(const Result& opener) {
     if (opener.status == Status::kSlow && dossier_.suspects() == 0)
@@ -105,6 +117,11 @@ class Examination {
     for (const int rank : ranks)
       units.push_back({fmt::format("rank {} on {}", rank, hosts_[rank]), {rank}});
     return units;
+  }
+
+  const Group& host_of(int rank) const {
+    return *std::ranges::find(by_host_, hosts_[rank],
+                              [&](const Group& ranks) { return hosts_[ranks.front()]; });
   }
 
   void blame_library(std::string_view where) {
@@ -200,9 +217,34 @@ class Examination {
 
   void pair_up_hosts() {
     if (is_wrong_everywhere_) return;
+    // Pairs must be alike to be compared, so hosts with more ranks send them in turns.
+    std::size_t each = hosts_.size();
+    for (const Group& ranks : sound_hosts()) each = std::min(each, ranks.size());
+    const std::optional<Yardstick> first =
+        pair_up("pairs", hosts_as_units(0, each), Suspect::Kind::kHost);
+    for (std::size_t from = each; first && !is_wrong_everywhere_; from += each) {
+      Group untimed;
+      for (const Group& ranks : sound_hosts()) {
+        if (ranks.size() > from) untimed.push_back(ranks[from]);
+      }
+      if (untimed.empty()) return;
+      const auto later = pair_up("", hosts_as_units(from, each), Suspect::Kind::kHost);
+      // Too few hosts, or too many slow ones, leave no sound pair in this turn to compare with.
+      if (later && terms_.times_count && first->is_slow(later->typical_us))
+        dossier_.doubt(
+            fmt::format("pairs are slower with {} than without", numbered("rank", untimed)),
+            untimed);
+    }
+  }
+
+  /// `each` ranks of every sound host: those from its place `from` on, or else its last.
+  std::vector<Unit> hosts_as_units(std::size_t from, std::size_t each) const {
     std::vector<Unit> units;
-    for (const Group& ranks : sound_hosts()) units.push_back({hosts_[ranks.front()], ranks});
-    pair_up("pairs", units, Suspect::Kind::kHost);
+    for (const Group& ranks : sound_hosts()) {
+      const std::span own = std::span(ranks).subspan(std::min(from, ranks.size() - each), each);
+      units.push_back({hosts_[ranks.front()], {own.begin(), own.end()}});
+    }
+    return units;
   }
 
   void follow_rails() {
@@ -227,14 +269,15 @@ class Examination {
     }
   }
 
-  /// A search with no stage only follows up on another.
-  void pair_up(const std::string& stage, const std::vector<Unit>& units, Suspect::Kind kind) {
+  /// A search with no stage only follows up on another. The units have equally many ranks.
+  std::optional<Yardstick> pair_up(const std::string& stage, const std::vector<Unit>& units,
+                                   Suspect::Kind kind) {
     const int count = static_cast<int>(units.size());
-    if (count < 2)
-      return dossier_.blame_nobody("too few sound hosts to test any pair", Verdict::kInconclusive);
-    // Pairs must be alike to be compared.
-    const auto each = std::ssize(
-        std::ranges::min(units, {}, [](const Unit& unit) { return unit.ranks.size(); }).ranks);
+    if (count < 2) {
+      dossier_.blame_nobody("too few sound hosts to test any pair", Verdict::kInconclusive);
+      return std::nullopt;
+    }
+    const auto each = std::ssize(units.front().ranks);
     const auto group_of = [&](Couple couple) {
       Group group;
       for (const int unit : {couple.first, couple.second})
@@ -249,8 +292,10 @@ class Examination {
     const PairSearch search =
         search_pairs(count, rules_for(2 * each), test_couples, instruments_.affords);
     const Assessment& found = search.assessment;
-    if (!found.yardstick && search.ledger.size() > 1)
-      return blame_library("between all that were paired");
+    if (!found.yardstick && search.ledger.size() > 1) {
+      blame_library("between all that were paired");
+      return std::nullopt;
+    }
     blame_units(units, kind, search, 2 * each);
     for (const auto& [couple, standing] : found.links) {
       const Record& record = search.ledger.at(couple);
@@ -264,7 +309,7 @@ class Examination {
       }
       dossier_.doubt("too little time or too much noise to judge " + link, group_of(couple));
     }
-    if (stage.empty()) return;
+    if (stage.empty()) return found.yardstick;
     record_pairs(units, search, 2 * each);
     close_stage(stage, 2 * each, found.yardstick);
     if (count == 2 && !has_standard_ && terms_.times_count)
@@ -281,6 +326,7 @@ class Examination {
     }
     if (terms_.all_pairs && search.ledger.size() < pairs_possible())
       dossier_.doubt("too little time for --all-pairs; raise --budget", {});
+    return found.yardstick;
   }
 
   void blame_units(const std::vector<Unit>& units, Suspect::Kind kind, const PairSearch& search,
@@ -298,9 +344,11 @@ class Examination {
     for (std::size_t i = 0; i < units.size(); ++i) {
       const Standing standing = search.assessment.units[i];
       if (standing > Standing::kGood)
-        dossier_.blame(kind, units[i].ranks, standing,
-                       units[i].name + " " +
-                           evidence(totals[i], standing, search.assessment.yardstick, ranks));
+        dossier_.blame(
+            kind, kind == Suspect::Kind::kHost ? host_of(units[i].ranks.front()) : units[i].ranks,
+            standing,
+            units[i].name + " " +
+                evidence(totals[i], standing, search.assessment.yardstick, ranks));
       if (standing != Standing::kDoubtful) continue;
       doubtful.push_back(units[i].name);
       in_doubt.push_back(units[i].ranks.front());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ struct HealthTerms {
   bool all_pairs = false;
   bool times_count = true;  ///< Not where ranks share a GPU.
   std::vector<Health::Stage> baseline = {};
+  std::map<std::string, int> idle_gpus = {};  ///< By host: those it was given that no rank uses.
 };
 
 /// How an examination reaches the ranks.

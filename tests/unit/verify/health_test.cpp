@@ -95,20 +95,26 @@ TEST(PairSearch, NamesAHostThatCorruptsNowAndThen) {
   }
 }
 
-/// Hosts n0, n1, ... of 4 ranks each.
-Health examine_fleet(int count, const std::function<Reading(const Group&)>& read,
-                     int rounds = 1000) {
-  std::vector<std::string> hosts(4 * count);
-  for (std::size_t rank = 0; rank < hosts.size(); ++rank)
-    hosts[rank] = fmt::format("n{}", rank / 4);
+/// Hosts n0, n1, ... with so many ranks each.
+Health examine_hosts(const std::vector<int>& sizes,
+                     const std::function<Reading(const Group&)>& read,
+                     const HealthTerms& terms = {}, int rounds = 1000) {
+  std::vector<std::string> hosts;
+  for (std::size_t host = 0; host < sizes.size(); ++host)
+    hosts.insert(hosts.end(), sizes[host], fmt::format("n{}", host));
   const auto test = [&](const Grouping& groups) {
     --rounds;
     std::vector<Reading> readings(groups.size());
     std::ranges::transform(groups, readings.begin(), read);
     return readings;
   };
-  return examine(hosts, {.collective = Collective::kAllReduce, .bytes = 1000}, {},
+  return examine(hosts, {.collective = Collective::kAllReduce, .bytes = 1000}, terms,
                  {test, [&](int more) { return more <= rounds; }});
+}
+
+Health examine_fleet(int count, const std::function<Reading(const Group&)>& read,
+                     int rounds = 1000) {
+  return examine_hosts(std::vector(count, 4), read, {}, rounds);
 }
 
 bool has(const Group& group, int rank) { return std::ranges::count(group, rank) > 0; }
@@ -148,6 +154,42 @@ TEST(Examination, ClearsNobodyWhenNoiseWouldHideASlowHost) {
     EXPECT_EQ(health.verdict, spread > 2 ? Verdict::kInconclusive : Verdict::kPass);
     EXPECT_EQ(health.good_hosts.size(), spread > 2 ? 0 : 8);
   }
+}
+
+TEST(Examination, OnUnevenHostsNoSlowRankGoesUntimed) {
+  const HealthTerms terms{.baseline = {{"pairs", 1000, 6, 1.0}, {"pairs", 1000, 2, 1.0}}};
+  for (const std::vector<int>& sizes : {std::vector{4, 3, 3}, {4, 3}, {3, 8, 4, 4}, {1, 1, 5}}) {
+    EXPECT_EQ(examine_hosts(
+                  sizes, [](const Group&) { return Reading{1}; }, terms)
+                  .verdict,
+              Verdict::kPass);
+    for (int host = 0, rank = 0; host < std::ssize(sizes); ++host) {
+      for (const int end = rank + sizes[host]; rank < end; ++rank) {
+        const Health health = examine_hosts(
+            sizes, [&](const Group& group) { return Reading{has(group, rank) ? 9.0 : 1.0}; },
+            terms);
+        EXPECT_NE(health.verdict, Verdict::kPass) << rank;
+        EXPECT_THAT(health.good_hosts, testing::Not(testing::Contains(fmt::format("n{}", host))));
+        for (const Suspect& suspect : health.suspects) EXPECT_TRUE(has(suspect.ranks, rank));
+      }
+    }
+  }
+}
+
+TEST(Examination, NamesTheHostWhoseExtraRankIsSlow) {
+  const Health health = examine_hosts(
+      {4, 3, 3}, [](const Group& group) { return Reading{has(group, 3) ? 9.0 : 1.0}; });
+  ASSERT_EQ(health.suspects.size(), 1);
+  EXPECT_THAT(health.suspects[0].hosts, ElementsAre("n0"));
+  EXPECT_THAT(health.good_hosts, ElementsAre("n1", "n2"));
+}
+
+TEST(Examination, AHostWithIdleGpusIsNeitherClearedNorBlamed) {
+  const Health health =
+      examine_hosts({2, 2, 2}, [](const Group&) { return Reading{1}; }, {.idle_gpus = {{"n1", 6}}});
+  EXPECT_EQ(health.verdict, Verdict::kInconclusive);
+  EXPECT_THAT(health.good_hosts, ElementsAre("n0", "n2"));
+  EXPECT_TRUE(health.suspects.empty());
 }
 
 TEST(Examination, NeverPassesWhenCutShort) {
