@@ -49,6 +49,9 @@ class Communicator {
 
   virtual Support support(const Call& call) const = 0;
 
+  /// Whether the first call of each collective may have to connect, and not only the first of all.
+  virtual bool connects_for_each_collective() const { return false; }
+
   /// Every member calls this together, once, before any split. It gives the memory for all calls,
   /// which must outlive the communicators.
   virtual Buffer allocate(Device& device, std::size_t bytes) { return device.allocate(bytes); }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "kernels/cuda/kernels.h"
 
@@ -16,8 +17,8 @@ namespace {
 
 void require(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
-  throw std::runtime_error(
-      fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
+  throw RunError(FailureSource::kCuda,
+                 fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
 }
 
 std::string version_text(int version) {
@@ -265,8 +266,16 @@ CudaStatus cuda_status() {
   cudaDriverGetVersion(&driver);
   CudaStatus status{0, "", version_text(CUDART_VERSION), version_text(driver)};
   const cudaError_t error = cudaGetDeviceCount(&status.gpus);
-  if (error == cudaSuccess && status.gpus > 0) return status;
-  status.gpus = 0;
+  if (error != cudaSuccess) status.gpus = 0;
+  for (int gpu = 0; gpu < status.gpus; ++gpu) {
+    cudaDeviceProp properties{};
+    const bool answers = cudaGetDeviceProperties(&properties, gpu) == cudaSuccess;
+    status.uuids.push_back(answers ? uuid_text(properties.uuid) : fmt::format("GPU {}", gpu));
+  }
+  status.is_software_problem =
+      driver == 0 || error == cudaErrorInsufficientDriver || error == cudaErrorStubLibrary ||
+      error == cudaErrorSystemDriverMismatch || error == cudaErrorCompatNotSupportedOnDevice;
+  if (status.gpus > 0) return status;
   if (driver == 0) {
     status.problem = "no NVIDIA driver was found";
   } else if (error == cudaErrorInsufficientDriver) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "kernels/device.h"
 
@@ -12,6 +13,9 @@ struct CudaStatus {
   std::string problem = {};  ///< Why there are none.
   std::string runtime_version = {};
   std::string driver_version = {};  ///< The newest CUDA that the driver supports.
+  /// Whether the problem lies in the installed software, and so says nothing of the GPUs.
+  bool is_software_problem = true;
+  std::vector<std::string> uuids = {};  ///< Of the visible GPUs, in their order.
 };
 
 CudaStatus cuda_status();

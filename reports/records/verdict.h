@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "kernels/base/errors.h"
 #include "reports/records/report.h"
 
 namespace collbench {
@@ -13,6 +14,7 @@ struct Interruption {
   std::string reason = {};
   int signal = 0;
   std::vector<Suspect> suspects = {};
+  FailureSource source = FailureSource::kOther;
 };
 
 struct Conclusion {

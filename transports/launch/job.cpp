@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/host_device.h"
@@ -44,15 +45,18 @@ Job::Job(Launch launch, Control& processes, std::vector<std::string> hosts)
 void Job::choose_gpus() {
   const CudaStatus cuda = cuda_status();
   if (cuda.gpus == 0) {
-    throw std::runtime_error(
+    throw RunError(
+        FailureSource::kCuda,
         fmt::format("the {} transport has no usable GPU: {}; for the CPU, pass --device cpu",
                     name_of(launch_.transport), cuda.problem));
   }
+  visible_gpus_ = cuda.uuids;
   gpus_ = launch_.gpus_in_use > 0 ? launch_.gpus_in_use : launch_.ranks_per_process;
   const auto first_rank =
       hosts_.begin() + std::ptrdiff_t{processes_.index()} * launch_.ranks_per_process;
   if (launch_.first_gpu.value_or(0) + gpus_ > cuda.gpus) {
-    throw std::runtime_error(
+    throw RunError(
+        FailureSource::kCuda,
         fmt::format("a process on {} needs {} from number {} on, but has {} visible; use fewer "
                     "ranks, or --share-gpu to check results only",
                     *first_rank, counted(gpus_, "GPU"), launch_.first_gpu.value_or(0), cuda.gpus));

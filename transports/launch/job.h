@@ -25,6 +25,9 @@ class Job {
   /// By rank.
   const std::vector<std::string>& hosts() const { return hosts_; }
 
+  /// The UUIDs of all that this process sees; none in a run on the CPU.
+  const std::vector<std::string>& visible_gpus() const { return visible_gpus_; }
+
   /// Call it on the thread that runs `rank`, which must be one of this process's.
   std::unique_ptr<Device> open_device(int rank) const;
 
@@ -35,6 +38,7 @@ class Job {
   Control& processes_;
   std::vector<std::string> hosts_;
   std::unique_ptr<Transport> transport_;
+  std::vector<std::string> visible_gpus_;
   int first_gpu_ = 0;
   int gpus_ = 1;
 };

@@ -5,9 +5,9 @@
 #include <glob.h>
 
 #include <filesystem>
-#include <stdexcept>
 #include <thread>
 
+#include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "transports/launch/environment.h"
 
@@ -44,7 +44,8 @@ std::vector<std::string> files_at(const fs::path& path) {
   }
   add_wheels_under(path, files);
   if (files.empty()) {
-    throw std::runtime_error(fmt::format("there is no {} in {}", kFileName, path.string()));
+    throw RunError(FailureSource::kNccl,
+                   fmt::format("there is no {} in {}", kFileName, path.string()));
   }
   return files;
 }
@@ -55,8 +56,9 @@ void* open_first(const std::vector<std::string>& files, bool chosen_by_user) {
     if (void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
     problem = dlerror();
   }
-  throw std::runtime_error(fmt::format("cannot load NCCL: {}{}", problem,
-                                       chosen_by_user ? "" : "; name it with --nccl-lib"));
+  throw RunError(FailureSource::kNccl,
+                 fmt::format("cannot load NCCL: {}{}", problem,
+                             chosen_by_user ? "" : "; name it with --nccl-lib"));
 }
 
 template <typename Address>
@@ -90,19 +92,20 @@ Library::Library(const std::string& path) {
   void* const handle = open_first(path.empty() ? search_path() : files_at(path), !path.empty());
   Function<int*> get_version{"ncclGetVersion"};
   if (!find(handle, get_version.name, get_version.address)) {
-    throw std::runtime_error(fmt::format("{} is not NCCL", path.empty() ? kFileName : path));
+    throw RunError(FailureSource::kNccl,
+                   fmt::format("{} is not NCCL", path.empty() ? kFileName : path));
   }
   Dl_info found{};
   if (dladdr(reinterpret_cast<void*>(get_version.address), &found) != 0) file = found.dli_fname;
   get_version.address(&version);
   if (version < kOldestVersion) {
-    throw std::runtime_error(
-        fmt::format("{} is {}; 2.18 or later is needed", file, version_text()));
+    throw RunError(FailureSource::kNccl,
+                   fmt::format("{} is {}; 2.18 or later is needed", file, version_text()));
   }
 
   const auto need = [&](const char* name, auto& address) {
     if (!find(handle, name, address))
-      throw std::runtime_error(fmt::format("{} lacks {}", file, name));
+      throw RunError(FailureSource::kNccl, fmt::format("{} lacks {}", file, name));
   };
   need("ncclGetErrorString", error_text_);
   need("ncclGetLastError", last_error_);
@@ -118,8 +121,9 @@ Library::Library(const std::string& path) {
 void Library::require(Status status, const char* function) const {
   if (status == 0) return;
   const std::string_view detail = trim(last_error_(nullptr));
-  throw std::runtime_error(fmt::format("{} failed: {}{}{}", function, error_text_(status),
-                                       detail.empty() ? "" : ": ", detail));
+  throw RunError(FailureSource::kNccl,
+                 fmt::format("{} failed: {}{}{}", function, error_text_(status),
+                             detail.empty() ? "" : ": ", detail));
 }
 
 Status Library::settled(Comm comm) const {

@@ -3,6 +3,7 @@
 #include <exception>
 #include <thread>
 
+#include "kernels/base/errors.h"
 #include "transports/nccl/operation.h"
 
 namespace collbench {
@@ -33,6 +34,10 @@ std::string NcclCommunicator::why_untunable() const {
     return "symmetric registration needs NCCL 2.27";
   if (tuning_.registration == Registration::kLocal && nccl_.register_buffer.address == nullptr)
     return "local registration needs NCCL 2.19";
+  if (has_declined_memory())
+    return tuning_.registration == Registration::kSymmetric
+               ? "NCCL registered no window, as these ranks have no symmetric memory"
+               : "NCCL registered no buffer; see NCCL_LOCAL_REGISTER";
   if (tuning_.cta_policy == nccl::kZeroCtaPolicy && nccl_.version < nccl::kZeroCtaPolicyVersion)
     return "the zero CTA policy needs NCCL 2.28";
   return tuning_.cta_policy && nccl_.version < nccl::kCtaPolicyVersion
@@ -110,6 +115,10 @@ std::unique_ptr<Communicator> NcclCommunicator::split(int group, int position) {
   nccl_.require(nccl_.settled(part), nccl_.split.name);
   auto child = std::make_unique<NcclCommunicator>(nccl_, tuning_, part, position, device_);
   child->enrol(memory_);
+  // It is too late to skip the case, and its times would pass for those of registered memory.
+  if (child->has_declined_memory())
+    throw RunError(FailureSource::kNccl,
+                   "NCCL registered memory for all ranks, but not for a group");
   return child;
 }
 

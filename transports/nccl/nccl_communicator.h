@@ -20,6 +20,7 @@ class NcclCommunicator final : public Communicator {
   ~NcclCommunicator() override;
 
   Support support(const Call& call) const override;
+  bool connects_for_each_collective() const override { return true; }
   Buffer allocate(Device& device, std::size_t bytes) override;
   std::unique_ptr<Operation> prepare(const Call& call) override;
   void coalesce(const std::function<void()>& starts, bool overlapped) override;
@@ -29,6 +30,8 @@ class NcclCommunicator final : public Communicator {
  private:
   std::string why_untunable() const;
   void enrol(std::span<std::byte> memory);
+  /// NCCL reports success, and gives no handle, where it cannot register or is told not to.
+  bool has_declined_memory() const { return !memory_.empty() && registration_ == nullptr; }
 
   const nccl::Library& nccl_;
   const Tuning& tuning_;
