@@ -32,7 +32,7 @@ void measure(int peers) {
   });
   const double start = cpu_ms();
   Channel channel;
-  channel.adopt(doorway.admit(Ticket::Purpose::kControl, deadline));
+  channel.adopt(doorway.admit(Ticket::Purpose::kControl, std::chrono::minutes(1)));
   const double admitted = cpu_ms();
   for (int call = 0; call < kRollCalls; ++call) {
     for (int process = 1; process <= peers; ++process) channel.send(process, "where are you?");

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
 
+#include "kernels/base/running_clock.h"
+
 namespace collbench {
 
 /// Runs `action` on a thread of its own after `delay`, unless it is destroyed first. If the action
-/// returns true, it runs again after the same delay.
+/// returns true, it runs again after the same delay. Time in which the process is suspended does
+/// not count.
 class Alarm {
  public:
   Alarm(std::chrono::nanoseconds delay, std::function<bool()> action)
@@ -18,8 +22,13 @@ class Alarm {
           std::condition_variable_any sleeper;
           std::unique_lock lock(mutex);
           do {
-            // What this returns does not tell a stop from a timeout.
-            sleeper.wait_for(lock, stop, delay, [] { return false; });
+            RunningClock clock;
+            for (auto left = delay; left.count() > 0 && !stop.stop_requested();
+                 left = delay - clock.read()) {
+              sleeper.wait_for(lock, stop,
+                               std::min<std::chrono::nanoseconds>(left, RunningClock::kTick),
+                               [] { return false; });
+            }
           } while (!stop.stop_requested() && action());
         }) {}
 

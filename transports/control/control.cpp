@@ -6,6 +6,7 @@
 
 #include "kernels/base/errors.h"
 #include "kernels/host/machine.h"
+#include "transports/control/checksum.h"
 
 namespace collbench {
 namespace {
@@ -14,26 +15,49 @@ struct Failure {
   std::string message;
   std::string host;
   bool usage = false;
+  FailureSource source = FailureSource::kOther;
 };
 
-void fields(auto& wire, Failure& f) { wire(f.message, f.host, f.usage); }
+void fields(auto& wire, Failure& f) { wire(f.message, f.host, f.usage, f.source); }
 
 }  // namespace
 
 std::vector<std::string> StarControl::gather(std::string message) {
   if (index() != 0) {
-    send_to(0, message);
+    send_to(0, with_checksum(message, copies_));
     return {};
   }
   std::vector<std::string> all = {std::move(message)};
-  for (int member = 1; member < size(); ++member) all.push_back(receive_from(member));
+  for (int member = 1; member < size(); ++member) all.push_back(receive_checked(member));
+  if (is_beyond_repair_) require_intact();
   return all;
 }
 
 std::string StarControl::broadcast(std::string message) {
-  if (index() != 0) return receive_from(0);
-  for (int member = 1; member < size(); ++member) send_to(member, message);
+  if (index() != 0) {
+    message = receive_checked(0);
+    if (is_beyond_repair_) require_intact();
+    return message;
+  }
+  const std::string frame = with_checksum(message, copies_);
+  for (int member = 1; member < size(); ++member) send_to(member, frame);
   return message;
+}
+
+void StarControl::stop_repairing() {
+  copies_ = 1;
+  require_intact();
+}
+
+std::string StarControl::receive_checked(int member) {
+  CheckedMessage checked = verify_checksum(receive_from(member), copies_);
+  if (checked.is_damaged) damaged_.insert(member);
+  is_beyond_repair_ |= !checked.message;
+  return std::move(checked.message).value_or("");
+}
+
+void StarControl::require_intact() const {
+  if (!damaged_.empty()) throw DamagedMessage({damaged_.begin(), damaged_.end()});
 }
 
 void all_or_none(Control& control, const std::function<void()>& step) {
@@ -41,7 +65,8 @@ void all_or_none(Control& control, const std::function<void()>& step) {
   try {
     step();
   } catch (const std::exception& error) {
-    own = {error.what(), host_name(), dynamic_cast<const UsageError*>(&error) != nullptr};
+    own = {error.what(), host_name(), dynamic_cast<const UsageError*>(&error) != nullptr,
+           source_of(error)};
   }
   const Failure agreed = decide(control, own, [](const std::vector<Failure>& all) {
     const auto failed = std::ranges::find_if(all, [](auto& f) { return !f.message.empty(); });
@@ -51,7 +76,7 @@ void all_or_none(Control& control, const std::function<void()>& step) {
     }
     return first;
   });
-  if (!agreed.message.empty()) throw SharedError(agreed.message, agreed.usage);
+  if (!agreed.message.empty()) throw SharedError(agreed.message, agreed.usage, agreed.source);
 }
 
 }  // namespace collbench

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "kernels/base/errors.h"
 #include "transports/control/wire.h"
 
 namespace collbench {
@@ -23,6 +25,11 @@ class Control {
 
   /// Everyone gets member 0's message.
   virtual std::string broadcast(std::string message) = 0;
+
+  /// Until this is called, messages between processes go in several copies, so that the processes
+  /// can learn each other's hosts even if one damages what it sends. It throws DamagedMessage if
+  /// any copy was damaged. From then on, the call that receives a damaged message throws.
+  virtual void stop_repairing() {}
 };
 
 /// The control of a process that has no others.
@@ -39,10 +46,18 @@ class StarControl : public Control {
  public:
   std::vector<std::string> gather(std::string message) final;
   std::string broadcast(std::string message) final;
+  void stop_repairing() final;
 
  private:
+  std::string receive_checked(int member);
+  void require_intact() const;
+
   virtual void send_to(int member, const std::string& message) = 0;
   virtual std::string receive_from(int member) = 0;
+
+  int copies_ = 3;
+  std::set<int> damaged_;  ///< The senders.
+  bool is_beyond_repair_ = false;
 };
 
 template <typename T>
@@ -63,9 +78,10 @@ auto decide(Control& control, const T& value, Judge judge) {
 }
 
 /// An error that every member throws at the same point, so that one can print it and all can leave.
-class SharedError : public std::runtime_error {
+class SharedError : public RunError {
  public:
-  SharedError(const std::string& message, bool usage) : runtime_error(message), usage_(usage) {}
+  SharedError(const std::string& message, bool usage, FailureSource source = FailureSource::kOther)
+      : RunError(source, message), usage_(usage) {}
   bool is_usage() const { return usage_; }
 
  private:
@@ -82,6 +98,17 @@ class LostContact : public std::runtime_error {
 
  private:
   std::vector<int> processes_;
+};
+
+/// Messages from other processes failed their checksums.
+class DamagedMessage : public std::runtime_error {
+ public:
+  explicit DamagedMessage(std::vector<int> senders)
+      : runtime_error("a control message was damaged"), senders_(std::move(senders)) {}
+  const std::vector<int>& senders() const { return senders_; }
+
+ private:
+  std::vector<int> senders_;
 };
 
 /// Runs `step`, which must not use the control. If it throws anywhere, all throw a SharedError.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "kernels/base/running_clock.h"
 #include "transports/control/wire.h"
 
 namespace collbench {
@@ -15,7 +16,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::string_view kGreeting = "collbench control 1";
+constexpr std::string_view kGreeting = "collbench control 2";
 constexpr std::size_t kLongestGreeting = 2 * kLongestToken;
 constexpr std::size_t kMostStrangers = 256;
 constexpr int kAcceptsInARow = 16;
@@ -87,11 +88,12 @@ std::optional<int> Doorway::examine(Link& link, const std::string& message, Tick
   return std::nullopt;
 }
 
-PeerLinks Doorway::admit(Ticket::Purpose purpose, Deadline deadline,
+PeerLinks Doorway::admit(Ticket::Purpose purpose, std::chrono::nanoseconds patience,
                          std::chrono::nanoseconds grace) {
   PeerLinks links(processes_);
-  for (int missing = processes_ - 1; missing > 0 && Clock::now() < deadline;) {
-    wait_for_any(strangers_, listener_.get(), deadline);
+  RunningClock clock;
+  for (int missing = processes_ - 1; missing > 0 && clock.read() < patience;) {
+    wait_for_any(strangers_, listener_.get(), Clock::now() + RunningClock::kTick);
     for (Link& link : std::exchange(strangers_, {})) {
       const std::optional<std::string> message = link.receive(kLongestGreeting);
       if (!message) {
@@ -99,7 +101,7 @@ PeerLinks Doorway::admit(Ticket::Purpose purpose, Deadline deadline,
       } else if (const std::optional<int> process = examine(link, *message, purpose, links)) {
         if (!links[*process]) --missing;
         links[*process] = std::move(link);
-        deadline = std::max(deadline, Clock::now() + grace);
+        patience = std::max(patience, clock.read() + grace);
       }
     }
     accept_some();

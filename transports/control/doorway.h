@@ -37,9 +37,10 @@ class Doorway {
  public:
   Doorway(Descriptor listener, std::string token, int processes);
 
-  /// Returns when every other process has come or at the deadline, which each arrival moves to at
-  /// least `grace` ahead.
-  PeerLinks admit(Ticket::Purpose purpose, Deadline deadline, std::chrono::nanoseconds grace = {});
+  /// Returns when every other process has come or after `patience`, of which each arrival leaves at
+  /// least `grace`. Time in which this process is suspended does not count.
+  PeerLinks admit(Ticket::Purpose purpose, std::chrono::nanoseconds patience,
+                  std::chrono::nanoseconds grace = {});
 
   /// Why the last process that was turned away was; empty if none was.
   const std::string& last_refusal() const { return last_refusal_; }

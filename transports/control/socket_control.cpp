@@ -5,10 +5,15 @@
 
 #include <cerrno>
 
+#include "transports/control/checksum.h"
+
 namespace collbench {
 namespace {
 
 constexpr std::uint64_t kLongestExchange = std::uint64_t{1} << 30;
+
+/// A damaged length would leave the receiver waiting, so it has a checksum of its own.
+std::string header_for(std::uint64_t bytes) { return with_checksum(pack(bytes)); }
 
 /// Repeats a send or receive until `bytes` have moved.
 template <typename Step>
@@ -24,7 +29,7 @@ void move_all(std::size_t bytes, int process, Step step) {
 }  // namespace
 
 void SocketControl::send_to(int process, const std::string& message) {
-  const std::string framed = pack<std::uint64_t>(message.size()) + message;
+  const std::string framed = header_for(message.size()) + message;
   move_all(framed.size(), process, [&](std::size_t done) {
     return send(socket_to(process), framed.data() + done, framed.size() - done, MSG_NOSIGNAL);
   });
@@ -39,7 +44,9 @@ std::string SocketControl::receive_from(int process) {
     });
     return message;
   };
-  return receive(unpack<std::uint64_t>(receive(sizeof(std::uint64_t))));
+  const auto length = verify_checksum(receive(header_for(0).size())).message;
+  if (!length) throw DamagedMessage({process});
+  return receive(unpack<std::uint64_t>(*length));
 }
 
 }  // namespace collbench

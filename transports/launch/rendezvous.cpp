@@ -6,6 +6,7 @@
 #include <system_error>
 #include <thread>
 
+#include "kernels/base/alarm.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "transports/control/socket_control.h"
@@ -43,15 +44,16 @@ Descriptor listen_for(const Meeting& meeting) {
 /// Only process 0 has a doorway, and only if it could listen.
 WatchLinks link_up(Control& processes, Doorway* doorway, const Meeting& meeting) {
   WatchLinks watch{PeerLinks(1)};
-  const Deadline deadline = Clock::now() + kFirewallWait;
   if (processes.index() != 0) {
     const Ticket ticket{meeting.token, processes.index(), processes.size(), Purpose::kWatch};
-    watch.links[0] = knock(meeting.endpoints, ticket, deadline).link;
+    watch.links[0] = knock(meeting.endpoints, ticket, Clock::now() + kFirewallWait).link;
   } else if (doorway != nullptr) {
-    watch.links = doorway->admit(Purpose::kWatch, deadline, kFirewallWait);
+    watch.links = doorway->admit(Purpose::kWatch, kFirewallWait, kFirewallWait);
   }
   // One that gave up as it was admitted must not be taken for lost.
   const std::vector<int> linked = gather_values(processes, watch.links[0] ? 1 : 0);
+  // The others stop signing the muster when they return, so none may before process 0.
+  processes.broadcast({});
   if (processes.index() != 0) return watch;
   watch.links.resize(linked.size());
   for (std::size_t process = 0; process < linked.size(); ++process) {
@@ -68,7 +70,7 @@ WatchLinks link_up(Control& processes, Doorway* doorway, const Meeting& meeting)
 
 Rendezvous host(const Meeting& meeting, int processes, std::chrono::nanoseconds timeout) {
   Doorway doorway(listen_for(meeting), meeting.token, processes);
-  PeerLinks links = doorway.admit(Purpose::kControl, Clock::now() + timeout);
+  PeerLinks links = doorway.admit(Purpose::kControl, timeout);
   const std::vector<int> missing = missing_from(links);
   std::string problem;
   if (!missing.empty()) {
@@ -90,12 +92,15 @@ Rendezvous host(const Meeting& meeting, int processes, std::chrono::nanoseconds 
 }
 
 Link reach(const Meeting& meeting, const Launcher& launcher, std::chrono::nanoseconds timeout) {
-  const Deadline deadline = Clock::now() + timeout;
+  RunningClock clock;
+  // Resolving a name and knocking both block for longer than the clock may go unread.
+  const Alarm ticker(RunningClock::kTick, [&] { return clock.read() < timeout; });
   const Ticket ticket{meeting.token, launcher.process, launcher.processes};
   Knock answer;
   // Process 0 may not have started, and in Kubernetes its name may not resolve yet.
-  for (auto pause = 10ms; Clock::now() < deadline; pause = std::min(2 * pause, 250ms)) {
-    answer = knock(meeting.endpoints, ticket, std::min(deadline, Clock::now() + 5s));
+  for (auto pause = 10ms; clock.read() < timeout; pause = std::min(2 * pause, 250ms)) {
+    answer = knock(meeting.endpoints, ticket,
+                   Clock::now() + std::min<Clock::duration>(timeout - clock.read(), 5s));
     if (answer.link) return std::move(*answer.link);
     // Where there are several ports, another job may hold one.
     if (!answer.refusal.empty() && meeting.endpoints.size() == 1)
@@ -124,7 +129,9 @@ Rendezvous meet(const Meeting& meeting, const Launcher& launcher,
                 std::chrono::nanoseconds timeout) {
   if (launcher.process == 0) return host(meeting, launcher.processes, timeout);
   Link link = reach(meeting, launcher, timeout);
-  const auto problem = link.receive_by(Clock::now() + timeout + 1s, 4096);
+  std::optional<std::string> problem;
+  for (RunningClock clock; !problem && !link.is_closed() && clock.read() < timeout + 1s;)
+    problem = link.receive_by(Clock::now() + RunningClock::kTick, 4096);
   if (!problem) throw LostContact("process 0 stopped answering", {0});
   if (!problem->empty()) throw LostContact(*problem);
   std::vector<Descriptor> sockets;
