@@ -24,16 +24,21 @@ struct Request {
   /// For a run that chooses its own cases. Only one process has `is_first`. Throws UsageError.
   std::function<Campaign(std::span<const std::string> hosts, const Platform&, bool is_first)>
       campaign = {};
-  std::optional<std::chrono::steady_clock::time_point> cutoff = {};
+  /// The longest that the run may take after its first calls.
+  std::optional<std::chrono::nanoseconds> budget = {};
   std::optional<double> least_mean_busbw = {};
   std::function<std::unique_ptr<View>()> view = table_view;
   /// From collbench's own exit codes to the ones that the caller wants.
-  std::function<int(int)> translate_code = std::identity{};
+  std::function<int(ExitStatus)> translate_code = [](ExitStatus status) { return status.code; };
+  /// For a view that names the library that failed.
+  std::function<void(FailureSource)> note_failure = {};
+  /// Whether what libraries print may stay among the view's text, if no report goes there.
+  bool shares_standard_output = false;
 };
 
 /// Starts or joins the ranks, runs the cases and returns the exit code, translated. `arguments` is
 /// the whole command line after the program. It throws only before it has joined any other process.
-int drive(const Request& request, const Words& arguments);
+int drive(Request request, const Words& arguments);
 
 /// Reports an error from before any process was joined, once for the whole job, and returns the
 /// exit code.

@@ -19,9 +19,9 @@ struct JoinedRun {
   Children& children;
 };
 
-/// Joins the other processes, runs the cases and shuts the library down. Returns the exit code that
+/// Joins the other processes, runs the cases and shuts the library down. Returns the status that
 /// all expect. A failure that the others do not share ends the process through the watchdog.
-int join_and_run(const JoinedRun& run);
+ExitStatus join_and_run(const JoinedRun& run);
 
 // Both return the exit code.
 int complain(std::string_view message, bool usage, bool speaks);

@@ -42,7 +42,7 @@ struct HealthOptions {
 OptionGroup health_options(HealthOptions& own, RunOptions& run) {
   return {
       "Health",
-      {{"--budget", "TIME", "Longest time for the whole check (default 30s)",
+      {{"--budget", "TIME", "Longest time for the check, once started (default 30s)",
         last([&](auto text) { own.budget = parse_duration(text, "--budget"); })},
        {"--tolerance", "PERCENT",
         "How much slower than the typical group is slow (default 10%);\nnoise widens it",
@@ -91,7 +91,6 @@ std::vector<Health::Stage> read_baseline(const std::string& path, const Platform
 }
 
 int run_health(const Words& arguments, HealthOptions& own) {
-  const auto start = std::chrono::steady_clock::now();
   Request request{.purpose = Purpose::kHealth};
   RunOptions& options = request.options;
   options.settings.timeout = {};
@@ -115,11 +114,11 @@ int run_health(const Words& arguments, HealthOptions& own) {
   // The baseline is read after the outputs have been claimed.
   if (!own.baseline.empty() && find_launcher().process == 0)
     refuse_overwriting(open_outputs(options.outputs), {&own.baseline, 1});
-  request.cutoff = start + own.budget;
+  request.budget = own.budget;
   own.terms.times_count = !options.launch.share_gpu;
   if (own.nagios) {
     request.view = nagios_view;
-    request.translate_code = nagios_code;
+    request.translate_code = [](ExitStatus status) { return nagios_code(status.code); };
   }
   const auto probe_bytes = [&] {
     return own.size.value_or(
@@ -135,8 +134,8 @@ int run_health(const Words& arguments, HealthOptions& own) {
       own.terms.baseline =
           read_baseline(own.baseline, platform, probe_bytes(), options.settings.timing);
     // The rest is for the library to shut down in.
-    return health_campaign(
-        own.terms, start + own.budget - std::min<std::chrono::nanoseconds>(own.budget / 5, 10s));
+    return health_campaign(own.terms,
+                           own.budget - std::min<std::chrono::nanoseconds>(own.budget / 5, 10s));
   };
   return drive(request, arguments);
 }

@@ -48,7 +48,11 @@ std::string free_name(const std::string& path) {
   return name;
 }
 
-int perf_code(int code, int failure_code) {
+int perf_code(ExitStatus status) {
+  const int code = status.code;
+  const int failure_code = status.source == FailureSource::kCuda   ? 2
+                           : status.source == FailureSource::kNccl ? 3
+                                                                   : 1;
   if (code == exit_code(Verdict::kWrong) || code == exit_code(Verdict::kSlow)) return 7;
   if (code == exit_code(Verdict::kInconclusive)) return PerfRefusal::kNotImplemented;
   return code == exit_code(Verdict::kError) ? failure_code
@@ -72,7 +76,10 @@ int run_perf(const Words& arguments) {
     return perf_cases(flags, static_cast<int>(hosts.size()), run.threads * run.gpus);
   };
   request.view = [&] { return nccl_tests_view(run); };
-  request.translate_code = [&](int code) { return perf_code(code, *run.failure_code); };
+  request.translate_code = perf_code;
+  request.note_failure = [&](FailureSource source) { *run.failure = source; };
+  // Scripts look for NCCL's own lines there.
+  request.shares_standard_output = true;
   return drive(request, arguments);
 }
 
@@ -85,7 +92,7 @@ int nccl_tests_command(const Words& arguments) try {
   const auto* const refusal = dynamic_cast<const PerfRefusal*>(&error);
   return variable(kSupervisedVariable) ? code
          : refusal != nullptr          ? refusal->code()
-                                       : perf_code(code, 1);
+                                       : perf_code({code, source_of(error)});
 }
 
 }  // namespace collbench

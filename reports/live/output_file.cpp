@@ -12,6 +12,7 @@
 
 #include "kernels/base/descriptor.h"
 #include "kernels/base/errors.h"
+#include "reports/live/standard_output.h"
 
 namespace collbench {
 namespace {
@@ -28,12 +29,6 @@ fs::path without_links(fs::path path) {
     path = path.parent_path() / fs::read_symlink(path);
   }
   return fs::weakly_canonical(fs::absolute(path));
-}
-
-bool is_open_as(const struct stat& file, int descriptor) {
-  struct stat open_file {};
-  return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file.st_dev &&
-         open_file.st_ino == file.st_ino;
 }
 
 Descriptor create(const fs::path& path) {
@@ -56,8 +51,8 @@ OutputFile::OutputFile(const std::string& path) : path_(path) {
   if (path.empty()) throw UsageError("an output file's name is empty");
   struct stat file {};
   const bool exists = stat(path.c_str(), &file) == 0;
-  is_standard_output_ = path == "-" || (exists && path != "/dev/null" && is_open_as(file, 1));
-  is_stream_ = is_standard_output_ || (exists && (!S_ISREG(file.st_mode) || is_open_as(file, 2)));
+  is_standard_output_ = names_standard_output(path);
+  is_stream_ = is_standard_output_ || (exists && (!S_ISREG(file.st_mode) || is_open_as(path, 2)));
   if (is_standard_output_) {
     path_ = "standard output";
     return;
@@ -89,7 +84,7 @@ std::optional<std::string> OutputFile::read() const {
 }
 
 void OutputFile::write(std::string_view text) const {
-  if (is_standard_output_) return write_all(1, text, path_.string());
+  if (is_standard_output_) return write_all(standard_output(), text, path_.string());
   if (is_stream_) {
     const Descriptor stream(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (stream.get() < 0) fail(path_.string());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "reports/live/standard_output.h"
 #include "reports/writers/table.h"
 
 namespace collbench {
@@ -17,12 +18,14 @@ std::vector<Recorder::Output> Recorder::open(const std::vector<OutputRequest>& r
 }
 
 Recorder::Recorder(Setup setup, const std::vector<OutputRequest>& outputs,
-                   std::unique_ptr<View> view)
+                   std::unique_ptr<View> view, std::function<void(FailureSource)> note_failure)
     : report_{.setup = std::move(setup)},
       outputs_(open(outputs)),
-      console_(std::ranges::any_of(outputs_, &OutputFile::is_standard_output, &Output::file) ? 2
-                                                                                             : 1),
-      view_(std::move(view)) {}
+      console_(std::ranges::any_of(outputs_, &OutputFile::is_standard_output, &Output::file)
+                   ? 2
+                   : standard_output()),
+      view_(std::move(view)),
+      note_failure_(std::move(note_failure)) {}
 
 void Recorder::claim() {
   const std::scoped_lock lock(mutex_);
@@ -38,6 +41,12 @@ void Recorder::begin(Setup setup) {
   for (Output& output : outputs_) output.older.reset();
   save_snapshot();
   console_.print(view_->heading(report_.setup));
+}
+
+void Recorder::resume(Report snapshot) {
+  const std::scoped_lock lock(mutex_);
+  snapshot.setup.purpose = report_.setup.purpose;
+  report_ = std::move(snapshot);
 }
 
 void Recorder::update(Result running) {
@@ -165,6 +174,7 @@ int Recorder::finish(const std::optional<Interruption>& interruption) {
   }
   // A run that never began has no table for the verdict to end.
   if (report_.setup.ranks.empty() && view_->fails_aside()) console_.redirect(2);
+  if (interruption && note_failure_) note_failure_(interruption->source);
   console_.print(view_->footer(report_));
   console_.flush(std::chrono::seconds(1));
   exit_code_ = exit_code(report_.verdict, interruption ? interruption->signal : 0);
@@ -176,6 +186,18 @@ void Recorder::reject(const std::string& reason) {
   exit_code_ = kUsageExitCode;
   judge(Interruption{Verdict::kError, reason});
   write_outputs(false);
+}
+
+int Recorder::amend(const Interruption& interruption) {
+  const std::scoped_lock lock(mutex_);
+  judge(interruption);
+  write_outputs(false);
+  return exit_code_.emplace(exit_code(report_.verdict));
+}
+
+std::optional<int> Recorder::final_code() {
+  const std::scoped_lock lock(mutex_);
+  return exit_code_;
 }
 
 void Recorder::withdraw() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -22,13 +23,17 @@ class Recorder {
   using Clock = std::chrono::steady_clock;
 
   /// `setup` is as much as is known so far. Throws a UsageError if an output cannot be written.
-  Recorder(Setup setup, const std::vector<OutputRequest>& outputs, std::unique_ptr<View> view);
+  /// `note_failure` hears what interrupted the run before the view is asked for its footer.
+  Recorder(Setup setup, const std::vector<OutputRequest>& outputs, std::unique_ptr<View> view,
+           std::function<void(FailureSource)> note_failure = {});
 
   /// Replaces any older files at once, so that no crash can leave one to pass for this run's.
   void claim();
 
   /// Prints the heading.
   void begin(Setup setup);
+  /// Takes over from another process's recorder, which got as far as `snapshot`.
+  void resume(Report snapshot);
   /// What to report of the running case if it never ends.
   void update(Result running);
   void add(Result result);
@@ -53,6 +58,12 @@ class Recorder {
   /// The same for a mistake in the launch, which the files then report.
   void reject(const std::string& reason);
 
+  /// Writes the files, but neither streams nor the table, and returns the exit code.
+  int amend(const Interruption& interruption);
+
+  /// Empty until the run has been ended.
+  std::optional<int> final_code();
+
  private:
   struct Output {
     OutputFile file;
@@ -74,6 +85,7 @@ class Recorder {
   std::vector<Output> outputs_;
   Console console_;
   std::unique_ptr<View> view_;
+  std::function<void(FailureSource)> note_failure_;
   std::optional<Clock::time_point> stale_since_;
   Clock::duration last_save_took_ = {};
   Clock::time_point progress_due_ = start_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 #include "reports/writers/view.h"
 
@@ -37,11 +36,7 @@ std::unique_ptr<View> nagios_view() { return std::make_unique<NagiosView>(); }
 int nagios_code(int code) {
   if (code == 0) return 0;
   if (code == exit_code(Verdict::kSlow)) return 1;
-  // The last is mpirun's code for a killed rank.
-  return code == exit_code(Verdict::kWrong) || code == exit_code(Verdict::kTimeout) ||
-                 code == 128 + SIGKILL
-             ? 2
-             : 3;
+  return code == exit_code(Verdict::kWrong) || code == exit_code(Verdict::kTimeout) ? 2 : 3;
 }
 
 }  // namespace collbench

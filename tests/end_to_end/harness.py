@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("COLLBENCH_BUILD", ROOT / "build/dev")).resolve()
 PROGRAM = BUILD / "collbench"
 STANDIN = BUILD / "tests/collbench-standin"
 CORRUPTOR = BUILD / "tests/libcorrupt-mpi.so"
+AWKWARD = BUILD / "tests/libawkward-mpi.so"
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/report.schema.json").read_text()))
 
 # Keeps MPI on this machine, and usable as root and on few cores.
@@ -31,6 +32,8 @@ MPIRUN_SETTINGS = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
+# mpirun must leave rank 0 time to write.
+GRACE = {"OMPI_MCA_odls_base_sigkill_timeout": "1"}
 
 
 def job_code(code, err):
@@ -40,6 +43,13 @@ def job_code(code, err):
 
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
+
+
+def awkward(action, at="", **details):
+    """The environment for tests/faults/awkward_mpi.cpp. Its WITH is given as `number`."""
+    names = {"call": "AWKWARD_CALL", "rank": "AWKWARD_RANK", "number": "AWKWARD_WITH"}
+    env = {names[name]: value for name, value in details.items()}
+    return {"LD_PRELOAD": AWKWARD, "AWKWARD": action, "AWKWARD_AT": at, **env}
 
 
 def nccl(age):
@@ -64,6 +74,10 @@ class Run:
     @property
     def errors(self):
         return [error for result in self.results for error in result["errors"]]
+
+    @property
+    def suspects(self):
+        return [(suspect["kind"], suspect["ranks"]) for suspect in self.report["suspects"]]
 
     def expect(self, code):
         assert self.code == code, self.out[-3000:] + self.err[-3000:]
@@ -103,11 +117,13 @@ class Collbench:
             settings["LSAN_OPTIONS"] = "detect_leaks=0"
         if via in ("mpirun", "mpirun-nccl"):
             settings |= MPIRUN_SETTINGS
-        settings |= {name: str(value) for name, value in (env or {}).items()}
         command = self.command(f"{line} --json {self.report}" if report else line, via, ranks)
+        return self.spawn(command, settings | (env or {}))
+
+    def spawn(self, command, env):
         return subprocess.Popen(
             command,
-            env=settings,
+            env={name: str(value) for name, value in env.items()},
             cwd=self.folder,
             text=True,
             start_new_session=True,
@@ -131,6 +147,13 @@ class Collbench:
     def __call__(self, *args, **kwargs):
         self.report.unlink(missing_ok=True)
         return self.finish(self.start(*args, **kwargs))
+
+    def each(self, *commands, env=None):
+        """Runs each command as one rank of an mpirun, which leaves rank 0 time to write."""
+        settings = {**os.environ, **MPI_SETTINGS, **MPIRUN_SETTINGS, **GRACE, **(env or {})}
+        settings |= {"TMPDIR": self.folder, "LSAN_OPTIONS": "detect_leaks=0"}
+        words = shlex.split(" : ".join(f"-n 1 {command}" for command in commands))
+        return self.finish(self.spawn(["mpirun", *words], settings))
 
     def corrupted(self, line, fault, ranks=2, **details):
         env = {f"FAULT_{name.upper()}": value for name, value in details.items()}

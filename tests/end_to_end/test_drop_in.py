@@ -143,6 +143,9 @@ def test_sizes_and_names_are_nccl_tests(perf, line, first, last):
         ("hypercube", {}, 5, "hypercube_perf"),
         (SWEEP, {"STANDIN_GPUS": 0}, 2, "Test CUDA failure"),
         (SWEEP, {"STANDIN_NCCL_FAILS_AFTER": 5}, 3, "Test NCCL failure"),
+        (SWEEP, {"STANDIN_DRIVER": 11040}, 2, "Test CUDA failure"),
+        (SWEEP, {"STANDIN_NCCL_VERSION": 21605}, 3, "Test NCCL failure"),
+        (SWEEP, {"STANDIN_EXITS": "init"}, 1, "called exit()"),
         (SWEEP, {"NCCL_TESTS_MIN_BW": 9999}, 7, " FAILED\n#\n"),
         (f"{SWEEP} -d f8e4m3", {"STANDIN_SM": 80}, 5, "compute capability 9.0"),
     ],
@@ -151,6 +154,26 @@ def test_failures(perf, line, env, code, words):
     run = perf(line, **env).expect(code)
     assert words in run.out + run.err
     assert ("Avg bus bandwidth" in run.out) == (code == 7)
+
+
+@needs_nccl
+def test_the_code_does_not_depend_on_the_words_of_a_message(perf):
+    run = perf(f"{SWEEP} --nccl-lib 'CUDA could not be found'", "standin").expect(3)
+    assert "Test NCCL failure" in run.out
+
+
+@needs_nccl
+@needs_mpi
+def test_every_process_gives_the_code_of_the_library_that_failed(perf):
+    perf("all_reduce -b 8 -e 8", "mpirun-nccl", 2, STANDIN_GPUS=0).expect(2)
+
+
+@needs_nccl
+def test_nccls_own_lines_stay_with_the_text_but_not_with_a_report(collbench, perf):
+    assert "NCCL INFO" in perf(SWEEP, NCCL_DEBUG="INFO").expect(0).out
+    line = f"nccl-tests {SWEEP} --json -"
+    run = collbench(line, "plain-perf", None, {"NCCL_DEBUG": "INFO"}, report=False).expect(0)
+    assert json.loads(run.out)["results"] and "NCCL INFO" in run.err
 
 
 @needs_nccl

@@ -1,28 +1,21 @@
 """Ranks that hang, stop or die under mpirun, and what is left on disk."""
 
-import json
 import os
 import resource
 import signal
 import subprocess
 
 import pytest
-from harness import MPI_SETTINGS, MPIRUN_SETTINGS, PROGRAM, needs_mpi
+from harness import GRACE, MPI_SETTINGS, PROGRAM, needs_mpi
 
 pytestmark = needs_mpi
 
 LINE = "--sizes 8,16 -n 20 -w 5 --timeout 6s"
-# mpirun must leave rank 0 time to write.
-GRACE = {"OMPI_MCA_odls_base_sigkill_timeout": "1"}
-
-
-def suspects(run):
-    return [(suspect["kind"], suspect["ranks"]) for suspect in run.report["suspects"]]
 
 
 def test_a_stopped_rank_is_named(collbench):
     run = collbench.corrupted(f"all_reduce {LINE} --bad-hosts bad", "stop", 3, rank=2, call=30)
-    assert suspects(run.expect(4)) == [("rank", [2])]
+    assert run.expect(4).suspects == [("rank", [2])]
     assert "stopped answering during all_reduce/float32/sum/16/out" in run.report["summary"]
     assert [result["status"] for result in run.results] == ["pass", "timeout"]
     assert (collbench.folder / "bad").read_text() == os.uname().nodename + "\n"
@@ -33,30 +26,26 @@ def test_a_stopped_rank_0_is_named_by_another(collbench, monkeypatch):
     monkeypatch.setitem(MPI_SETTINGS, *next(iter(GRACE.items())))
     run = collbench.corrupted(f"all_reduce {LINE}", "stop", 3, rank=0, call=30).expect(4)
     assert run.err.count("collbench: rank 0 on ") == 1
-    if run.report["summary"].startswith("the run had not ended"):
-        assert (run.report["verdict"], suspects(run)) == ("incomplete", [])
-    else:
-        assert (run.report["verdict"], suspects(run)) == ("timeout", [("rank", [0])])
+    assert (run.report["verdict"], run.suspects) == ("timeout", [("rank", [0])])
 
 
 def test_a_rank_that_dies_is_named(collbench, monkeypatch):
     monkeypatch.setitem(MPI_SETTINGS, *next(iter(GRACE.items())))
-    run = collbench.corrupted(f"all_reduce {LINE}", "die", 3, rank=1, call=30)
-    assert run.code in (4, 137), "mpirun gives the code of whichever end it hears of first"
-    assert (run.report["verdict"], suspects(run)) == ("timeout", [("rank", [1])])
+    run = collbench.corrupted(f"all_reduce {LINE}", "die", 3, rank=1, call=30).expect(4)
+    assert (run.report["verdict"], run.suspects) == ("timeout", [("rank", [1])])
     assert run.results[0]["status"] == "pass"
 
 
 def test_a_rank_that_falls_behind_is_named(collbench):
     run = collbench.corrupted(f"broadcast {LINE} --timing isolated", "hang", 3, rank=2).expect(4)
-    assert suspects(run) == [("rank", [2])]
+    assert run.suspects == [("rank", [2])]
     assert "fell behind, inside call 7 of broadcast/float32/none/8/out" in run.report["summary"]
 
 
 def test_when_all_are_in_one_call_nobody_is_blamed(collbench):
     run = collbench.corrupted(f"all_reduce {LINE} --timing isolated", "hang", 3).expect(4)
     assert "all ranks are inside call 7 of all_reduce" in run.report["summary"]
-    assert suspects(run) == []
+    assert run.suspects == []
 
 
 def test_a_hang_in_teardown_is_no_pass(collbench):
@@ -66,14 +55,8 @@ def test_a_hang_in_teardown_is_no_pass(collbench):
 
 
 def test_a_large_call_is_allowed_its_bytes(collbench):
-    line = "all_reduce --sizes 128M -n 1 -w 0 --timeout 4s"
+    line = "all_reduce --sizes 128M -n 1 -w 0 --timeout 4s --init-timeout 4s"
     collbench.corrupted(line, "slow", microseconds=5_000_000).expect(0)
-
-
-def mpirun(collbench, *programs):
-    env = {**os.environ, **MPI_SETTINGS, **MPIRUN_SETTINGS, **GRACE, "TMPDIR": collbench.folder}
-    words = ":".join(f" -n 1 {program} " for program in programs).split()
-    return subprocess.run(["mpirun", *words], env=env, capture_output=True, text=True, timeout=300)
 
 
 @pytest.mark.parametrize("absent", [0, 2])
@@ -81,16 +64,14 @@ def test_a_rank_that_never_starts_is_named(collbench, absent):
     collbench("barrier -n 1").expect(0)
     programs = [f"{PROGRAM} barrier --device cpu --timeout 6s --json {collbench.report}"] * 3
     programs[absent] = "sleep 300"
-    assert mpirun(collbench, *programs).returncode == 4
-    report = json.loads(collbench.report.read_text())
+    report = collbench.each(*programs).expect(4).report
     assert (report["verdict"], report["suspects"][0]["ranks"]) == ("timeout", [absent])
     assert not list(collbench.folder.glob(".collbench-*"))
 
 
 def test_ranks_that_disagree_are_told_on_what(collbench):
-    done = mpirun(collbench, *(f"{PROGRAM} barrier --device cpu -n {n}" for n in (5, 6)))
-    assert done.returncode == 2
-    assert "disagree on --iters: rank 0" in done.stderr
+    run = collbench.each(*(f"{PROGRAM} barrier --device cpu -n {n}" for n in (5, 6))).expect(2)
+    assert "disagree on --iters: rank 0" in run.err
 
 
 def test_a_launcher_that_the_library_does_not_know(collbench):

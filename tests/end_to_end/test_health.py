@@ -3,7 +3,17 @@ import subprocess
 
 import pytest
 from cluster import Cluster, is_possible
-from harness import CORRUPTOR, PROGRAM, ROOT, STANDIN, TRANSPORTS, nccl, needs_mpi, needs_nccl
+from harness import (
+    CORRUPTOR,
+    PROGRAM,
+    ROOT,
+    STANDIN,
+    TRANSPORTS,
+    awkward,
+    nccl,
+    needs_mpi,
+    needs_nccl,
+)
 
 # Faults here are far beyond any noise, and the tolerance is too.
 CALM = "--tolerance 1000000% --budget 10m --sizes 4K -n 2"
@@ -87,8 +97,8 @@ def cluster(tmp_path):
         yield hosts
 
 
-def on_hosts(cluster, line, before=()):
-    command = [*cluster.mpirun(2), *before, PROGRAM, *line.split(), "--device=cpu", "--json=-"]
+def on_hosts(cluster, line, before=(), ranks=2):
+    command = [*cluster.mpirun(ranks), *before, PROGRAM, *line.split(), "--device=cpu", "--json=-"]
     return json.loads(subprocess.run(command, capture_output=True, timeout=600).stdout)
 
 
@@ -100,10 +110,21 @@ def test_a_host_that_corrupts_is_named(cluster):
     assert {stage["name"] for stage in report["health"]["stages"]} == {"host", "pairs", "rail"}
 
 
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_host_that_damages_all_that_it_sends_is_named(cluster, rank):
+    layer = awkward("damage", "send", call=-1, rank=rank)
+    report = on_hosts(
+        cluster, f"health {CALM}", ["env", *(f"{k}={v}" for k, v in layer.items())], 1
+    )
+    assert [suspect["hosts"] for suspect in report["suspects"]] == [[f"n{rank}"]]
+    assert report["summary"].startswith(f"rank {rank} on n{rank} sent a control message")
+
+
 def test_a_firewall_costs_only_a_warning(cluster):
     cluster.run("n1", "ip rule add ipproto 6 dport 999 blackhole")
     report = on_hosts(cluster, "barrier -n 1", ["env", "COLLBENCH_PORT=999"])
     assert report["verdict"] == "pass"
+    assert not any("differs" in warning for warning in report["warnings"])
     assert any("cannot reach rank 0" in warning for warning in report["warnings"])
 
 
@@ -119,8 +140,8 @@ def test_a_fault_that_is_seen_once_clears_no_host(collbench):
 @needs_mpi
 def test_a_hang_is_one_even_if_its_allowance_outlasts_the_budget(collbench):
     # The delay joins the allowance, as a large size would, but takes no time to set up.
-    line = "health --sizes 4K -n 1 -w 0 --budget 12s --timeout 3s --inject slow:rank=0,delay=10m"
-    collbench.corrupted(line, "hang", call=0).expect(4)
+    line = "health --sizes 4K -n 1 -w 1 --budget 8s --timeout 3s --inject slow:call=1,delay=10m"
+    collbench.corrupted(line, "hang", call=1).expect(4)
 
 
 @needs_nccl

@@ -46,6 +46,40 @@ def test_tasks_that_each_see_only_their_own_gpu(collbench, start):
     ranks = [start(line, r, STANDIN_GPUS=1, STANDIN_FIRST_GPU=r) for r in (2, 1, 0)]
     report = finish(collbench, ranks, 0)[-1].report
     assert len({rank["gpu_uuid"] for rank in report["environment"]["ranks"]}) == 3
+    assert any("--gpus-per-node" in warning for warning in report["warnings"])
+
+
+def test_a_host_is_not_cleared_while_its_gpus_sit_idle(collbench, start):
+    line = "health --sizes 4K -n 2 --budget 10m --tolerance 1000000% --min-busbw 1KB/s"
+    ranks = [start(f"{line} --good-hosts good", rank, 2, STANDIN_GPUS=3) for rank in (0, 1)]
+    run = finish(collbench, ranks, 6)[0]
+    assert "1 GPU on " in run.report["summary"] and "sat idle" in run.report["summary"]
+    assert (run.suspects, (collbench.folder / "good").read_text()) == ([], "")
+    ranks = [start(f"{line} --good-hosts good", rank, 2, STANDIN_GPUS=2) for rank in (0, 1)]
+    assert not any("NVLink" in each for each in finish(collbench, ranks, 0)[0].report["warnings"])
+    assert (collbench.folder / "good").read_text() != ""
+
+
+def test_a_rank_that_stops_while_all_connect_is_named_in_time(collbench, start):
+    first, second = (start("barrier --timeout 4s --init-timeout 1h", rank) for rank in (0, 1))
+    start("barrier --timeout 4s --init-timeout 1h", 2, STANDIN_STOPS="init")
+    assert finish(collbench, [first, second], 4)[0].suspects == [("rank", [2])]
+
+
+def test_all_give_a_slow_start_the_same_code(collbench, start):
+    slow = {"STANDIN_SLOW": "open", "STANDIN_SLOW_MS": 10**7}
+    line = "barrier --init-timeout 2s"
+    first = finish(collbench, [start(line, 0), start(line, 1), start(line, 2, **slow)], 1)[0]
+    assert "raise --init-timeout" in first.report["summary"] and first.suspects == []
+
+
+def test_a_wait_for_other_ranks_that_was_suspended_has_not_run_out(collbench, start, port):
+    first = start("barrier -n 1 --timeout 5s", 0, 2)
+    connect(port).close()
+    first.send_signal(signal.SIGSTOP)
+    time.sleep(5.5)
+    first.send_signal(signal.SIGCONT)
+    finish(collbench, [start("barrier -n 1", 1, 2), first], 0)
 
 
 def test_under_torchrun_its_own_port_is_left_alone(collbench, start):

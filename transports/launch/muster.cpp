@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <set>
+#include <charconv>
 
 #include "kernels/host/machine.h"
 #include "kernels/pattern/noise.h"
@@ -13,46 +12,89 @@ namespace collbench {
 
 namespace fs = std::filesystem;
 
-Muster::Muster(const Launcher& launcher) : launcher_(launcher) {
+namespace {
+
+constexpr int kTurnsInPatience = 8;
+
+/// Entries are named PROCESS.SIGNATURE.HOST.
+std::string host_suffix() { return fmt::format(".{:016x}", derive(0, host_name())); }
+
+}  // namespace
+
+Muster::Muster(const Launcher& launcher, Duration patience)
+    : launcher_(launcher),
+      interval_(patience / kTurnsInPatience),
+      is_shared_(launcher.is_on_one_host),
+      last_signed_(launcher.processes) {
   std::string job = job_name();
   if (job.empty() && launcher.is_on_one_host) job = std::to_string(getppid());
-  if (job.empty()) return;
+  if (job.empty() || launcher.processes == 1) return;
   folder_ = fs::path(launcher.is_on_one_host ? variable("TMPDIR").value_or("/tmp") : ".") /
             fmt::format(".collbench-{:016x}", derive(getuid(), job));
 }
 
 Muster::~Muster() {
-  if (folder_.empty()) return;
-  unlink((folder_ / std::to_string(launcher_.process)).c_str());
+  if (entry_.empty()) return;
+  rmdir(entry_.c_str());
   rmdir(folder_.c_str());
 }
 
-void Muster::sign() const {
-  if (folder_.empty()) return;
-  std::error_code ignored;
-  fs::create_directory(folder_, ignored);
-  // A link, since writing a file would follow one that another user had planted.
-  fs::create_symlink(host_name(), folder_ / std::to_string(launcher_.process), ignored);
+void Muster::update(Duration now) {
+  if (folder_.empty() || is_dismissed_ || now < next_turn_) return;
+  next_turn_ += interval_;
+  sign();
+  // Thousands of processes reading at every turn would load the file server.
+  if (launcher_.process == 0 || now - last_signed_[0] >= kTurnsInPatience / 2 * interval_)
+    read(now);
 }
 
-std::vector<int> Muster::absentees() const {
-  if (folder_.empty()) return {};
+void Muster::sign() {
+  const fs::path next =
+      folder_ / fmt::format("{}.{}{}", launcher_.process, ++signatures_, host_suffix());
+  std::error_code error;
+  if (entry_.empty()) {
+    fs::create_directory(folder_, error);
+    // A folder, since writing a file would follow a link that another user had planted.
+    fs::create_directory(next, error);
+  } else {
+    fs::rename(entry_, next, error);
+    is_dismissed_ = error == std::errc::no_such_file_or_directory;
+  }
+  if (!error) entry_ = next;
+}
+
+void Muster::read(Duration now) {
+  std::set<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator item(folder_, error), end; item != end; item.increment(error))
+    names.insert(item->path().filename());
+  if (error || entry_.empty()) return;
+  const std::string own_host = host_suffix();
+  for (const std::string& name : names) {
+    int process = -1;
+    std::from_chars(name.data(), name.data() + name.size(), process);
+    if (process < 0 || process >= launcher_.processes || names_.contains(name)) continue;
+    last_signed_[process] = now;
+    is_shared_ |= !name.ends_with(own_host);
+  }
+  names_ = std::move(names);
+  last_read_ = now;
+}
+
+std::vector<int> Muster::absentees(Duration silence) const {
+  const auto is_absent = [&](int process) {
+    return process != launcher_.process && last_read_ - last_signed_[process] >= silence;
+  };
   std::vector<int> absent;
-  std::vector<int> present;
-  std::set<fs::path> hosts;
+  if (!is_shared_ || (launcher_.process != 0 && !is_absent(0))) return absent;
   for (int process = 0; process < launcher_.processes; ++process) {
-    std::error_code error;
-    const fs::path host = fs::read_symlink(folder_ / std::to_string(process), error);
-    (error ? absent : present).push_back(process);
-    if (!error) hosts.insert(host);
+    if (is_absent(process)) absent.push_back(process);
   }
-  if (!present.empty() && present.front() == launcher_.process) {
-    for (const int process : present) unlink((folder_ / std::to_string(process)).c_str());
-    rmdir(folder_.c_str());
-  }
-  const bool is_shared = launcher_.is_on_one_host || hosts.size() > 1;
-  return is_shared && std::ranges::count(present, launcher_.process) > 0 ? absent
-                                                                         : std::vector<int>{};
+  return absent;
+}
+
+void Muster::dismiss() const {
+  if (std::error_code ignored; !entry_.empty()) fs::remove_all(folder_, ignored);
 }
 
 }  // namespace collbench

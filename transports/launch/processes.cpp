@@ -13,7 +13,6 @@
 #include <system_error>
 
 #include "transports/control/socket_control.h"
-#include "transports/launch/supervise.h"
 #include "transports/mpi/mpi_transport.h"
 
 namespace collbench {
@@ -68,8 +67,7 @@ Children::~Children() {
   }
 }
 
-int run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
-  setenv(kSupervisedVariable, "1", 1);
+Ending run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
   // Variables rather than flags, which other MPIs' launchers would refuse. The user's own win.
   setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 0);
   setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 0);
@@ -81,8 +79,7 @@ int run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
   std::vector<std::string> words = {"", "-n", std::to_string(processes), own_program()};
   words.insert(words.end(), arguments.begin(), arguments.end());
   words[0] = access(mpi_library().launcher.c_str(), X_OK) == 0 ? mpi_library().launcher : "mpirun";
-  const auto [code, signal, is_late] = supervise(std::move(words));
-  return signal != 0 && (code == 1 || code > 128) ? 128 + signal : code;
+  return supervise(std::move(words));
 }
 
 Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,

@@ -9,12 +9,13 @@
 #include "transports/control/control.h"
 #include "transports/launch/launch.h"
 #include "transports/launch/rendezvous.h"
+#include "transports/launch/supervise.h"
 
 namespace collbench {
 
-/// Runs `processes` copies of this program under mpirun, each given `arguments`, and returns the
-/// exit code. It passes signals on, and mpirun dies with this process.
-int run_under_mpirun(int processes, const std::vector<std::string>& arguments);
+/// Runs `processes` copies of this program under mpirun, each given `arguments`. It passes signals
+/// on, and mpirun dies with this process. The code is mpirun's, which a library may have chosen.
+Ending run_under_mpirun(int processes, const std::vector<std::string>& arguments);
 
 /// Processes that this one started. They die with it.
 class Children {

@@ -23,7 +23,7 @@ class Rounds {
     rank_.pulse.reach(rank_.ordinal() == 0 ? Stage::kWorking : Stage::kWaiting);
     Grouping groups = unpack<Grouping>(rank_.control.broadcast(pack(chosen)));
     // A communicator holds memory on a GPU, so only one that is needed again is kept.
-    if (groups != probe_.partition->groups) rank_.groups.clear();
+    if (groups != probe_.partition->groups) rank_.free_groups();
     if (groups.empty()) return std::nullopt;
     probe_.partition = std::make_shared<Partition>(std::move(groups), rank_.control.size());
     ++probe_.round;
@@ -40,10 +40,12 @@ struct Skipped {
   std::string reason;
 };
 
-void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::time_point end,
+void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::duration length,
           const Rank& rank, Recorder& recorder, std::span<const Result> openers) {
   // Two ranks that land on one CPU take twice as long, and stay there for test after test.
   if (rank.ranks_wait_for_cpus && !terms.tolerance) terms.tolerance = 2;
+  terms.idle_gpus = rank.idle_gpus;
+  const Clock::time_point end = rank.pulse.read().started.value_or(Clock::now()) + length;
   std::deque<Clock::duration> latest = {{}};
   const auto test = [&](const Grouping& groups) {
     const Clock::time_point start = Clock::now();
@@ -74,11 +76,11 @@ void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::time_poin
 
 }  // namespace
 
-Campaign health_campaign(HealthTerms terms, Clock::time_point end) {
+Campaign health_campaign(HealthTerms terms, std::chrono::nanoseconds length) {
   // An all_reduce needs the same memory in any group.
   return {[](const Rank& /*rank*/) { return std::uint64_t{0}; },
-          [terms = std::move(terms), end](std::span<const Case> planned, Rank& rank,
-                                          CaseRunner& runner, Recorder* recorder) {
+          [terms = std::move(terms), length](std::span<const Case> planned, Rank& rank,
+                                             CaseRunner& runner, Recorder* recorder) {
             if (recorder != nullptr) recorder->set_health({});
             std::vector<Result> openers;
             for (const Case& item : planned.first(planned.size() - 1)) {
@@ -87,7 +89,7 @@ Campaign health_campaign(HealthTerms terms, Clock::time_point end) {
             }
             Rounds rounds(planned.back(), rank, runner);
             if (recorder != nullptr)
-              return lead(rounds, planned.back(), terms, end, rank, *recorder, openers);
+              return lead(rounds, planned.back(), terms, length, rank, *recorder, openers);
             while (rounds.next()) {
             }
           }};

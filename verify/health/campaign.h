@@ -8,7 +8,7 @@
 namespace collbench {
 
 /// The last planned case is the probe, and the others run first on the whole job. No round is begun
-/// that would end after `end`.
-Campaign health_campaign(HealthTerms terms, std::chrono::steady_clock::time_point end);
+/// that would end more than `length` after the run's first calls.
+Campaign health_campaign(HealthTerms terms, std::chrono::nanoseconds length);
 
 }  // namespace collbench

@@ -63,6 +63,34 @@ std::string crowding(std::span<const Entry> entries) {
   return {};
 }
 
+std::map<std::string, int> idle_gpus(std::span<const Entry> entries) {
+  std::map<std::string, std::set<std::string>> unused;
+  for (const Entry& entry : entries)
+    unused[entry.info.host].insert(entry.visible_gpus.begin(), entry.visible_gpus.end());
+  for (const Entry& entry : entries) unused[entry.info.host].erase(entry.info.gpu_uuid);
+  std::map<std::string, int> idle;
+  for (const auto& [host, gpus] : unused) {
+    if (!gpus.empty()) idle[host] = static_cast<int>(gpus.size());
+  }
+  return idle;
+}
+
+std::string hidden_gpus(std::span<const Entry> entries) {
+  std::map<std::string, std::set<std::string>> used;
+  for (const Entry& entry : entries) used[entry.info.host].insert(entry.info.gpu_uuid);
+  std::set<std::string> hosts;
+  for (const Entry& entry : entries) {
+    const std::set<std::string> visible(entry.visible_gpus.begin(), entry.visible_gpus.end());
+    if (!visible.empty() && !std::ranges::includes(visible, used[entry.info.host]))
+      hosts.insert(entry.info.host);
+  }
+  if (hosts.empty()) return {};
+  return fmt::format(
+      "the processes on {} do not see each other's GPUs, so the library may not find NVLink; "
+      "under Slurm, use --gpus-per-node and not --gpus-per-task",
+      listed(std::vector(hosts.begin(), hosts.end())));
+}
+
 Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes) {
   const DeviceInfo info = device.info();
   return {{host, cpu_binding(), info.name, info.uuid, info.pci_address, info.index, getpid()},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,11 +17,12 @@ struct Entry {
   std::uint64_t needed_bytes = 0;
   std::uint64_t available_bytes = 0;
   std::string machine = {};
+  std::vector<std::string> visible_gpus = {};  ///< The UUIDs of all that its process sees.
 };
 
 void fields(auto& wire, Entry& e) {
   wire(e.info.host, e.info.cpu_binding, e.info.device, e.info.gpu_uuid, e.info.gpu_pci_address,
-       e.info.gpu_index, e.info.pid, e.needed_bytes, e.available_bytes, e.machine);
+       e.info.gpu_index, e.info.pid, e.needed_bytes, e.available_bytes, e.machine, e.visible_gpus);
 }
 
 Entry entry_for(const Device& device, const std::string& host, std::uint64_t needed_bytes);
@@ -30,6 +32,12 @@ std::string why_too_large(std::span<const Entry> entries);
 
 /// A warning if some machine has more ranks than CPUs for them; otherwise empty.
 std::string crowding(std::span<const Entry> entries);
+
+/// By host, how many of the GPUs that its processes see no rank uses. Hosts with none are left out.
+std::map<std::string, int> idle_gpus(std::span<const Entry> entries);
+
+/// A warning if some rank cannot see the GPU of another on its host; otherwise empty.
+std::string hidden_gpus(std::span<const Entry> entries);
 
 /// On the machine that has fewest to spare; at least 1.
 int cpus_for_each_rank(std::span<const Entry> entries);

@@ -8,8 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "kernels/cuda/cuda_device.h"
 #include "reports/records/verdict.h"
 #include "transports/control/control.h"
+#include "transports/launch/launch.h"
 
 namespace collbench {
 
@@ -37,8 +39,12 @@ struct Expectations {
   std::optional<int> gpus = {};  ///< In use on each host.
 };
 
-/// Empty if the job is as large as expected. It needs no messages.
-std::optional<Interruption> shortfall_from(const Expectations& expected,
-                                           std::span<const std::string> hosts, bool has_gpus);
+/// Empty if the job is as large as expected. It needs no messages. `cuda` is by process, and is
+/// needed only where GPUs are expected.
+std::optional<Interruption> shortfall_from(const Expectations& expected, const Launch& launch,
+                                           std::span<const std::string> hosts,
+                                           std::span<const CudaStatus> cuda);
+
+void fields(auto& wire, CudaStatus& s) { wire(s.gpus, s.problem, s.is_software_problem, s.uuids); }
 
 }  // namespace collbench

@@ -13,12 +13,25 @@ Communicator* Rank::group_in(const Partition& partition) {
     if (label == partition.label) return communicator.get();
   }
   const Partition::Place place = partition.places[ordinal()];
+  const Pulse::Connecting connecting(pulse);
+  has_new_group = true;
   return groups.emplace_back(partition.label, world.split(place.group, place.position))
       .second.get();
 }
 
-bool Rank::begins_connecting(const Partition& partition, Collective /*collective*/) {
-  return connected.insert(partition.label).second;
+void Rank::free_groups() {
+  const Pulse::Connecting connecting(pulse);
+  for (const auto& group : groups) connected.erase(group.first);
+  groups.clear();
+}
+
+bool Rank::begins_connecting(const Partition& partition, Collective collective) {
+  std::set<Collective>& called = connected[partition.label];
+  const bool is_first_call = called.empty();
+  const bool is_new_collective = called.insert(collective).second;
+  // A case of several steps may have split off groups other than its own partition's.
+  return std::exchange(has_new_group, false) || is_first_call ||
+         (is_new_collective && world.connects_for_each_collective());
 }
 
 }  // namespace collbench

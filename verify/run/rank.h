@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -29,8 +30,11 @@ struct Rank {
   std::unique_ptr<Operation> barrier = world.prepare({});
   /// In the order of their making, which is the same on all ranks, as freeing one is collective.
   std::vector<std::pair<std::string, std::unique_ptr<Communicator>>> groups = {};
-  /// The partitions, by label, that have made a call.
-  std::set<std::string> connected = {};
+  /// By a partition's label, the collectives that its communicators have called.
+  std::map<std::string, std::set<Collective>> connected = {};
+  bool has_new_group = false;  ///< Since `begins_connecting` was last asked.
+  /// By host, how many of the GPUs that its processes see no rank uses. Known only on rank 0.
+  std::map<std::string, int> idle_gpus = {};
 
   int ordinal() const { return control.index(); }
 
@@ -39,6 +43,9 @@ struct Rank {
 
   /// Every rank calls this together. It is null on a rank that is in no group.
   Communicator* group_in(const Partition& partition);
+
+  /// Frees all communicators but the world's. Every rank calls this together.
+  void free_groups();
 
   /// Whether the library may have to connect in this call, which is about to be made. Every rank
   /// calls this together, and gets the same answer.

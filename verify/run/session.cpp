@@ -12,6 +12,7 @@
 #include "transports/control/thread_control.h"
 #include "verify/run/case_runner.h"
 #include "verify/run/preflight.h"
+#include "verify/run/rank_settings.h"
 #include "verify/run/setup.h"
 
 namespace collbench {
@@ -41,7 +42,8 @@ std::vector<Fact> facts_of(const Session& session) {
 }
 
 /// Where collbench can start the ranks itself, the command needs no launcher.
-Relaunch relaunch_for(const Session& session, std::uint64_t seed) {
+Relaunch relaunch_for(const Session& session, std::uint64_t seed,
+                      std::span<const LibrarySettings> settings) {
   const Launch& launch = session.job.launch();
   const std::vector<std::string>& hosts = session.job.hosts();
   Relaunch relaunch{
@@ -50,6 +52,9 @@ Relaunch relaunch_for(const Session& session, std::uint64_t seed) {
           : "collbench",
       fmt::format("--transport {} --ranks {} --seed {}", name_of(launch.transport), launch.ranks(),
                   seed)};
+  // After the launcher, which need not pass its own environment on to other hosts.
+  if (launch.transport != TransportKind::kLocal || launch.device == DeviceKind::kCuda)
+    relaunch.program.insert(0, settings_prefix(settings));
   const bool has_mpi_gpus = launch.launcher.can_start_mpi() && launch.device == DeviceKind::kCuda;
   if (has_mpi_gpus || (launch.launcher.can_start_mpi() &&
                        std::ranges::count(hosts, hosts.front()) < launch.ranks())) {
@@ -71,11 +76,13 @@ Relaunch relaunch_for(const Session& session, std::uint64_t seed) {
 /// One rank's life. What it holds outlives a failure, as other threads may still be using it.
 class RankMain {
  public:
-  RankMain(const Session& session, Control& control, std::uint64_t seed)
+  RankMain(const Session& session, Control& control, std::uint64_t seed,
+           std::span<const LibrarySettings> settings)
       : session_(session),
         control_(control),
         pulse_(session.watchdog.pulse(control.index())),
         seed_(seed),
+        settings_(settings),
         recorder_(control.index() == 0 ? session.recorder : nullptr) {}
 
   int run() {
@@ -84,12 +91,13 @@ class RankMain {
     const Launch& launch = session_.job.launch();
     if (launch.device == DeviceKind::kCuda && !launch.share_gpu)
       require_own_gpus(control_, device_->info().uuid, session_.job.hosts());
-    pulse_.enter("set-up (connecting)");
+    pulse_.enter("set-up (connecting)", true);
     world_ = session_.job.transport().connect(control_, *device_);
     Rank& rank = rank_.emplace(
         Rank{control_, *device_, *world_, pulse_, session_.settings, session_.job.hosts(), seed_});
     CaseRunner& runner = runner_.emplace(
-        rank, recorder_, recorder_ != nullptr ? relaunch_for(session_, seed_) : Relaunch{});
+        rank, recorder_,
+        recorder_ != nullptr ? relaunch_for(session_, seed_, settings_) : Relaunch{});
     std::uint64_t bytes =
         std::max<std::uint64_t>(session_.campaign ? session_.campaign->bytes(rank) : 0, 256);
     const bool may_skip =
@@ -120,8 +128,9 @@ class RankMain {
   }
 
  private:
+  /// A part of the start, which is held to --init-timeout.
   void step(const char* phase, const std::function<void()>& work) {
-    pulse_.enter(phase);
+    pulse_.enter(phase, true);
     all_or_none(control_, [&] {
       work();
       pulse_.reach(Stage::kWaiting);
@@ -130,8 +139,10 @@ class RankMain {
 
   void begin(std::uint64_t bytes) {
     pulse_.reach(Stage::kWaiting);
-    const std::vector<Entry> entries =
-        gather_values(control_, entry_for(*device_, session_.job.hosts()[control_.index()], bytes));
+    Entry own = entry_for(*device_, session_.job.hosts()[control_.index()], bytes);
+    own.visible_gpus = session_.job.visible_gpus();
+    const std::vector<Entry> entries = gather_values(control_, own);
+    rank_->idle_gpus = idle_gpus(entries);
     rank_->ranks_wait_for_cpus =
         session_.job.launch().device == DeviceKind::kCpu && !crowding(entries).empty();
     const std::string refusal = control_.broadcast(why_too_large(entries));
@@ -142,11 +153,17 @@ class RankMain {
       pulse_.allow(allowance_for(bytes) / 10);
       memory_ = world_->allocate(*device_, bytes);
     });
+    // Not a step: a rank that fails here leaves the others in the barrier.
+    pulse_.enter("set-up (the first barrier)", true);
+    rank_->line_up();
+    pulse_.reach(Stage::kWaiting);
     all_or_none(control_, [&] {
       if (recorder_ == nullptr) return;
       Setup setup = session_.setup;
       setup.seed = seed_;
       complete_setup(setup, session_.job, entries, session_.cases);
+      std::ranges::move(settings_warnings(settings_, session_.job.launch().ranks_per_process),
+                        std::back_inserter(setup.warnings));
       if (session_.campaign) setup.cases_planned = 0;
       recorder_->begin(std::move(setup));
     });
@@ -156,6 +173,7 @@ class RankMain {
   Control& control_;
   Pulse& pulse_;
   std::uint64_t seed_;
+  std::span<const LibrarySettings> settings_;  ///< Of all processes; known only in the first.
   Recorder* recorder_;
   std::unique_ptr<Device> device_;
   Buffer memory_;
@@ -171,12 +189,13 @@ int run_session(const Session& session) {
   require_agreement(processes, facts_of(session), session.job.hosts());
   const auto seed = unpack<std::uint64_t>(
       processes.broadcast(pack(session.settings.seed.value_or(std::random_device()()))));
+  const std::vector<LibrarySettings> settings = gather_settings(processes, session.setup.settings);
   const int threads = session.job.launch().ranks_per_process;
   int code = 0;
   std::exception_ptr refusal;
   run_ranks(processes, threads, [&](Control& control) {
     const bool leads = control.index() % threads == 0;
-    RankMain rank(session, control, seed);
+    RankMain rank(session, control, seed, settings);
     try {
       const int agreed = rank.run();
       if (leads) code = agreed;

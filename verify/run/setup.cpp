@@ -43,6 +43,8 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry>
   } else if (const std::string crowded = crowding(entries); !crowded.empty()) {
     warnings.push_back(crowded);
   }
+  if (std::string hidden = hidden_gpus(entries); !hidden.empty() && !setup.shared_gpu)
+    warnings.push_back(std::move(hidden));
   return warnings;
 }
 

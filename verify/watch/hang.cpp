@@ -87,6 +87,19 @@ class Inquiry {
     return found;
   }
 
+  Interruption slow_start(std::chrono::nanoseconds timeout) const {
+    std::vector<int> ranks = ranks_in(State::kPresent);
+    std::erase_if(ranks, [&](int rank) { return !place_of(rank).is_connecting; });
+    const Whereabouts& last =
+        place_of(std::ranges::min(ranks, {}, [&](int rank) { return place_of(rank).progress(); }));
+    std::erase_if(ranks, [&](int rank) { return place_of(rank).progress() != last.progress(); });
+    const bool is_all = ranks.size() > 1 && std::ssize(ranks) == std::ssize(processes_) * each_;
+    return {Verdict::kError,
+            fmt::format("a slow start: after {}, {} {} still {}; raise --init-timeout",
+                        readable_time(timeout), is_all ? "all ranks" : named(ranks),
+                        ranks.size() > 1 ? "were" : "was", place_text(last))};
+  }
+
  private:
   static bool waits(const Whereabouts& place) {
     return place.stage == Stage::kTimed || place.stage == Stage::kWaiting;
@@ -132,6 +145,27 @@ class Inquiry {
 };
 
 }  // namespace
+
+Stall stall_of(std::span<const Attendance> processes, Timeouts timeouts) {
+  bool is_any_connecting = false;
+  bool is_start_overdue = true;
+  bool is_overdue = true;
+  for (const Attendance& process : processes) {
+    for (const Whereabouts& place : process.ranks) {
+      is_any_connecting |= place.is_connecting;
+      is_start_overdue &= !place.is_connecting || place.quiet >= timeouts.start + place.allowance;
+      is_overdue &= place.quiet >= timeouts.progress + place.allowance;
+    }
+  }
+  if (is_any_connecting) return is_start_overdue ? Stall::kSlowStart : Stall::kNone;
+  return is_overdue ? Stall::kHang : Stall::kNone;
+}
+
+Interruption explain_slow_start(std::span<const Attendance> processes, int observer,
+                                std::span<const std::string> hosts,
+                                std::chrono::nanoseconds timeout) {
+  return Inquiry(processes, observer, hosts).slow_start(timeout);
+}
 
 Interruption explain_hang(std::span<const Attendance> processes, int observer,
                           std::span<const std::string> hosts, std::chrono::nanoseconds timeout) {

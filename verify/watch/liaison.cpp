@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
+#include "transports/control/checksum.h"
 #include "transports/control/wire.h"
 
 namespace collbench {
-
-void fields(auto& wire, Presence& p) { wire(p.ranks, p.is_overdue); }
-void fields(auto& wire, Suspect& s) { wire(s.kind, s.ranks, s.hosts, s.reason); }
-void fields(auto& wire, Interruption& i) { wire(i.verdict, i.reason, i.signal, i.suspects); }
-
 namespace {
 
-enum class Topic : std::uint8_t { kQuestion, kAnswer, kTrouble, kDone, kEnding, kCode };
+enum class Topic : std::uint8_t { kQuestion, kAnswer, kTrouble, kDone, kEnding, kStatus };
 
 }  // namespace
 
@@ -30,17 +26,22 @@ bool Liaison::take_events(Deadline deadline) {
   const std::vector<Channel::Event> events = channel_.wait(deadline);
   for (const auto& [process, message] : events) {
     if (message && !message->empty()) take(process, *message);
-    if (!message && !code_) is_any_lost_ = peers_[process].is_lost = true;
+    if (!message && !status_) is_any_lost_ = peers_[process].is_lost = true;
   }
   return !events.empty();
 }
 
-void Liaison::take(int process, const std::string& message) {
+void Liaison::take(int process, const std::string& frame) {
+  const std::optional<std::string> message = verify_checksum(frame).message;
+  if (!message || message->empty()) {
+    damaged_ = process;
+    return;
+  }
   Peer& peer = peers_[process];
-  const std::string_view body = std::string_view(message).substr(sizeof(Topic));
-  switch (unpack<Topic>(message)) {
+  const std::string_view body = std::string_view(*message).substr(sizeof(Topic));
+  switch (unpack<Topic>(*message)) {
     case Topic::kQuestion:
-      return channel_.send(process, pack(Topic::kAnswer) + pack(own_()));
+      return channel_.send(process, with_checksum(pack(Topic::kAnswer) + pack(own_())));
     case Topic::kAnswer:
       peer.answer = unpack<Presence>(body);
       return peer.asked.reset();
@@ -53,16 +54,16 @@ void Liaison::take(int process, const std::string& message) {
     case Topic::kEnding:
       is_ending_ = true;
       return;
-    case Topic::kCode:
-      code_ = unpack<int>(body);
+    case Topic::kStatus:
+      status_ = unpack<ExitStatus>(body);
   }
 }
 
 void Liaison::ask() {
   for (int process = 0; process < std::ssize(peers_); ++process) {
     if (!channel_.has(process) || peers_[process].asked) continue;
-    peers_[process].asked = Clock::now();
-    channel_.send(process, pack(Topic::kQuestion));
+    peers_[process].asked = clock_.read();
+    channel_.send(process, with_checksum(pack(Topic::kQuestion)));
   }
 }
 
@@ -71,8 +72,9 @@ void Liaison::forget_answers() {
 }
 
 void Liaison::tell_all(const std::string& message) {
+  const std::string frame = with_checksum(message);
   for (int process = 0; process < std::ssize(peers_); ++process) {
-    if (channel_.has(process)) channel_.send(process, message);
+    if (channel_.has(process)) channel_.send(process, frame);
   }
 }
 
@@ -81,7 +83,11 @@ void Liaison::tell_trouble(const Interruption& trouble) {
 }
 void Liaison::tell_done() { tell_all(pack(Topic::kDone)); }
 void Liaison::tell_ending() { tell_all(pack(Topic::kEnding)); }
-void Liaison::tell_code(int code) { tell_all(pack(Topic::kCode) + pack(code)); }
+void Liaison::tell_status(ExitStatus status) { tell_all(pack(Topic::kStatus) + pack(status)); }
+
+bool Liaison::is_silent(const Peer& peer, Clock::duration patience) const {
+  return peer.asked && clock_.read() - *peer.asked >= patience;
+}
 
 std::vector<Attendance> Liaison::attendance(Clock::duration patience) const {
   using enum Attendance::State;
@@ -90,25 +96,22 @@ std::vector<Attendance> Liaison::attendance(Clock::duration patience) const {
     const Peer& peer = peers_[process];
     if (peer.is_lost) {
       all[process] = {kLost};
-    } else if (peer.asked && Clock::now() - *peer.asked >= patience) {
+    } else if (is_silent(peer, patience)) {
       all[process] = {channel_.is_delivered(process) ? kSilent : kUnreachable};
     } else if (peer.answer) {
-      all[process] = {kPresent, peer.answer->ranks};
+      all[process] = {kPresent, *peer.answer};
     }
   }
   return all;
 }
 
 bool Liaison::is_any_silent(Clock::duration patience) const {
-  return std::ranges::any_of(peers_, [&](const Peer& peer) {
-    return peer.asked && Clock::now() - *peer.asked >= patience;
-  });
+  return std::ranges::any_of(peers_, [&](const Peer& peer) { return is_silent(peer, patience); });
 }
 
-bool Liaison::are_all_overdue() const {
+bool Liaison::have_all_answered() const {
   for (int process = 0; process < std::ssize(peers_); ++process) {
-    const std::optional<Presence>& answer = peers_[process].answer;
-    if (channel_.has(process) && !(answer && answer->is_overdue)) return false;
+    if (channel_.has(process) && !peers_[process].answer) return false;
   }
   return true;
 }

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "verify/check/findings.h"
 
@@ -18,12 +21,17 @@ struct Whereabouts {
   std::string phase = "start-up";
   Batch batch = {};
   Stage stage = Stage::kWorking;
+  bool is_connecting = false;
+  std::chrono::nanoseconds allowance = {};  ///< On top of the timeout.
+  std::chrono::nanoseconds quiet = {};      ///< Since its last progress, by its watchdog's clock.
 
   /// Every rank goes through the same phases, so this says which is ahead.
   auto progress() const { return std::tuple(phase_number, batch.first, stage); }
 };
 
-void fields(auto& wire, Whereabouts& w) { wire(w.phase_number, w.phase, w.batch, w.stage); }
+void fields(auto& wire, Whereabouts& w) {
+  wire(w.phase_number, w.phase, w.batch, w.stage, w.is_connecting, w.allowance, w.quiet);
+}
 
 /// Where one rank is, for the watchdog's thread to read. Each change counts as progress.
 class alignas(64) Pulse {
@@ -32,35 +40,55 @@ class alignas(64) Pulse {
 
   struct Reading {
     Whereabouts place = {};
-    Clock::time_point since = Clock::now();
-    std::chrono::nanoseconds allowance = {};  ///< On top of the timeout.
-    bool is_connecting = false;
+    std::uint64_t changes = 0;
+    /// When its first batch of calls ended, and with it the start of the run.
+    std::optional<Clock::time_point> started = {};
   };
 
-  void enter(std::string phase) {
+  /// While it lives, the rank counts as connecting.
+  class Connecting {
+   public:
+    explicit Connecting(Pulse& pulse)
+        : pulse_(pulse), was_connecting_(pulse.read().place.is_connecting) {
+      pulse.set_connecting(true);
+    }
+    Connecting(const Connecting&) = delete;
+    Connecting& operator=(const Connecting&) = delete;
+    ~Connecting() { pulse_.set_connecting(was_connecting_); }
+
+   private:
+    Pulse& pulse_;
+    bool was_connecting_;
+  };
+
+  void enter(std::string phase, bool is_connecting = false) {
     const std::scoped_lock lock(mutex_);
-    reading_ = {{reading_.place.phase_number + 1, std::move(phase)}};
+    reading_.place = {.phase_number = reading_.place.phase_number + 1,
+                      .phase = std::move(phase),
+                      .is_connecting = is_connecting};
+    ++reading_.changes;
   }
 
   void reach(Stage stage, Batch batch = {}) {
     const std::scoped_lock lock(mutex_);
     reading_.place.stage = stage;
     reading_.place.batch = batch;
-    reading_.since = Clock::now();
+    if (stage == Stage::kTimed && !reading_.started) reading_.started = Clock::now();
+    ++reading_.changes;
   }
 
   /// Until the next phase, each step may take at least this much longer than the timeout.
   void allow(std::chrono::nanoseconds extra) {
     const std::scoped_lock lock(mutex_);
-    reading_.allowance = std::max(reading_.allowance, extra);
-    reading_.since = Clock::now();
+    reading_.place.allowance = std::max(reading_.place.allowance, extra);
+    ++reading_.changes;
   }
 
-  /// While it is set, the rank is held to --init-timeout. The next phase clears it.
+  /// While it is set on any rank, the run is held to --init-timeout. The next phase clears it.
   void set_connecting(bool is_connecting) {
     const std::scoped_lock lock(mutex_);
-    reading_.is_connecting = is_connecting;
-    reading_.since = Clock::now();
+    reading_.place.is_connecting = is_connecting;
+    ++reading_.changes;
   }
 
   Reading read() const {

@@ -8,13 +8,14 @@
 #include "kernels/base/text.h"
 #include "kernels/host/machine.h"
 #include "transports/control/control.h"
+#include "verify/watch/damage.h"
 
 namespace collbench {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kTick = 100ms;
+constexpr auto kTick = RunningClock::kTick;
 constexpr auto kIdleSaveDelay = 800ms;
 /// How much longer other processes wait, so that the first can write the report before a launcher
 /// reacts to their exit by killing it.
@@ -24,21 +25,27 @@ constexpr auto kLeastPatience = 1s;
 constexpr auto kLongestFarewell = 3s;
 /// A library may report a peer's death before its link is seen to close.
 constexpr auto kInquest = 200ms;
-/// A longer gap between ticks means that the job was suspended.
-constexpr auto kLongestGap = 2s;
 
-int code_of(const Interruption& trouble) { return exit_code(trouble.verdict, trouble.signal); }
+ExitStatus status_of(const Interruption& trouble) {
+  return {exit_code(trouble.verdict, trouble.signal), trouble.source};
+}
 
 }  // namespace
 
 Watchdog::Watchdog(const Launch& launch, Orders orders)
-    : launcher_(launch.launcher),
+    : launch_(launch),
       orders_(std::move(orders)),
       pulses_(launch.ranks_per_process),
-      liaison_(launch.processes, [this] { return standing().presence; }),
-      signals_(liaison_.channel().bell()) {
-  launcher_.processes = launch.processes;
-  if (launch.uses_mpi()) muster_.emplace(launcher_);
+      sightings_(launch.ranks_per_process),
+      liaison_(launch.processes, clock_, [this] { return observe(); }),
+      signals_(liaison_.channel().bell()),
+      is_deputy_(process() == 1),
+      exit_guard_(launch.ranks_per_process, [this] {
+        fail(std::runtime_error("a library called exit()"), process() * launch_.ranks_per_process);
+      }) {
+  launch_.launcher.processes = launch.processes;
+  if (launch.uses_mpi())
+    muster_.emplace(launch_.launcher, std::min(orders_.timeouts.progress, orders_.timeouts.start));
   if (orders_.recorder != nullptr) {
     saver_.emplace(kTick, [this] {
       try {
@@ -65,6 +72,10 @@ void Watchdog::enter(const std::string& phase, std::chrono::nanoseconds extra) {
   }
 }
 
+void Watchdog::enter_start(const std::string& phase) {
+  for (Pulse& pulse : pulses_) pulse.enter(phase, true);
+}
+
 void Watchdog::reach(Stage stage) {
   for (Pulse& pulse : pulses_) pulse.reach(stage);
 }
@@ -86,10 +97,19 @@ void Watchdog::fail(const std::exception& error, int rank) {
   if (const auto* const lost = dynamic_cast<const LostContact*>(&error)) {
     post(absence(lost->processes(),
                  fmt::format("{}, during {}", error.what(), pulse(rank).read().place.phase)));
+  } else if (const auto* const damage = dynamic_cast<const DamagedMessage*>(&error)) {
+    post(explain_damage(damage->senders(), launch_, hosts()));
   } else {
-    post({Verdict::kError, fmt::format("{}: {:.4000}", name_of_rank(rank), error.what())});
+    post({.verdict = Verdict::kError,
+          .reason = fmt::format("{}: {:.4000}", name_of_rank(rank), error.what()),
+          .source = source_of(error)});
   }
   while (true) pause();
+}
+
+std::vector<std::string> Watchdog::hosts() const {
+  const std::scoped_lock lock(mutex_);
+  return hosts_;
 }
 
 std::string Watchdog::name_of_rank(int rank) const {
@@ -107,17 +127,29 @@ Interruption Watchdog::absence(const std::vector<int>& processes, const std::str
   return trouble;
 }
 
-Watchdog::Standing Watchdog::standing() const {
-  Standing own{{.is_overdue = true}, Clock::duration::max()};
+Presence Watchdog::observe() {
+  const Clock::duration now = clock_.read();
+  Presence own;
   for (const Pulse& pulse : pulses_) {
     Pulse::Reading reading = pulse.read();
-    const Clock::duration quiet = Clock::now() - reading.since;
-    own.quiet = std::min(own.quiet, quiet);
-    own.presence.is_overdue &= quiet >= orders_.timeout + reading.allowance +
-                                            (is_first() || is_connected_ ? 0s : kHeadStart);
-    own.presence.ranks.push_back(std::move(reading.place));
+    Sighting& last = sightings_[own.size()];
+    if (reading.changes != last.changes) last = {reading.changes, now};
+    reading.place.quiet = now - last.time;
+    own.push_back(std::move(reading.place));
   }
   return own;
+}
+
+std::vector<Attendance> Watchdog::attendance(Clock::duration patience) {
+  std::vector<Attendance> all = liaison_.attendance(patience);
+  all[process()] = {Attendance::State::kPresent, observe()};
+  return all;
+}
+
+std::optional<Watchdog::Clock::time_point> Watchdog::cutoff() const {
+  if (!is_first() || !orders_.budget) return std::nullopt;
+  const std::optional<Clock::time_point> started = pulses_[0].read().started;
+  return started ? std::optional(*started + *orders_.budget) : std::nullopt;
 }
 
 void Watchdog::take_mail() {
@@ -131,16 +163,13 @@ void Watchdog::take_mail() {
 void Watchdog::watch(const std::function<bool()>& is_over) {
   take_mail();
   while (!is_over()) {
-    const Clock::time_point before = Clock::now();
-    liaison_.listen(before + kTick);
+    liaison_.listen(Clock::now() + kTick);
+    clock_.read();
     take_mail();
-    if (Clock::now() - before > kLongestGap) {
-      for (Pulse& pulse : pulses_) pulse.allow({});
-    }
     const int signal = Signals::received();
     if (signal != 0) liaison_.catch_up();
     if (is_over()) return;
-    if (const std::optional<int> code = liaison_.code()) _exit(orders_.translate_code(*code));
+    if (const auto status = liaison_.status()) _exit(orders_.translate_code(*status));
     if (std::optional<Interruption> trouble = find_trouble(signal)) end(std::move(*trouble));
   }
 }
@@ -152,122 +181,159 @@ std::optional<Interruption> Watchdog::find_trouble(int signal) {
   // A launcher that passes a signal on may kill some processes before others have heard it.
   if (signal != 0) {
     const std::string where =
-        is_first() ? ""
-                   : " to " + name_of_rank(launcher_.process * static_cast<int>(pulses_.size()));
+        is_first() ? "" : " to " + name_of_rank(process() * launch_.ranks_per_process);
     return Interruption{
         Verdict::kIncomplete,
         fmt::format("signal {} came{} during {}", signal, where, pulses_[0].read().place.phase),
         signal};
   }
+  if (const auto sender = liaison_.damaged())
+    return explain_damage({&*sender, 1}, launch_, hosts());
   if (liaison_.is_any_lost()) return explain(Clock::duration::max());
   if (const std::scoped_lock lock(mutex_); posted_) return posted_;
-  if (is_first() && orders_.cutoff && Clock::now() >= *orders_.cutoff) {
-    // A call's allowance may reach past the budget, which must not hide a hang.
-    if (liaison_.is_any_silent(kLeastPatience) || standing().quiet >= orders_.timeout)
-      return explain(kLeastPatience);
-    return Interruption{Verdict::kInconclusive,
-                        "the budget ran out during " + pulses_[0].read().place.phase};
-  }
+  if (const auto end = cutoff(); end && Clock::now() >= *end) return explain_cutoff();
   if (Clock::now() < next_question_) return std::nullopt;
   next_question_ = Clock::now() + kTick;
+  if (std::optional<Interruption> trouble = find_absentees()) return trouble;
   return find_stall();
+}
+
+std::optional<Interruption> Watchdog::find_absentees() {
+  if (!muster_) return std::nullopt;
+  muster_->update(clock_.read());
+  if (muster_->is_dismissed() && is_first())
+    return absence({0}, "the others gave up on rank 0, which had stopped in MPI_Init");
+  // Its code must not outrank the code of the process that knows why, as srun gives the highest.
+  if (muster_->is_dismissed()) return Interruption{Verdict::kError};
+  const Clock::duration patience =
+      std::max<Clock::duration>(orders_.timeouts.progress, kLeastPatience) +
+      (is_first() ? 0s : kHeadStart);
+  const std::vector<int> absent = muster_->absentees(patience);
+  if (absent.empty()) return std::nullopt;
+  is_deputy_ = std::ranges::lower_bound(absent, process()) - absent.begin() == process();
+  // The first process that is present decides, and dismisses the others.
+  if (!is_deputy_) return std::nullopt;
+  return absence(absent, fmt::format("{} of {} did not reach MPI_Init, or stopped in it, for {}",
+                                     numbered("rank", absent), launch_.processes,
+                                     readable_time(orders_.timeouts.progress)));
 }
 
 // Questions begin at half the timeout, so that by its end silence has lasted long enough to count.
 std::optional<Interruption> Watchdog::find_stall() {
-  const bool is_late = orders_.cutoff && Clock::now() + 2 * kLeastPatience >= *orders_.cutoff;
-  const Clock::duration half = orders_.timeout / 2;
-  const auto is_quiet = [&](const Pulse& pulse) {
-    return Clock::now() - pulse.read().since >= half;
-  };
-  if (!is_late && !std::ranges::all_of(pulses_, is_quiet)) {
+  const auto [timeout, init_timeout] = orders_.timeouts;
+  const auto end = cutoff();
+  const bool is_late = end && Clock::now() + 2 * kLeastPatience >= *end;
+  const Clock::duration quiet = std::ranges::min(observe(), {}, &Whereabouts::quiet).quiet;
+  if (!is_late && quiet < std::min(timeout, init_timeout) / 2) {
     if (std::exchange(is_asking_, false)) liaison_.forget_answers();
     return std::nullopt;
   }
-  if (!std::exchange(is_asking_, true) && muster_) muster_->sign();
-  const auto [own, quiet] = standing();
-  const Clock::duration patience = std::max<Clock::duration>(kLeastPatience, half) +
+  is_asking_ = true;
+  const Clock::duration patience = std::max<Clock::duration>(kLeastPatience, timeout / 2) +
                                    (is_first()             ? 0s
-                                    : liaison_.is_ending() ? orders_.timeout + kLongestFarewell
+                                    : liaison_.is_ending() ? timeout + kLongestFarewell
                                                            : kHeadStart);
-  const bool all_wait = own.is_overdue && !has_leader() && liaison_.are_all_overdue();
-  if (all_wait || (quiet >= orders_.timeout && liaison_.is_any_silent(patience))) {
+  if (quiet >= timeout && liaison_.is_any_silent(patience)) {
     Interruption trouble = explain(patience - 2 * kTick);
     // A launcher wakes a stopped leader to end it, and that must not blame those who gave up on it.
     if (has_leader()) liaison_.tell_trouble(trouble);
     return trouble;
+  }
+  // A process that has gone quiet is given the time to be named.
+  const bool is_any_missing = !liaison_.have_all_answered() ||
+                              liaison_.is_any_silent(kLeastPatience) ||
+                              (muster_ && muster_->is_any_late());
+  if (!has_leader() && !is_any_missing) {
+    const std::vector<Attendance> all = attendance(Clock::duration::max());
+    const Stall stall = stall_of(
+        all, is_first() ? orders_.timeouts
+                        : Timeouts{timeout + kHeadStart, init_timeout + timeout + kHeadStart});
+    if (stall == Stall::kHang) return explain_hang(all, process(), hosts(), timeout);
+    if (stall == Stall::kSlowStart)
+      return explain_slow_start(all, process(), hosts(), init_timeout);
   }
   liaison_.ask();
   return std::nullopt;
 }
 
 Interruption Watchdog::explain(Clock::duration patience) {
-  if (const std::vector<int> absent = muster_ ? muster_->absentees() : std::vector<int>{};
-      !absent.empty()) {
-    return absence(
-        absent,
-        fmt::format("{} of {} did not reach MPI_Init within {}, during rendezvous",
-                    numbered("rank", absent), launcher_.processes, readable_time(orders_.timeout)));
+  return explain_hang(attendance(patience), process(), hosts(), orders_.timeouts.progress);
+}
+
+Interruption Watchdog::explain_cutoff() {
+  // A call's allowance may reach past the budget, which must not hide a hang.
+  std::vector<Attendance> all = attendance(kLeastPatience);
+  for (Attendance& each : all) {
+    for (Whereabouts& place : each.ranks) place.allowance = {};
   }
-  std::vector<Attendance> all = liaison_.attendance(patience);
-  all[launcher_.process] = {Attendance::State::kPresent, standing().presence.ranks};
-  const std::scoped_lock lock(mutex_);
-  return explain_hang(all, launcher_.process, hosts_, orders_.timeout);
+  if (liaison_.is_any_silent(kLeastPatience) || stall_of(all, orders_.timeouts) == Stall::kHang)
+    return explain(kLeastPatience);
+  const Whereabouts& own = all.front().ranks.front();
+  return {Verdict::kInconclusive, fmt::format("the budget ran out during {}{}", own.phase,
+                                              own.is_connecting ? ", while it connected" : "")};
 }
 
 void Watchdog::end(Interruption trouble) {
-  if (!is_first()) _exit(orders_.translate_code(leave(trouble)));
-  if (trouble.verdict == Verdict::kError ||
-      (trouble.verdict == Verdict::kTimeout && trouble.suspects.empty())) {
-    const Deadline deadline = Clock::now() + (launcher_.processes > 1 ? kInquest : 0s);
+  const bool is_unexplained = trouble.suspects.empty() && (trouble.verdict == Verdict::kError ||
+                                                           trouble.verdict == Verdict::kTimeout);
+  if (is_first() && is_unexplained) {
+    const Deadline deadline = Clock::now() + (launch_.processes > 1 ? kInquest : 0s);
     while (!liaison_.is_any_lost() && Clock::now() < deadline) liaison_.listen(deadline);
     if (liaison_.is_any_lost()) trouble = explain(Clock::duration::max());
   }
-  _exit(orders_.translate_code(finish(trouble, code_of(trouble))));
+  const int code =
+      orders_.translate_code(is_first() ? finish(trouble, status_of(trouble)) : leave(trouble));
+  if (muster_ && (is_first() || (is_deputy_ && !trouble.suspects.empty()))) muster_->dismiss();
+  muster_.reset();
+  _exit(code);
 }
 
-int Watchdog::finish(const std::optional<Interruption>& trouble, int expected) {
+ExitStatus Watchdog::finish(const std::optional<Interruption>& trouble, ExitStatus expected) {
   liaison_.tell_ending();
-  int code = expected;
+  ExitStatus status = expected;
   if (orders_.recorder != nullptr) {
-    const Alarm last_resort(trouble ? kLongestFarewell : orders_.timeout, [&]() -> bool {
-      const int last = expected == 0 ? exit_code(Verdict::kError) : expected;
-      liaison_.tell_code(last);
+    const Alarm last_resort(trouble ? kLongestFarewell : orders_.timeouts.progress, [&]() -> bool {
+      const ExitStatus last =
+          expected.code == 0 ? ExitStatus{exit_code(Verdict::kError)} : expected;
+      orders_.record_status(last);
+      liaison_.tell_status(last);
       _exit(orders_.translate_code(last));
     });
-    code = orders_.recorder->finish(trouble);
+    status.code = orders_.recorder->finish(trouble);
   } else if (trouble && trouble->signal == 0) {
     // A signal is no news: launchers send one as soon as another process has exited.
     fmt::print(stderr, "collbench: {}\n", trouble->reason);
   }
-  liaison_.tell_code(code);
-  return code;
+  // A launcher may kill this process as soon as another has exited.
+  orders_.record_status(status);
+  liaison_.tell_status(status);
+  return status;
 }
 
-int Watchdog::leave(const Interruption& trouble) {
-  const bool blames_leader =
-      !trouble.suspects.empty() && std::ranges::count(trouble.suspects.front().ranks, 0) > 0;
-  if (has_leader() && !blames_leader) {
+ExitStatus Watchdog::leave(const Interruption& trouble) {
+  const bool has_lost_leader = trouble.verdict == Verdict::kTimeout && !trouble.suspects.empty() &&
+                               std::ranges::count(trouble.suspects.front().ranks, 0) > 0;
+  if (has_leader() && !has_lost_leader) {
     liaison_.tell_trouble(trouble);
     const Deadline deadline = Clock::now() + kLongestFarewell + kInquest;
-    while (has_leader() && !liaison_.code() && Clock::now() < deadline) liaison_.listen(deadline);
-    if (liaison_.code()) return *liaison_.code();
+    while (has_leader() && !liaison_.status() && Clock::now() < deadline) liaison_.listen(deadline);
+    if (liaison_.status()) return *liaison_.status();
   }
   // A launcher that merges all processes' output needs only one of them to speak.
-  const bool speaks = launcher_.process == 1 || launcher_.kind == Launcher::Kind::kPlain ||
+  const bool speaks = is_deputy_ || launch_.launcher.kind == Launcher::Kind::kPlain ||
                       trouble.verdict == Verdict::kError;
-  if (speaks && trouble.signal == 0) fmt::print(stderr, "collbench: {}\n", trouble.reason);
-  if (launcher_.process == 1 && blames_leader && !is_connected_) {
+  if (speaks && trouble.signal == 0 && !trouble.reason.empty())
+    fmt::print(stderr, "collbench: {}\n", trouble.reason);
+  if (is_deputy_ && has_lost_leader) {
     const Alarm last_resort(kLongestFarewell,
-                            [&]() -> bool { _exit(orders_.translate_code(code_of(trouble))); });
-    orders_.stand_in(trouble);
+                            [&]() -> bool { _exit(orders_.translate_code(status_of(trouble))); });
+    orders_.stand_in(trouble, is_connected_);
   }
   std::this_thread::sleep_for(3 * kTick);
-  muster_.reset();
-  return code_of(trouble);
+  return status_of(trouble);
 }
 
-int Watchdog::conclude(int expected) {
+ExitStatus Watchdog::conclude(ExitStatus expected) {
   thread_ = {};
   enter("the exit");
   reach(Stage::kWaiting);
@@ -277,12 +343,12 @@ int Watchdog::conclude(int expected) {
     return finish(std::nullopt, expected);
   }
   if (!is_connected_) {
-    if (expected != 0) std::this_thread::sleep_for(kHeadStart);
+    if (expected.code != 0) std::this_thread::sleep_for(kHeadStart);
     return expected;
   }
   liaison_.tell_done();
-  watch([&] { return liaison_.code().has_value(); });
-  return *liaison_.code();
+  watch([&] { return liaison_.status().has_value(); });
+  return *liaison_.status();
 }
 
 }  // namespace collbench

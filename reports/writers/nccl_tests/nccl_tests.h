@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/base/errors.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/view.h"
 
@@ -39,9 +40,9 @@ struct PerfRun {
     return std::uint64_t{0};
   };
 
-  /// nccl-tests' exit code for a failure of the set-up or a library. A view sets it as it prints
-  /// one.
-  std::shared_ptr<std::atomic<int>> failure_code = std::make_shared<std::atomic<int>>(3);
+  /// Which library ended the run, for the view to name. The report does not hold it.
+  std::shared_ptr<std::atomic<FailureSource>> failure =
+      std::make_shared<std::atomic<FailureSource>>(FailureSource::kOther);
 };
 
 std::unique_ptr<View> nccl_tests_view(PerfRun run);

@@ -117,18 +117,12 @@ class PerfView final : public View {
 
  private:
   std::string failure_phrase(const Report& report) const {
-    const auto mentions = [&](std::string_view part) {
-      return report.summary.find(part) != std::string::npos;
-    };
     if (report.verdict == Verdict::kTimeout) return "Test timeout, Test failure";
     if (report.verdict != Verdict::kError) return "Test failure";
-    const int code = *run_.failure_code =
-        mentions("CUDA could not ") || mentions(" no usable GPU") || mentions(" visible; ") ? 2
-        : mentions(" NCCL") || mentions(": nccl")                                           ? 3
-                                                                                            : 1;
-    return code == 2   ? "Test CUDA failure, Test failure"
-           : code == 3 ? "Test NCCL failure, Test failure"
-                       : "Test failure";
+    const FailureSource source = *run_.failure;
+    return source == FailureSource::kCuda   ? "Test CUDA failure, Test failure"
+           : source == FailureSource::kNccl ? "Test NCCL failure, Test failure"
+                                            : "Test failure";
   }
 
   PerfRun run_;

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "verify/watch/damage.h"
+
 namespace collbench {
 namespace {
 
@@ -40,6 +42,37 @@ TEST(Hang, APairThatIsStuckTogetherIsALink) {
 TEST(Hang, ARankThatOnlyWaitsIsNotBlamed) {
   const Attendance ahead{State::kPresent, {{4, "next"}}};
   EXPECT_TRUE(explain({at(Stage::kWaiting), ahead, ahead, ahead}).suspects.empty());
+}
+
+Attendance quiet_for(int seconds, bool is_connecting) {
+  return {State::kPresent,
+          {{.is_connecting = is_connecting, .quiet = std::chrono::seconds(seconds)}}};
+}
+
+Stall stall_among(const std::vector<Attendance>& processes, int timeout, int init_timeout) {
+  return stall_of(processes, {std::chrono::seconds(timeout), std::chrono::seconds(init_timeout)});
+}
+
+TEST(Hang, RanksThatWaitForOneThatConnectsHaveNoDeadlineOfTheirOwn) {
+  const Attendance waits = quiet_for(900, false);
+  EXPECT_EQ(stall_among({waits, quiet_for(299, true)}, 60, 300), Stall::kNone);
+  EXPECT_EQ(stall_among({waits, quiet_for(300, true)}, 60, 300), Stall::kSlowStart);
+  EXPECT_EQ(stall_among({waits, quiet_for(59, false)}, 60, 300), Stall::kNone);
+  EXPECT_EQ(stall_among({waits, quiet_for(60, false)}, 60, 300), Stall::kHang);
+}
+
+TEST(Hang, AStartMayHaveTheShorterDeadline) {
+  EXPECT_EQ(stall_among({quiet_for(1, false), quiet_for(5, true)}, 60, 5), Stall::kSlowStart);
+  EXPECT_EQ(stall_among({quiet_for(1, true), quiet_for(5, true)}, 60, 5), Stall::kNone);
+}
+
+TEST(Hang, DamageFromSeveralHostsBlamesNoneOfThem) {
+  const std::vector<std::string> hosts = {"a", "a", "b", "b", "c", "c"};
+  const Launch launch{.processes = 3, .ranks_per_process = 2};
+  const Interruption one = explain_damage(std::vector{2}, launch, hosts);
+  EXPECT_THAT(one.suspects.at(0).ranks, ElementsAre(4, 5));
+  EXPECT_THAT(one.suspects.at(0).hosts, ElementsAre("c"));
+  EXPECT_TRUE(explain_damage(std::vector{1, 2}, launch, hosts).suspects.empty());
 }
 
 }  // namespace

@@ -1,0 +1,27 @@
+#pragma once
+
+// The libraries' settings, such as NCCL_ALGO, which each process has from its own environment.
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "transports/control/control.h"
+
+namespace collbench {
+
+using LibrarySettings = std::map<std::string, std::string>;
+
+/// Every process calls this together. The first gets all processes' settings, and the others none.
+std::vector<LibrarySettings> gather_settings(Control& processes, const LibrarySettings& own);
+
+/// One for each setting that the processes do not have alike, unless it differs by design.
+std::vector<std::string> settings_warnings(std::span<const LibrarySettings> processes,
+                                           int ranks_per_process);
+
+/// "env NAME=value " with the first process's settings, for a command that repeats a run. It leaves
+/// out those that suit only that process or its launcher, and is empty if none is left.
+std::string settings_prefix(std::span<const LibrarySettings> processes);
+
+}  // namespace collbench
