@@ -93,11 +93,14 @@ class Inquiry {
     const Whereabouts& last =
         place_of(std::ranges::min(ranks, {}, [&](int rank) { return place_of(rank).progress(); }));
     std::erase_if(ranks, [&](int rank) { return place_of(rank).progress() != last.progress(); });
-    const bool is_all = ranks.size() > 1 && std::ssize(ranks) == std::ssize(processes_) * each_;
+    // Before the processes have met, this one cannot tell that it is the one that is slow.
+    const std::string who = !ranks_in(State::kUnknown).empty()   ? "the ranks were"
+                            : ranks.size() == 1                  ? named(ranks) + " was"
+                            : ranks == ranks_in(State::kPresent) ? "all ranks were"
+                                                                 : named(ranks) + " were";
     return {Verdict::kError,
-            fmt::format("a slow start: after {}, {} {} still {}; raise --init-timeout",
-                        readable_time(timeout), is_all ? "all ranks" : named(ranks),
-                        ranks.size() > 1 ? "were" : "was", place_text(last))};
+            fmt::format("a slow start: after {}, {} still {}; raise --init-timeout",
+                        readable_time(timeout), who, place_text(last))};
   }
 
  private:

@@ -66,6 +66,19 @@ TEST(Hang, AStartMayHaveTheShorterDeadline) {
   EXPECT_EQ(stall_among({quiet_for(1, true), quiet_for(5, true)}, 60, 5), Stall::kNone);
 }
 
+TEST(Hang, ASlowStartSaysWhoIsBehindButSuspectsNobody) {
+  const Attendance ahead{State::kPresent, {{1, "set-up", {}, Stage::kWaiting, true}}};
+  const Attendance behind{State::kPresent, {{1, "set-up", {}, Stage::kWorking, true}}};
+  const auto slow = [](const std::vector<Attendance>& processes) {
+    return explain_slow_start(processes, 0, std::vector<std::string>{"a", "b"},
+                              std::chrono::seconds(9));
+  };
+  EXPECT_EQ(slow({ahead, behind}).reason,
+            "a slow start: after 9 s, rank 1 on b was still in set-up; raise --init-timeout");
+  EXPECT_TRUE(slow({ahead, behind}).suspects.empty());
+  EXPECT_THAT(slow({behind, {}}).reason, testing::HasSubstr("the ranks were"));
+}
+
 TEST(Hang, DamageFromSeveralHostsBlamesNoneOfThem) {
   const std::vector<std::string> hosts = {"a", "a", "b", "b", "c", "c"};
   const Launch launch{.processes = 3, .ranks_per_process = 2};
