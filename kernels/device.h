@@ -85,6 +85,10 @@ class Device {
   virtual std::vector<Mismatch> check_and_fill(std::span<const Region> regions,
                                                std::span<const Region> next);
 
+  /// A hash of each region's bytes, which is comparable between devices of one kind if the
+  /// regions lie alike.
+  virtual std::vector<std::uint64_t> digest(std::span<const Region> regions) = 0;
+
   virtual void reduce(const ReduceStep& step) = 0;
   virtual void reduce_many(const Reduction& reduction) = 0;
   virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;

@@ -90,9 +90,9 @@ class Suite {
     add(
         "check/" + name, 1, [=, this] { device_.fill(checked); },
         [=, this] {
-          if (device_.check(checked).front().wrong != 0) {
+          if (device_.check(checked).front() != Mismatch{.examined = checked.front().count}) {
             throw std::runtime_error("check/" + name +
-                                     " found wrong data in memory it had just filled");
+                                     " did not pass memory that it had just filled");
           }
         });
   }

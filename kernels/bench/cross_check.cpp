@@ -50,7 +50,10 @@ class Trials {
     Mirror& mirror = mirrors_[0];
     const auto [on_device, on_host] = fill(mirror, pattern, place);
     expect(agrees(mirror), "fill", name, place);
-    expect(device_.check({&on_device, 1}).front().wrong == 0, "check of right data", name, place);
+    expect(device_.check({&on_device, 1}).front() == Mismatch{.examined = place.count},
+           "check of right data", name, place);
+    const std::uint64_t hash = digest_of(on_device);
+    expect(digest_of(on_device) == hash, "digest of the same data", name, place);
 
     for (const std::uint64_t index : {place.count / 2, place.count - 1}) {
       const std::uint64_t top_byte = (index + 1) * pattern.element_bytes - 1;
@@ -59,6 +62,8 @@ class Trials {
     }
     expect(device_.check({&on_device, 1}).front() == host_check(on_host, nullptr, Isa::kBaseline),
            "check of wrong data", name, place);
+    // The two flips of a lone element undo each other.
+    if (place.count > 1) expect(digest_of(on_device) != hash, "digest of other data", name, place);
   }
 
   void try_reduce(const std::string& name, const Draw& draw, Op op, const Place& place) {
@@ -82,6 +87,8 @@ class Trials {
     host_fill(on_host, Isa::kBaseline);
     return {on_device, on_host};
   }
+
+  std::uint64_t digest_of(const Region& region) { return device_.digest({&region, 1}).front(); }
 
   /// Compares the whole buffer, to see stray writes too. One failure does not cause the next.
   bool agrees(Mirror& mirror) {

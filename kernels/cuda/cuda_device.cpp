@@ -50,7 +50,7 @@ class CudaDevice final : public Device {
       : index_(index),
         stream_(open_stream(index)),
         jobs_(allocate(kMostJobs * sizeof(cuda::Job))),
-        mismatches_(allocate(kMostJobs * sizeof(Mismatch))) {
+        results_(allocate(kMostJobs * sizeof(Mismatch))) {
     // Made ahead, so that no event is created while the clock runs.
     while (events_.size() < 64) add_event();
     load_kernels();
@@ -88,15 +88,11 @@ class CudaDevice final : public Device {
   }
 
   std::vector<Mismatch> check(std::span<const Region> regions) override {
-    std::vector<Mismatch> found(regions.size());
-    for (std::size_t done = 0; done < regions.size(); done += kMostJobs) {
-      const std::size_t count = std::min(kMostJobs, regions.size() - done);
-      const auto summary = std::as_writable_bytes(std::span(found).subspan(done, count));
-      write(mismatches_.get(), summary);
-      sweep(cuda::check_kernel(), regions.subspan(done, count));
-      read(summary, mismatches_.get());
-    }
-    return found;
+    return sweep_for<Mismatch>(cuda::check_kernel(), regions);
+  }
+
+  std::vector<std::uint64_t> digest(std::span<const Region> regions) override {
+    return sweep_for<std::uint64_t>(cuda::digest_kernel(), regions);
   }
 
   void reduce(const ReduceStep& step) override {
@@ -222,7 +218,8 @@ class CudaDevice final : public Device {
   /// Loading a kernel on first use waits for the whole GPU, which may by then be waiting for us in
   /// a collective. Loading now also finds a GPU that this build has no code for.
   static void load_kernels() {
-    for (const void* kernel : {cuda::fill_kernel(), cuda::check_kernel(), cuda::reduce_kernel()}) {
+    for (const void* kernel : {cuda::fill_kernel(), cuda::check_kernel(), cuda::digest_kernel(),
+                               cuda::reduce_kernel()}) {
       cudaFuncAttributes attributes{};
       require(cudaFuncGetAttributes(&attributes, kernel), "load collbench's kernels");
     }
@@ -246,15 +243,28 @@ class CudaDevice final : public Device {
     }
     write(jobs_.get(), std::as_bytes(std::span(jobs)));
     launch(kernel, blocks,
-           cuda::Sweep{reinterpret_cast<const cuda::Job*>(jobs_.get()),
-                       reinterpret_cast<Mismatch*>(mismatches_.get()),
+           cuda::Sweep{reinterpret_cast<const cuda::Job*>(jobs_.get()), results_.get(),
                        static_cast<std::uint32_t>(jobs.size())});
+  }
+
+  /// For a kernel that adds to one result for each region.
+  template <typename Result>
+  std::vector<Result> sweep_for(const void* kernel, std::span<const Region> regions) {
+    std::vector<Result> results(regions.size());
+    for (std::size_t done = 0; done < regions.size(); done += kMostJobs) {
+      const std::size_t count = std::min(kMostJobs, regions.size() - done);
+      const auto bytes = std::as_writable_bytes(std::span(results).subspan(done, count));
+      write(results_.get(), bytes);
+      sweep(kernel, regions.subspan(done, count));
+      read(bytes, results_.get());
+    }
+    return results;
   }
 
   int index_;
   Stream stream_;
   Buffer jobs_;
-  Buffer mismatches_;
+  Buffer results_;
   std::vector<Event> events_;
   std::size_t marked_ = 0;
 };

@@ -1,5 +1,5 @@
 // The tests also compile this file for the host and run its threads one after another, so the
-// kernels use no shared memory, barriers or shuffles.
+// kernels use no shared memory or barriers, and only add_to has a shuffle.
 
 #include "kernels/cuda/kernels.h"
 
@@ -65,6 +65,16 @@ __device__ std::uint32_t job_of_block(const Sweep& sweep) {
     (sweep.jobs[middle].first_block <= blockIdx.x ? low : high) = middle;
   }
   return low;
+}
+
+/// Every thread of a warp calls this together, and the warp makes one atomic addition.
+__device__ void add_to(std::uint64_t& total, std::uint64_t term) {
+#ifdef __CUDA_ARCH__
+  COLLBENCH_UNROLL
+  for (int lanes = 16; lanes > 0; lanes /= 2) term += __shfl_down_sync(~0U, term, lanes);
+  if (threadIdx.x % 32 != 0) return;
+#endif
+  if (term != 0) atomicAdd(reinterpret_cast<unsigned long long*>(&total), term);
 }
 
 /// A pattern whose formula is known, held in registers.
@@ -141,16 +151,21 @@ __device__ void fill_piece(const Region& region, const Source<Concrete> source,
   }
 }
 
+__device__ std::uint64_t load_element(const Region& region, std::uint64_t index) {
+  const std::uint32_t size = region.pattern.element_bytes;
+  std::uint64_t bits = 0;
+  for (std::uint32_t byte = 0; byte < size; ++byte) {
+    bits |= static_cast<std::uint64_t>(region.data[index * size + byte]) << (8 * byte);
+  }
+  return bits;
+}
+
 /// The slow path, for loose elements and for packs that may be wrong.
 template <typename Concrete>
 __device__ void check_elements(const Region& region, const Concrete& formula, std::uint64_t first,
                                std::uint32_t count, Mismatch& found) {
-  const std::uint32_t size = region.pattern.element_bytes;
   for (std::uint64_t index = first; index < first + count; ++index) {
-    std::uint64_t actual = 0;
-    for (std::uint32_t byte = 0; byte < size; ++byte) {
-      actual |= static_cast<std::uint64_t>(region.data[index * size + byte]) << (8 * byte);
-    }
+    const std::uint64_t actual = load_element(region, index);
     if (region.pattern.accepts(actual, region.pattern.element_by(formula, region.first + index))) {
       continue;
     }
@@ -175,10 +190,11 @@ __device__ Mismatch check_piece(const Region& region, const Source<Concrete> sou
                                 const Piece& piece) {
   const Tolerance tolerance = region.pattern.tolerance;
   const std::uint32_t own = threadIdx.x * kPackBytes;
+  const std::uint32_t in_pack = kPackBytes / piece.size;
   Mismatch found;
   const auto check_slowly = [&](std::uint32_t byte) {
-    check_elements(region, source.formula, piece.begin + piece.head + byte / piece.size,
-                   kPackBytes / piece.size, found);
+    check_elements(region, source.formula, piece.begin + piece.head + byte / piece.size, in_pack,
+                   found);
   };
   if (piece.is_echo()) {
     for (std::uint32_t byte = own; byte < Echo::kPeriodBytes; byte += kStride) {
@@ -188,6 +204,7 @@ __device__ Mismatch check_piece(const Region& region, const Source<Concrete> sou
       COLLBENCH_UNROLL
       for (std::uint32_t copy = 0; copy < Echo::kCopies; ++copy) {
         wrong |= excess(tolerance, piece.pack_data + source.echo.place(copy, byte), pack);
+        found.examined += in_pack;
       }
       for (std::uint32_t copy = 0; wrong != 0 && copy < Echo::kCopies; ++copy) {
         check_slowly(source.echo.place(copy, byte));
@@ -198,9 +215,11 @@ __device__ Mismatch check_piece(const Region& region, const Source<Concrete> sou
   for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride) {
     const auto pack = source.pack_at(piece.pack_start + byte);
     if (excess(tolerance, piece.pack_data + byte, pack) != 0) check_slowly(byte);
+    found.examined += in_pack;
   }
   if (threadIdx.x < piece.loose) {
     check_elements(region, source.formula, piece.loose_element(threadIdx.x), 1, found);
+    ++found.examined;
   }
   return found;
 }
@@ -268,11 +287,30 @@ __global__ void check(Sweep sweep) {
   const Mismatch found = with_formula(job.region.pattern.formula, [&](const auto& formula) {
     return check_piece(job.region, Source(formula, job.region.pattern), piece);
   });
+  Mismatch& total = static_cast<Mismatch*>(sweep.results)[number];
+  add_to(total.examined, found.examined);
   if (found.wrong == 0) return;
-  Mismatch& total = sweep.mismatches[number];
   atomicAdd(reinterpret_cast<unsigned long long*>(&total.wrong), found.wrong);
   atomicMin(reinterpret_cast<unsigned long long*>(&total.first), found.first);
   atomicMax(reinterpret_cast<unsigned long long*>(&total.last), found.last);
+}
+
+// A sum of hashes, so that the order of the threads does not matter.
+__global__ void digest(Sweep sweep) {
+  const std::uint32_t number = job_of_block(sweep);
+  const Job& job = sweep.jobs[number];
+  const Piece piece(job.region, blockIdx.x - job.first_block);
+  std::uint64_t hash = 0;
+  for (std::uint32_t byte = threadIdx.x * kPackBytes; byte < piece.packs * kPackBytes;
+       byte += kStride) {
+    const auto pack = *reinterpret_cast<const Pack<std::uint64_t>*>(piece.pack_data + byte);
+    hash += derive(derive(pack.items[0], piece.pack_start + byte), pack.items[1]);
+  }
+  if (threadIdx.x < piece.loose) {
+    const std::uint64_t index = piece.loose_element(threadIdx.x);
+    hash += derive(load_element(job.region, index), index);
+  }
+  add_to(static_cast<std::uint64_t*>(sweep.results)[number], hash);
 }
 
 // Without __grid_constant__, indexing the arrays would copy them to each thread's local memory.
@@ -292,6 +330,7 @@ __global__ void reduce(const __grid_constant__ Mix mix) {
 
 const void* fill_kernel() { return reinterpret_cast<const void*>(&fill); }
 const void* check_kernel() { return reinterpret_cast<const void*>(&check); }
+const void* digest_kernel() { return reinterpret_cast<const void*>(&digest); }
 const void* reduce_kernel() { return reinterpret_cast<const void*>(&reduce); }
 
 }  // namespace collbench::cuda

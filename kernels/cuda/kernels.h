@@ -45,16 +45,17 @@ struct Job {
   std::uint64_t first_block;
 };
 
-/// The argument of the fill and check kernels, which cover many regions in one launch.
+/// The argument of the fill, check and digest kernels, which cover many regions in one launch.
 struct Sweep {
   const Job* jobs;
-  Mismatch* mismatches;  ///< One for each job, for the check.
+  void* results;  ///< For each job, the check's Mismatch or the digest's 64-bit hash.
   std::uint32_t count;
 };
 
 /// Entry points for cudaLaunchKernel.
 const void* fill_kernel();
 const void* check_kernel();
+const void* digest_kernel();
 const void* reduce_kernel();
 
 }  // namespace collbench::cuda

@@ -68,6 +68,16 @@ class HostDevice final : public Device {
     return found;
   }
 
+  std::vector<std::uint64_t> digest(std::span<const Region> regions) override {
+    std::vector<std::uint64_t> hashes;
+    for (const Region& region : regions) {
+      hashes.push_back(
+          std::hash<std::string_view>{}({reinterpret_cast<const char*>(region.data),
+                                         region.count * region.pattern.element_bytes}));
+    }
+    return hashes;
+  }
+
   void reduce(const ReduceStep& step) override { host_reduce(step); }
 
   void reduce_many(const Reduction& reduction) override {

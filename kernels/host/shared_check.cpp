@@ -36,8 +36,10 @@ Mismatch shared_check(const Region& region, const Region* next, int parts) {
     // What follows the first wrong element must not have been refilled, so it is put back.
     if (total.wrong > 0 && next != nullptr)
       host_fill(slice_of(region, start, own.wrong > 0 ? start + own.first : start_of(part + 1)));
+    total.examined += own.examined;
     if (own.wrong == 0) continue;
-    total = {total.wrong + own.wrong, std::min(total.first, start + own.first), start + own.last};
+    total = {total.wrong + own.wrong, std::min(total.first, start + own.first), start + own.last,
+             total.examined};
   }
   return total;
 }

@@ -102,12 +102,13 @@ void compare(const Region& region, std::uint64_t offset, Bytes expected, Isa isa
              Mismatch& mismatch) {
   const Pattern& pattern = region.pattern;
   const std::byte* const actual = region.data + offset;
+  const std::size_t size = pattern.element_bytes;
+  mismatch.examined += expected.size() / size;
   if (pattern.tolerance.steps == 0 ? std::memcmp(actual, expected.data(), expected.size()) == 0
                                    : run_on<WordsAreClose>(isa, pattern.tolerance, actual,
                                                            expected.data(), expected.size())) {
     return;
   }
-  const std::size_t size = pattern.element_bytes;
   for (std::size_t at = 0; at < expected.size(); at += size) {
     if (pattern.accepts(element_at(actual + at, size), element_at(&expected[at], size))) continue;
     mismatch.last = (offset + at) / size;
@@ -134,9 +135,11 @@ Mismatch host_check(const Region& region, const Region* next, Isa isa) {
   Mismatch mismatch;
   const auto refills = [&] { return next != nullptr && mismatch.wrong == 0; };
   const auto whole = [&](std::byte* data, std::uint64_t block) {
-    if (!refills()) return check_block(data, block, region.pattern, nullptr, isa);
-    return next->first == region.first &&
-           check_block(data, block, region.pattern, &next->pattern, isa);
+    if (refills() && next->first != region.first) return false;
+    const bool is_right =
+        check_block(data, block, region.pattern, refills() ? &next->pattern : nullptr, isa);
+    if (is_right) mismatch.examined += Echo::kBlockBytes / region.pattern.element_bytes;
+    return is_right;
   };
   walk(region, whole, [&](std::uint64_t offset, std::uint64_t end) {
     for (std::uint64_t at = offset; at < end;) {

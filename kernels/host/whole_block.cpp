@@ -32,24 +32,50 @@ class Period {
   alignas(kCacheLineBytes) std::array<std::byte, Echo::kPeriodBytes + kTurnBytes> bytes_;
 };
 
+using Words = std::uint64_t __attribute__((vector_size(32)));
+
+/// Of a turn at this byte of a block. Near its end, a stream looks to its place in the next block.
+COLLBENCH_INLINE void prefetch_ahead(const std::byte* place, std::uint32_t byte) {
+  const bool is_ending = byte % kStreamBytes + kPrefetchBytes >= kStreamBytes;
+  const std::byte* const ahead =
+      place + kPrefetchBytes + (is_ending ? Echo::kBlockBytes - kStreamBytes : 0);
+  for (std::uint32_t line = 0; line < kTurnBytes; line += kCacheLineBytes) prefetch(ahead + line);
+}
+
+/// Nearly all of a checked run's own time is spent here, so it has no tolerance and no early exit.
+struct BlockIsEqual {
+  COLLBENCH_INLINE static bool run(const std::byte* data, const Period* expected) {
+    Words differences = {};
+    for (std::uint32_t start = 0; start < kStreamBytes; start += kTurnBytes) {
+      for (std::uint32_t byte = start; byte < Echo::kBlockBytes; byte += kStreamBytes) {
+        prefetch_ahead(data + byte, start);
+        const std::byte* const period = expected->at(byte);
+        Words turn = {};
+        for (std::uint32_t at = 0; at < kTurnBytes; at += sizeof(Words)) {
+          Words found;
+          Words wanted;
+          std::memcpy(&found, data + byte + at, sizeof found);
+          std::memcpy(&wanted, period + at, sizeof wanted);
+          turn |= found ^ wanted;
+        }
+        differences |= turn;
+      }
+    }
+    return (differences[0] | differences[1] | differences[2] | differences[3]) == 0;
+  }
+};
+
 /// Goes through the first `turns` of the block, and returns how many came before one with an
 /// excess.
 template <bool kChecks, bool kFills>
 struct TakeTurns {
-  using Words = std::uint64_t __attribute__((vector_size(32)));
-
   COLLBENCH_INLINE static std::uint32_t run(std::byte* data, const Period* expected,
                                             Tolerance tolerance, const Period* next,
                                             std::uint32_t turns) {
     for (std::uint32_t turn = 0; turn < turns; ++turn) {
       const std::uint32_t byte = turn % kStreams * kStreamBytes + turn / kStreams * kTurnBytes;
       std::byte* const place = data + byte;
-      // Near its end, a stream looks ahead to its place in the next block.
-      const bool is_ending = byte % kStreamBytes + kPrefetchBytes >= kStreamBytes;
-      const std::byte* const ahead =
-          place + kPrefetchBytes + (is_ending ? Echo::kBlockBytes - kStreamBytes : 0);
-      for (std::uint32_t line = 0; line < kTurnBytes; line += kCacheLineBytes)
-        prefetch(ahead + line);
+      prefetch_ahead(place, byte);
       if constexpr (kChecks) {
         if (has_excess(place, expected->at(byte), tolerance)) return turn;
       }
@@ -96,6 +122,8 @@ void fill_block(std::byte* data, std::uint64_t block, const Pattern& pattern, Is
 bool check_block(std::byte* data, std::uint64_t block, const Pattern& pattern, const Pattern* next,
                  Isa isa) {
   const Period expected(pattern, block, isa);
+  if (next == nullptr && pattern.tolerance.steps == 0)
+    return run_on<BlockIsEqual>(isa, data, &expected);
   if (next == nullptr)
     return run_on<TakeTurns<true, false>>(isa, data, &expected, pattern.tolerance, nullptr,
                                           kTurns) == kTurns;

@@ -88,6 +88,8 @@ struct Mismatch {
   std::uint64_t wrong = 0;
   std::uint64_t first = ~std::uint64_t{0};
   std::uint64_t last = 0;
+  /// Right or wrong. It is counted as they are compared, so a check that did nothing gives 0.
+  std::uint64_t examined = 0;
 
   bool operator==(const Mismatch&) const = default;
 };

@@ -1,4 +1,6 @@
 // The CUDA kernels' own source, compiled for the host and run one thread after another.
+//
+// With STANDIN_WORKING_CHECKS=N, the check kernel does nothing after its Nth launch on a thread.
 
 #include <algorithm>
 #include <cstring>
@@ -33,20 +35,28 @@ namespace {
 
 /// Blocks run last to first, as a kernel may count on no order.
 template <typename Argument>
-bool emulate(void (*kernel)(Argument)) {
-  const auto run = [kernel](const void* bytes, unsigned blocks, unsigned threads) {
+bool emulate(void (*kernel)(Argument), void (*body)(Argument) = nullptr) {
+  const auto run = [body = body != nullptr ? body : kernel](const void* bytes, unsigned blocks,
+                                                            unsigned threads) {
     Argument argument{};
     std::memcpy(&argument, bytes, sizeof argument);
     for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
-      for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x) kernel(argument);
+      for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x) body(argument);
     }
   };
   standin::register_kernel(reinterpret_cast<const void*>(kernel), sizeof(Argument), run);
   return true;
 }
 
-[[maybe_unused]] const bool kRegistered = emulate(collbench::cuda::fill) &&
-                                          emulate(collbench::cuda::check) &&
-                                          emulate(collbench::cuda::reduce);
+void failing_check(collbench::cuda::Sweep sweep) {
+  static const int working = standin::setting("STANDIN_WORKING_CHECKS", -1);
+  thread_local int launches = 0;
+  if (working < 0 || launches < working) collbench::cuda::check(sweep);
+  if (blockIdx.x == 0 && threadIdx.x + 1 == collbench::cuda::kThreadsPerBlock) ++launches;
+}
+
+[[maybe_unused]] const bool kRegistered =
+    emulate(collbench::cuda::fill) && emulate(collbench::cuda::check, failing_check) &&
+    emulate(collbench::cuda::digest) && emulate(collbench::cuda::reduce);
 
 }  // namespace

@@ -68,7 +68,7 @@ TEST(HostKernels, CheckFindsAnyOneBitAndRefillLeavesItInPlace) {
     const std::uint64_t spoilt = s.at(index);
     Region next = s.region;
     next.pattern = next.pattern.poisoned();
-    RC_ASSERT(host_check(s.region, &next, s.isa) == (Mismatch{1, index, index}));
+    RC_ASSERT(host_check(s.region, &next, s.isa) == (Mismatch{1, index, index, s.region.count}));
     RC_ASSERT(s.at(index) == spoilt);
   }));
 }
@@ -100,11 +100,11 @@ TEST(HostKernels, ThreadsFindTheSameAndKeepAllFromTheFirstWrongElement) {
     next.pattern = next.pattern.poisoned();
     const Mismatch found = shared_check(s.region, &next, parts);
     if (wrong.empty()) {
-      RC_ASSERT(found == Mismatch{});
+      RC_ASSERT(found == Mismatch{.examined = s.region.count});
       RC_ASSERT(host_check(next, nullptr, s.isa).wrong == 0U);
       return;
     }
-    RC_ASSERT(found == (Mismatch{wrong.size(), *wrong.begin(), *wrong.rbegin()}));
+    RC_ASSERT(found == (Mismatch{wrong.size(), *wrong.begin(), *wrong.rbegin(), s.region.count}));
     const std::ptrdiff_t first = s.region.data + found.first * s.size - s.memory.data();
     RC_ASSERT(std::equal(before.begin() + first, before.end(), s.memory.begin() + first));
   }));
@@ -117,7 +117,8 @@ TEST(HostKernels, EveryLineOfAWholeBlockIsChecked) {
   host_fill(region);
   for (std::uint64_t index = 0; index < memory.size(); index += 63) {
     memory[index] ^= std::byte{1} << (index % 8);
-    ASSERT_EQ(host_check(region, index % 2 == 0 ? &region : nullptr), (Mismatch{1, index, index}));
+    ASSERT_EQ(host_check(region, index % 2 == 0 ? &region : nullptr),
+              (Mismatch{1, index, index, memory.size()}));
     memory[index] ^= std::byte{1} << (index % 8);
   }
 }
