@@ -56,8 +56,16 @@ std::optional<std::uint64_t> room_in(const fs::path& cgroup, const MemoryFiles& 
   return *limit - std::min(*limit, used);
 }
 
+using CpuSets = std::array<cpu_set_t, 8>;
+
+void allow_cpus(std::span<const int> cpus) {
+  CpuSets sets{};
+  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof sets, sets.data());
+  sched_setaffinity(0, sizeof sets, sets.data());
+}
+
 std::vector<int> allowed_cpus() {
-  std::array<cpu_set_t, 8> sets{};
+  CpuSets sets{};
   std::vector<int> cpus;
   if (sched_getaffinity(0, sizeof sets, sets.data()) != 0) return cpus;
   for (int cpu = 0; cpu < 8 * int{sizeof sets}; ++cpu) {
@@ -71,6 +79,15 @@ std::vector<int> allowed_cpus() {
 std::string cpu_binding() { return ranges_text(allowed_cpus()); }
 
 int usable_cpus() { return std::max(1, static_cast<int>(allowed_cpus().size())); }
+
+void move_to_free_cpu(std::span<const int> taken, int skipped) {
+  const std::vector<int> allowed = allowed_cpus();
+  for (const int cpu : allowed) {
+    if (std::ranges::count(taken, cpu) > 0 || skipped-- > 0) continue;
+    allow_cpus({&cpu, 1});
+    return allow_cpus(allowed);
+  }
+}
 
 bool has_cpu_quota(const fs::path& root) {
   // With no quota these files say "max" and -1.

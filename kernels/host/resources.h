@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 
 namespace collbench {
@@ -11,6 +12,10 @@ namespace collbench {
 /// The CPUs that this thread may run on, such as "0-3,8".
 std::string cpu_binding();
 int usable_cpus();
+
+/// Moves this thread to one of its CPUs that is not `taken`, past the first `skipped` of those. The
+/// scheduler stays free to move it again.
+void move_to_free_cpu(std::span<const int> taken, int skipped);
 
 /// Whether a cgroup limits its CPU time, as containers' often do.
 bool has_cpu_quota(const std::filesystem::path& root = "/");

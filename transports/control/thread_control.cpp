@@ -1,7 +1,9 @@
 #include "transports/control/thread_control.h"
 
 #include <fmt/format.h>
+#include <sched.h>
 
+#include <algorithm>
 #include <future>
 #include <system_error>
 #include <thread>
@@ -17,6 +19,8 @@ struct Shared {
   std::vector<std::string> gathered;  ///< One for each thread.
   std::string broadcast;
   ThreadBarrier barrier;
+  std::vector<int>
+      cpus;  ///< Where each thread was last; empty if there are more threads than CPUs.
 };
 
 class ThreadControl final : public Control {
@@ -28,7 +32,9 @@ class ThreadControl final : public Control {
 
   std::vector<std::string> gather(std::string message) override {
     shared_.gathered[thread_] = std::move(message);
+    if (!shared_.cpus.empty()) shared_.cpus[thread_] = sched_getcpu();
     shared_.barrier.arrive_and_wait();
+    if (!shared_.cpus.empty()) leave_shared_cpu();
     std::vector<std::string> all;
     if (thread_ == 0) {
       for (auto& of_process : gather_values(shared_.processes, shared_.gathered)) {
@@ -50,15 +56,39 @@ class ThreadControl final : public Control {
  private:
   int threads() const { return static_cast<int>(shared_.gathered.size()); }
 
+  /// Linux may start a thread on its parent's CPU, and takes milliseconds to part two that spin.
+  /// Until then every call would wait for a switch between them.
+  void leave_shared_cpu() {
+    const std::vector<int>& cpus = shared_.cpus;
+    const auto shares = [&](int thread) {
+      return std::count(cpus.begin(), cpus.begin() + thread, cpus[thread]) > 0;
+    };
+    if (!shares(thread_) || std::chrono::steady_clock::now() < next_move_) return;
+    int earlier = 0;
+    for (int thread = 0; thread < thread_; ++thread) earlier += shares(thread) ? 1 : 0;
+    move_to_free_cpu(cpus, earlier);
+    // On a busy machine the scheduler has its reasons, and soon gets its way.
+    if (++moves_ >= kPromptMoves)
+      next_move_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  }
+
+  static constexpr int kPromptMoves = 8;
+
   Shared& shared_;
   int thread_;
+  int moves_ = 0;
+  std::chrono::steady_clock::time_point next_move_;
 };
 
 }  // namespace
 
 void run_ranks(Control& processes, int threads, const std::function<void(Control&)>& body) {
-  Shared shared{
-      processes, std::vector<std::string>(threads), {}, {threads, threads <= usable_cpus()}};
+  const bool each_has_cpu = threads <= usable_cpus();
+  Shared shared{processes,
+                std::vector<std::string>(threads),
+                {},
+                {threads, each_has_cpu},
+                std::vector<int>(each_has_cpu ? threads : 0)};
   const auto run = [&](int thread) {
     ThreadControl control(shared, thread);
     body(control);
