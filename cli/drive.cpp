@@ -14,6 +14,7 @@
 #include "kernels/host/machine.h"
 #include "reports/live/standard_output.h"
 #include "transports/launch/processes.h"
+#include "transports/launch/unjoined_job.h"
 #include "transports/mpi/mpi_transport.h"
 #include "verify/run/setup.h"
 
@@ -26,6 +27,8 @@ Setup setup_for(const Request& request, const Launch& launch, Words command) {
   command.insert(command.begin(), "collbench");
   Setup setup = initial_setup(launch, request.options.settings, std::move(command));
   setup.purpose = request.purpose;
+  setup.demands = request.demands;
+  setup.warnings = unjoined_job_warnings(request.options.launch, launch);
   setup.least_mean_busbw = request.least_mean_busbw;
   if (request.options.injection) setup.injection = request.options.injection->text();
   return setup;

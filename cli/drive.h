@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct Request {
   /// The longest that the run may take after its first calls.
   std::optional<std::chrono::nanoseconds> budget = {};
   std::optional<double> least_mean_busbw = {};
+  std::set<std::string> demands = {};  ///< Beyond those that the cases carry.
   std::function<std::unique_ptr<View>()> view = table_view;
   /// From collbench's own exit codes to the ones that the caller wants.
   std::function<int(ExitStatus)> translate_code = [](ExitStatus status) { return status.code; };

@@ -111,9 +111,7 @@ int run_health(const Words& arguments, HealthOptions& own) {
     options.settings.timeout =
         std::clamp<std::chrono::nanoseconds>(own.budget / 2, 5s, Settings{}.timeout);
   options.settings.patience = own.budget / 200;
-  // The baseline is read after the outputs have been claimed.
-  if (!own.baseline.empty() && find_launcher().process == 0)
-    refuse_overwriting(open_outputs(options.outputs), {&own.baseline, 1});
+  if (!own.baseline.empty()) request.demands.insert(kBaselineDemand);
   request.budget = own.budget;
   own.terms.times_count = !options.launch.share_gpu;
   if (own.nagios) {

@@ -122,7 +122,7 @@ std::vector<Flag> flags_of(PerfFlags& flags, NamedFiles& files) {
                               : std::optional(int_in(text, "-r", 0, kMostRanks));
            }},
           {'z', "blocking", "1 to 3: time each call alone", number(run.blocking, "-z", 0, 3)},
-          {'T', "timeout", "Seconds with no progress, in any phase (300)", timeout},
+          {'T', "timeout", "Seconds with no progress, once started (300)", timeout},
           {'G', "cudagraph", "Replays of a CUDA graph",
            number(run.graph_launches, "-G", 0, kMostCalls)},
           {'S', "report_timestamps", "1 ends each row with the time",
@@ -144,6 +144,8 @@ std::vector<Flag> flags_of(PerfFlags& flags, NamedFiles& files) {
              files.add_output("--json", text);
              output_option(json_format(), flags.options.outputs).apply({std::string(text)});
            }},
+          {0, "init-timeout", "Longest time for NCCL to start and connect (5m)",
+           [&](auto text) { settings.init_timeout = parse_duration(text, "--init-timeout"); }},
           {0, "nccl-lib", "The NCCL to load",
            [&](auto text) {
              files.add_input("--nccl-lib", text);

@@ -157,9 +157,10 @@ std::optional<std::string> slow_tail(const Contrast& contrast, const Side& befor
   return {};
 }
 
-/// The gravest thing that a launch says of itself.
-Conclusion worst_launch(std::span<const Report> baseline, std::span<const Report> candidate) {
-  Conclusion worst;
+/// The gravest thing that a launch says of itself, if any is worse than a pass.
+std::optional<Conclusion> worst_launch(std::span<const Report> baseline,
+                                       std::span<const Report> candidate) {
+  std::optional<Conclusion> worst;
   for (const bool is_candidate : {true, false}) {
     for (const Report& launch : is_candidate ? candidate : baseline) {
       // A launch that was interrupted lacks cases, and the baseline's own limits are not on trial.
@@ -173,7 +174,7 @@ Conclusion worst_launch(std::span<const Report> baseline, std::span<const Report
         says = warning;
       }
       if (has_wrong_data(launch)) verdict = Verdict::kWrong;
-      if (verdict <= std::max(worst.verdict, Verdict::kUnchecked) ||
+      if (verdict <= (worst ? worst->verdict : Verdict::kUnchecked) ||
           (!is_candidate && verdict == Verdict::kSlow))
         continue;
       worst = {verdict, fmt::format("the {}'s {} says: {}", is_candidate ? "candidate" : "baseline",
@@ -295,9 +296,8 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
     report.verdict = Verdict::kUnchecked;
     report.summary += ", but the candidate's results were not checked";
   }
-  if (const Conclusion own = worst_launch(baseline, candidate);
-      own.verdict > Verdict::kPass && own.verdict >= report.verdict)
-    own.write_to(report);
+  if (const auto own = worst_launch(baseline, candidate); own && own->verdict >= report.verdict)
+    own->write_to(report);
   return report;
 }
 

@@ -82,15 +82,17 @@ void Recorder::add(Result result) {
   const std::scoped_lock lock(mutex_);
   if (exit_code_) return;
   running_.reset();
+  report_.applied.insert(result.applied.begin(), result.applied.end());
   if (!stale_since_) stale_since_ = Clock::now();
   if (report_.soak && !count_for_soak(result)) return;
   console_.print(view_->rows(result));
   report_.results.push_back(std::move(result));
 }
 
-void Recorder::discard() {
+void Recorder::discard(const Result& result) {
   const std::scoped_lock lock(mutex_);
   running_.reset();
+  report_.applied.insert(result.applied.begin(), result.applied.end());
 }
 
 void Recorder::set_drift(std::optional<Soak::Drift> drift) {
@@ -100,7 +102,9 @@ void Recorder::set_drift(std::optional<Soak::Drift> drift) {
 
 void Recorder::set_health(Health health) {
   const std::scoped_lock lock(mutex_);
-  if (!exit_code_) report_.health = std::move(health);
+  if (exit_code_) return;
+  report_.applied.insert(health.applied.begin(), health.applied.end());
+  report_.health = std::move(health);
 }
 
 int Recorder::foresee() {
@@ -153,7 +157,8 @@ std::optional<std::string> Recorder::write_outputs(bool streams) {
 void Recorder::close_running_case(const Interruption& interruption) {
   const bool wrong = !running_->errors.empty();
   if (!wrong && interruption.verdict < Verdict::kError) return;
-  running_->status = interruption.verdict == Verdict::kTimeout ? Status::kTimeout : Status::kError;
+  running_->status = Status::kError;
+  if (interruption.verdict == Verdict::kTimeout) running_->status = Status::kTimeout;
   if (wrong) running_->status = Status::kWrong;
   running_->reason = interruption.reason;
   console_.print(view_->rows(*running_));

@@ -37,8 +37,8 @@ class Recorder {
   /// What to report of the running case if it never ends.
   void update(Result running);
   void add(Result result);
-  /// Ends the running case with no record of it.
-  void discard();
+  /// Ends the running case with no record but the demands that it met.
+  void discard(const Result& result);
   void set_drift(std::optional<Soak::Drift> drift);
   void set_health(Health health);
 

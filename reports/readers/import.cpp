@@ -10,6 +10,7 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "kernels/elements/data_type.h"
+#include "reports/readers/stored_status.h"
 #include "reports/records/statistics.h"
 #include "reports/version.h"
 
@@ -102,9 +103,9 @@ void Import::add(const LoggedCase& item) {
   if (is_new && ++cases_ > kMostCases) refuse(fmt::format("has over {} cases", kMostCases));
   Result& result = is_new ? own.results.emplace_back(std::move(fresh)) : own.results[place->second];
   if (result.status != Status::kWrong)
-    result.status = !item.is_wrong   ? Status::kUnchecked
-                    : *item.is_wrong ? Status::kWrong
-                                     : Status::kPass;
+    result.status = StoredStatus::of(!item.is_wrong   ? Status::kUnchecked
+                                     : *item.is_wrong ? Status::kWrong
+                                                      : Status::kPass);
   if (result.status == Status::kWrong) result.reason = "the log reports wrong values";
   result.calls += item.calls;
   result.calls_per_sample = own.setup.timing == "isolated" ? 1 : item.calls;

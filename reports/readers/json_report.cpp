@@ -8,6 +8,7 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
 #include "reports/readers/json_input.h"
+#include "reports/readers/stored_status.h"
 #include "reports/records/verdict.h"
 
 namespace collbench {
@@ -93,7 +94,8 @@ DataError error_from(const Fields& fields) {
 }
 
 Result result_from(const Fields& fields) {
-  Result r{.id = fields.word("id"), .status = parse_status(fields.word("status"))};
+  Result r{.id = fields.word("id"),
+           .status = StoredStatus::of(parse_status(fields.word("status")))};
   fields("collective", r.collective)("dtype", r.dtype)("op", r.op)("bytes", r.bytes)("count",
                                                                                      r.count);
   fields("in_place", r.in_place)("root", r.root)("scenario", r.scenario)("tolerance", r.tolerance);
@@ -103,6 +105,7 @@ Result result_from(const Fields& fields) {
                                                                        r.calls_checked);
   fields("warmup_calls", r.warmup_calls)("calls_wrong", r.calls_wrong)("samples", r.samples);
   fields("calls_per_sample", r.calls_per_sample)("coverage", r.coverage);
+  fields("elements_checked", r.elements_checked);
   fields("slowest_rank", r.slowest_rank)("samples_us", r.samples_us);
   r.figures = figures_from(fields);
   if (const auto qualifiers = fields.part("qualifiers")) {
@@ -117,7 +120,8 @@ Result result_from(const Fields& fields) {
     GroupResult& own =
         r.groups.emplace_back(GroupResult{{}, figures_from(group).value_or(Figures{}), r.status});
     group("ranks", own.ranks);
-    if (group.find("status") != nullptr) own.status = parse_status(group.word("status"));
+    own.status = StoredStatus::of(
+        group.find("status") != nullptr ? parse_status(group.word("status")) : Status::kPass);
   }
   for (const Fields& error : fields.list("errors")) r.errors.push_back(error_from(error));
   for (const Fields& tally : fields.list("error_tallies")) {

@@ -5,11 +5,12 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <set>
+#include "reports/records/earned_status.h"
 #include "reports/records/outcome.h"
 
 namespace collbench {
@@ -33,7 +34,7 @@ struct Figures {
 struct GroupResult {
   std::vector<int> ranks;
   Figures figures;
-  Status status = Status::kPass;
+  EarnedStatus status = {};
 };
 
 /// Wrong elements in one buffer of one rank after one call.
@@ -94,20 +95,24 @@ struct Result {
   std::vector<std::size_t> output_shape = {};
   std::string route = {};  ///< Of a reshard.
 
-  Status status = Status::kSkipped;
+  EarnedStatus status = {};
   std::string reason = {};  ///< For a status that the other fields do not explain.
   std::string own_work = {};
   std::string repeat = {};  ///< For a failure, the command that repeats it.
+  /// Those of the run's demands that this case met. They are not stored.
+  std::vector<std::string> applied = {};
 
   std::uint64_t calls = 0;
   std::uint64_t calls_checked = 0;
+  /// Of outputs in timed calls, over all ranks. Older reports and imported logs have none.
+  std::optional<std::uint64_t> elements_checked = {};
   std::uint64_t warmup_calls = 0;
   std::uint64_t calls_wrong = 0;
   std::uint64_t samples = 0;
   std::uint64_t calls_per_sample = 0;
   std::optional<double> coverage = {};
   std::optional<Rounding> rounding = {};
-  std::optional<int> slowest_rank = {};  ///< By its total over the samples.
+  std::optional<int> slowest_rank = {};  ///< Only if one stands out.
 
   std::optional<Figures> figures = {};  ///< The slowest group's, as are the samples.
   std::vector<double> samples_us = {};
@@ -160,6 +165,9 @@ struct Setup {
   std::map<std::string, std::string> settings = {};
   std::vector<RankInfo> ranks = {};
   std::vector<std::string> warnings = {};
+  /// The limits, baselines and drills that were asked for, as a message names them. A run passes
+  /// only if each was applied. They are not stored.
+  std::set<std::string> demands = {};
 };
 
 /// A soak keeps only its first failures as results, and these totals.
@@ -237,6 +245,7 @@ struct Health {
   int rounds = 0;
   std::vector<Suspect> suspects = {};
   std::vector<std::string> good_hosts = {};
+  std::set<std::string> applied = {};  ///< The run's demands that its stages met.
 };
 
 struct Report {
@@ -249,7 +258,8 @@ struct Report {
   std::optional<Health> health = {};
   std::optional<Contrast> contrast = {};
   std::vector<Suspect> suspects = {};
-  std::string source = {};  ///< The file that it was read from.
+  std::set<std::string> applied = {};  ///< The demands that have been met.
+  std::string source = {};             ///< The file that it was read from.
 };
 
 std::string_view name_of(Suspect::Kind kind);

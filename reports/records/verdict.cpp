@@ -40,16 +40,10 @@ Soak totals_of(const Report& report) {
   return totals;
 }
 
-/// Empty unless every case that some limit applies to was skipped.
-std::string idle_limit(const Report& report) {
-  std::set<std::string> idle;
-  for (const Result& result : report.results)
-    idle.insert(result.limits.begin(), result.limits.end());
-  for (const Result& result : report.results) {
-    if (result.status == Status::kSkipped) continue;
-    for (const std::string& limit : result.limits) idle.erase(limit);
-  }
-  return idle.empty() ? "" : *idle.begin();
+std::vector<std::string> unmet_demands(const Report& report) {
+  std::vector<std::string> unmet;
+  std::ranges::set_difference(report.setup.demands, report.applied, std::back_inserter(unmet));
+  return unmet;
 }
 
 Conclusion all_ended(const Report& report) {
@@ -65,9 +59,11 @@ Conclusion all_ended(const Report& report) {
   if (const auto least = report.setup.least_mean_busbw; least && mean_busbw(report) < *least)
     return {Verdict::kSlow, fmt::format("the mean busbw of {:.4g} GB/s is under {:.4g}",
                                         mean_busbw(report), *least)};
-  if (const std::string limit = idle_limit(report); !limit.empty())
+  if (const std::vector<std::string> unmet = unmet_demands(report); !unmet.empty()) {
     return {Verdict::kInconclusive,
-            fmt::format("every case that {} applies to was skipped", limit)};
+            fmt::format("{} took effect in no case{}", listed(unmet),
+                        skipped == 0 ? "" : fmt::format("; {} skipped", skipped))};
+  }
   const std::string rest = skipped == 0 ? "" : fmt::format(", {} skipped", skipped);
   if (count_of(report, Status::kUnchecked) > 0) {
     return {Verdict::kUnchecked,
@@ -133,7 +129,8 @@ std::vector<std::string> bad_hosts(const Report& report) {
 
 std::vector<std::string> good_hosts(const Report& report) {
   const bool ended = report.verdict == Verdict::kWrong || report.verdict <= Verdict::kSlow;
-  return report.health && ended ? report.health->good_hosts : std::vector<std::string>{};
+  return report.health && ended && unmet_demands(report).empty() ? report.health->good_hosts
+                                                                 : std::vector<std::string>{};
 }
 
 }  // namespace collbench

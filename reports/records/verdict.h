@@ -18,7 +18,7 @@ struct Interruption {
 };
 
 struct Conclusion {
-  Verdict verdict = Verdict::kPass;
+  Verdict verdict = Verdict::kInconclusive;
   std::string summary = {};
 
   void write_to(Report& report) const {
@@ -41,7 +41,7 @@ std::string verdict_line(const Report& report);
 
 /// Those of its suspects, but for links, as either end of one may be sound.
 std::vector<std::string> bad_hosts(const Report& report);
-/// Those that a health check cleared, if it ran to its end.
+/// Those that a health check cleared, if it ran to its end and applied all that was asked for.
 std::vector<std::string> good_hosts(const Report& report);
 
 }  // namespace collbench

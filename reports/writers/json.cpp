@@ -154,26 +154,28 @@ Json contrast_json(const std::optional<Contrast>& contrast) {
 }
 
 Json result_json(const Result& result) {
-  Json object = {{"id", result.id},
-                 {"collective", result.collective},
-                 {"dtype", result.dtype},
-                 {"op", result.op},
-                 {"bytes", result.bytes},
-                 {"count", result.count},
-                 {"in_place", result.in_place},
-                 {"root", whole(result.root)},
-                 {"qualifiers", Json::object()},
-                 {"status", name_of(result.status)},
-                 {"reason", text(result.reason)},
-                 {"own_work", text(result.own_work)},
-                 {"calls", result.calls},
-                 {"calls_checked", result.calls_checked},
-                 {"warmup_calls", result.warmup_calls},
-                 {"calls_wrong", result.calls_wrong},
-                 {"samples", result.samples},
-                 {"calls_per_sample", result.calls_per_sample},
-                 {"coverage", number(result.coverage)},
-                 {"slowest_rank", whole(result.slowest_rank)}};
+  Json object = {
+      {"id", result.id},
+      {"collective", result.collective},
+      {"dtype", result.dtype},
+      {"op", result.op},
+      {"bytes", result.bytes},
+      {"count", result.count},
+      {"in_place", result.in_place},
+      {"root", whole(result.root)},
+      {"qualifiers", Json::object()},
+      {"status", name_of(result.status)},
+      {"reason", text(result.reason)},
+      {"own_work", text(result.own_work)},
+      {"calls", result.calls},
+      {"calls_checked", result.calls_checked},
+      {"elements_checked", result.elements_checked ? Json(*result.elements_checked) : Json()},
+      {"warmup_calls", result.warmup_calls},
+      {"calls_wrong", result.calls_wrong},
+      {"samples", result.samples},
+      {"calls_per_sample", result.calls_per_sample},
+      {"coverage", number(result.coverage)},
+      {"slowest_rank", whole(result.slowest_rank)}};
   add_extras(object, result);
   for (const auto& [key, value] : result.qualifiers) object["qualifiers"][key] = value;
   for (const char* list : {"groups", "errors", "samples_us"}) object[list] = Json::array();

@@ -54,14 +54,13 @@ Writer suite_writer() {
     Counts total = counts;
     const bool is_explained = report.verdict == Verdict::kPass ||
                               report.verdict == Verdict::kUnchecked || counts.failures > 0;
+    Result failure{.id = "", .reason = report.summary};
+    failure.status = Status::kError;
+    total.tests += is_explained && report.results.empty() ? 1 : 0;
     const std::string run =
         is_explained && !report.results.empty()
             ? ""
-            : test_case("run", "verdict",
-                        outcome_of({.id = "",
-                                    .status = is_explained ? Status::kPass : Status::kError,
-                                    .reason = report.summary},
-                                   total));
+            : test_case("run", "verdict", is_explained ? "" : outcome_of(failure, total));
     return fmt::format(
         "  <testsuite name=\"collbench\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
         "time=\"{:.3f}\">\n"

@@ -60,7 +60,7 @@ class TestEveryTransportOnce:
     def test_large_buffers_and_isolated_timing(self, collbench, via):
         run = collbench(f"all --sizes 1000003 --timing isolated --placement both {QUICK}", via, 3)
         assert_conforms(run, via)
-        assert run.results[0]["time_us"]["p99"] == run.results[0]["time_us"]["max"]
+        assert run.results[0]["time_us"]["p99"] is None
 
     def test_rank_data(self, collbench, via):
         run = collbench(f"all -d all -o all --counts 6 --data rank {QUICK}", via, 3)

@@ -9,7 +9,7 @@ CALLS = "-n 20 -w 5 --seed 1"
 FAULTS = "bit stale swapped unwritten overrun underrun input dropped doubled max precision garbage"
 
 
-@pytest.mark.parametrize("size", ["16", "1M"])
+@pytest.mark.parametrize("size", ["16", "4K", "1M", "3M"])
 @pytest.mark.parametrize("fault", FAULTS.split())
 def test_each_fault_in_one_call_is_caught(collbench, fault, size):
     run = collbench.corrupted(f"all_reduce --sizes {size} {CALLS}", fault).expect(3)
@@ -17,6 +17,55 @@ def test_each_fault_in_one_call_is_caught(collbench, fault, size):
     assert run.results[0]["calls_wrong"] == 1
     assert {(error["rank"], error["call"]) for error in run.errors} == {(1, 7)}
     assert run.out.splitlines()[-1].startswith("WRONG: rank 1 on ")
+
+
+@pytest.mark.parametrize(
+    "size,calls,first",
+    [
+        ("16", CALLS, 0),
+        ("16", "-n 20 -w 0", 0),
+        ("4K", CALLS, 0),
+        ("4K", "--timing isolated", 0),
+        ("3M", CALLS, 0),
+        ("3M", CALLS, 7),
+    ],
+)
+def test_an_old_copy_of_an_address_is_caught(collbench, size, calls, first):
+    collbench.corrupted(f"all_reduce --sizes {size} {calls}", "old_copy", call=first).expect(3)
+
+
+@pytest.mark.parametrize("call", [7, 8, 24])
+def test_a_change_deep_in_a_large_input_is_put_down_to_its_own_rank(collbench, call):
+    # The next call sends that element to the other rank.
+    run = collbench.corrupted(f"all_to_all --sizes 3M {CALLS}", "input", at=100000, call=call)
+    (error,) = run.expect(3).errors
+    assert error["kind"] == "input_changed"
+    assert (error["rank"], error["call"], run.results[0]["calls_wrong"]) == (1, call, 1)
+
+
+def test_a_change_that_no_output_shows_is_found_later(collbench):
+    run = collbench.corrupted(f"reduce -o max --sizes 3M {CALLS}", "input", at=100000).expect(3)
+    assert [(error["rank"], error["kind"]) for error in run.errors] == [(1, "input_changed")]
+
+
+@pytest.mark.parametrize("size", ["64K", "3M"])
+def test_a_write_just_before_a_sliding_input(collbench, size):
+    (error,) = collbench.corrupted(f"all_reduce --sizes {size} {CALLS}", "before_input").errors
+    assert (error["kind"], error["buffer"], error["index"]) == ("overrun", "input", -1)
+
+
+@pytest.mark.parametrize("fault", ["unwritten", "stale"])
+def test_an_output_left_from_the_last_call_is_told_from_its_result(collbench, fault):
+    run = collbench.corrupted(f"all_gather --sizes 1M {CALLS}", fault, ranks=3).expect(3)
+    assert {(error["kind"], error["call"]) for error in run.errors} == {(fault, 7)}
+
+
+@pytest.mark.parametrize("ranks,bits", [(3, 13), (4, 16)])
+def test_truncated_inputs_are_lost_precision(collbench, ranks, bits):
+    run = collbench.corrupted(
+        "all_reduce --sizes 64K -n 40 --seed 1", "truncated", ranks, bits=bits
+    )
+    assert {error["kind"] for error in run.expect(3).errors} == {"precision"}
 
 
 @pytest.mark.parametrize("call", [0, 4, 5, 24])
@@ -91,7 +140,7 @@ def test_wrong_data_outranks_a_hang_in_the_next_call(collbench):
 def test_a_launch_that_fails_says_why_and_leaves_no_older_pass(collbench):
     collbench("barrier -n 1").expect(0)
     run = collbench.finish(collbench.start("barrier", "mpi", env={"OMPI_MCA_pml": "none"}))
-    assert run.expect(1).report["verdict"] == "incomplete"
+    assert run.expect(1).report["verdict"] == "error"
     assert run.err != ""
 
 

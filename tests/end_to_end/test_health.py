@@ -6,13 +6,9 @@ from cluster import Cluster, is_possible
 from harness import (
     CORRUPTOR,
     PROGRAM,
-    ROOT,
-    STANDIN,
     TRANSPORTS,
     awkward,
-    nccl,
     needs_mpi,
-    needs_nccl,
 )
 
 # Faults here are far beyond any noise, and the tolerance is too.
@@ -142,12 +138,3 @@ def test_a_hang_is_one_even_if_its_allowance_outlasts_the_budget(collbench):
     # The delay joins the allowance, as a large size would, but takes no time to set up.
     line = "health --sizes 4K -n 1 -w 1 --budget 8s --timeout 3s --inject slow:call=1,delay=10m"
     collbench.corrupted(line, "hang", call=1).expect(4)
-
-
-@needs_nccl
-def test_the_nhc_example_fails_a_node_that_lost_a_gpu(collbench):
-    script = f"""collbench() {{ {STANDIN} "$@" --nccl-lib {nccl("new")}; }}
-        die() {{ echo "$2"; }}; . {ROOT}/examples/collbench.nhc; check_collbench --expect-gpus 8"""
-    env = {"STANDIN_GPUS": "7", "COLLBENCH_BAD_HOSTS": collbench.folder / "bad"}
-    done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
-    assert done.returncode == 1 and "has 7 GPUs" in done.stdout

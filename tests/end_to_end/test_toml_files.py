@@ -36,7 +36,7 @@ def save(collbench, text, name="file.toml"):
 
 def test_a_profile_as_people_save_it(collbench):
     line = "all_reduce,broadcast -d float32,float64,int32 --sizes 64 -n 2 --inject bit_flip:call=99"
-    run = collbench(f"{line} --profile {save(collbench, PROFILE)}").expect(0)
+    run = collbench(f"{line} --profile {save(collbench, PROFILE)}").expect(6)
     assert [(result["status"], result["reason"][:22]) for result in run.results] == [
         ("pass", "the injected fault cha"),
         ("skipped", "the profile lists this"),

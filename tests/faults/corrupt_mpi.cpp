@@ -6,6 +6,7 @@
 //   FAULT_AT      the first element touched (default 0)
 //   FAULT_LENGTH  how many (default: to the end)
 //   FAULT_SOURCE  whose contribution is dropped or doubled (default 0)
+//   FAULT_BITS    how many low bits "truncated" clears (default 13)
 
 #include <mpi.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -82,7 +84,9 @@ void spoil(const Call& call, const Bytes& before, const Bytes& previous) {
   if (kind == "garbage") std::ranges::generate(part, [] { return static_cast<char>(random()); });
   if (kind == "overrun") call.whole().data()[call.whole().size()] ^= 1;
   if (kind == "underrun") call.whole().data()[-1] ^= 1;
-  if (kind == "input") static_cast<char*>(const_cast<void*>(call.input))[0] ^= 1;
+  char* const input = static_cast<char*>(const_cast<void*>(call.input));
+  if (kind == "input") input[part.data() - call.whole().data()] ^= 1;
+  if (kind == "before_input") input[-1] ^= 1;
   // float32 keeps only the bits that bfloat16 has.
   for (std::size_t at = 0; kind == "precision" && at < part.size(); at += 4)
     part[at] = part[at + 1] = 0;
@@ -129,6 +133,24 @@ Bytes reduce_wrongly(const Call& call, MPI_Op op, MPI_Comm comm) {
   return result;
 }
 
+/// What an all-reduce reads in place of its input. With "old_copy", from FAULT_CALL on, one rank
+/// keeps what it first saw at each address. With "truncated", all drop a float32's low bits.
+const void* input_for(const Call& call) {
+  static std::map<const void*, Bytes> copies;
+  static int calls = 0;
+  const auto* const input = static_cast<const char*>(call.input);
+  const std::size_t bytes = call.whole().size();
+  if (fault() == "old_copy" && calls++ >= setting("FAULT_CALL", 7) &&
+      rank_in(MPI_COMM_WORLD) == setting("FAULT_RANK", 1))
+    return copies.try_emplace(input, input, input + bytes).first->second.data();
+  if (fault() != "truncated") return input;
+  static std::vector<unsigned> words;
+  words.resize(call.count);
+  std::memcpy(words.data(), input, bytes);
+  for (unsigned& word : words) word &= ~0U << setting("FAULT_BITS", 13);
+  return words.data();
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): these are MPI's names.
@@ -136,7 +158,7 @@ int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_O
                   MPI_Comm comm) {
   const Call call{in, out, count, type};
   return run(
-      call, [&] { return PMPI_Allreduce(in, out, count, type, op, comm); },
+      call, [&] { return PMPI_Allreduce(input_for(call), out, count, type, op, comm); },
       [&] { return reduce_wrongly(call, op, comm); });
 }
 

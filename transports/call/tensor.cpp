@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 #include "kernels/base/errors.h"
 #include "kernels/base/text.h"
@@ -35,9 +37,8 @@ Shape parse_shape(std::string_view text, std::string_view option) {
 std::string shape_text(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); }
 
 std::size_t elements_before(const Shape& shape, std::size_t dim) {
-  std::size_t product = 1;
-  for (std::size_t d = 0; d < std::min(dim, shape.size()); ++d) product *= shape[d];
-  return product;
+  const auto lengths = std::span(shape).first(std::min(dim, shape.size()));
+  return std::accumulate(lengths.begin(), lengths.end(), std::size_t{1}, std::multiplies{});
 }
 
 Flow box_flow(const Corner& output, const Corner& input, const Shape& extent) {
@@ -56,6 +57,16 @@ Flow box_flow(const Corner& output, const Corner& input, const Shape& extent) {
     input_stride *= input.tensor[d];
   }
   return flow;
+}
+
+std::vector<Flow> packed_flows(Corner box, Shape extent, std::size_t dim, int pieces) {
+  extent[dim] /= pieces;
+  std::vector<Flow> flows;
+  for (int piece = 0; piece < pieces; ++piece, box.origin[dim] += extent[dim]) {
+    flows.push_back(box_flow({extent}, box, extent));
+    flows.back().output.offset += piece * elements_before(extent);
+  }
+  return flows;
 }
 
 Shape TensorForm::block_shape(const Traits& traits, int members) const {

@@ -28,6 +28,9 @@ struct Corner {
 /// A flow, with no source yet, between two boxes of the same `extent`.
 Flow box_flow(const Corner& output, const Corner& input, const Shape& extent);
 
+/// The flows that cut a box into `pieces` along `dim`, and lay those one after another.
+std::vector<Flow> packed_flows(Corner box, Shape extent, std::size_t dim, int pieces);
+
 /// A collective's input as a tensor, with XLA's meaning. An input with a block for each member is
 /// cut along `split_dim`, and an output with one is joined along `join_dim`.
 struct TensorForm {

@@ -41,7 +41,8 @@ std::string job_name();
 constexpr const char* kWorkerIndexVariable = "COLLBENCH_WORKER";
 constexpr const char* kWorkerCountVariable = "COLLBENCH_WORKERS";
 
-/// Set under an mpirun that collbench started.
+/// Set under an mpirun that collbench started. It names the folder in which the ranks leave their
+/// verdict.
 constexpr const char* kSupervisedVariable = "COLLBENCH_SUPERVISED";
 
 /// NCCL's configuration files, of which the first to set a variable wins.

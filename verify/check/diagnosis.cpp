@@ -15,8 +15,6 @@ namespace {
 using Element = Evidence::Element;
 using Maybe = std::optional<Explanation>;
 
-constexpr std::uint64_t kRoundsRemembered = 64;
-
 Explanation never_written() { return {ErrorKind::kUnwritten, "were never written"}; }
 Explanation no_explanation() { return {ErrorKind::kUnexplained, "are wrong in no known way"}; }
 
@@ -28,8 +26,17 @@ int flipped_bits(const Element& element) {
 }
 
 Maybe unwritten(const Evidence& evidence) {
-  const Region& before = evidence.fault.before;
-  return evidence.all_equal(before.pattern, before.first) ? Maybe(never_written()) : std::nullopt;
+  const std::vector<Region> before = evidence.scene.slots.held_before(evidence.fault);
+  const std::size_t size = evidence.format.bits / 8;
+  const auto is_as_it_was = [&](const Element& element) {
+    const std::byte* const address = evidence.fault.expected.data + element.offset * size;
+    return std::ranges::any_of(before, [&](const Region& region) {
+      if (address < region.data || address >= region.data + region.count * size) return false;
+      const std::uint64_t index = region.first + (address - region.data) / size;
+      return region.pattern.accepts(element.actual, region.pattern.element(index));
+    });
+  };
+  return all(evidence, is_as_it_was) ? Maybe(never_written()) : std::nullopt;
 }
 
 Maybe single_bits(const Evidence& evidence) {
@@ -45,14 +52,17 @@ Maybe single_bits(const Evidence& evidence) {
 
 Maybe stale(const Evidence& evidence) {
   const Fault& fault = evidence.fault;
-  const std::uint64_t rounds = std::min(fault.round, kRoundsRemembered);
-  if (rounds == 0 || !evidence.is_conclusive(evidence.bits_each, static_cast<double>(rounds)))
+  const Slots& slots = evidence.scene.slots;
+  const std::vector<CallValues> calls = slots.calls_before(fault.call.round);
+  if (calls.empty() ||
+      !evidence.is_conclusive(evidence.bits_each, static_cast<double>(calls.size())))
     return {};
-  for (std::uint64_t round = fault.round; round-- > fault.round - rounds;) {
+  for (const CallValues& call : calls) {
     const Pattern earlier =
-        evidence.scene.slots.values().expected(fault.segment.source, fault.segment.member, round);
-    if (!evidence.all_equal(earlier, fault.expected.first)) continue;
-    return Explanation{ErrorKind::kStale, fmt::format("hold the result of call {}", round)};
+        slots.values().expected(fault.segment.source, fault.segment.member, call.draw);
+    if (!evidence.all_equal(earlier, fault.expected.first - fault.call.shift + call.shift))
+      continue;
+    return Explanation{ErrorKind::kStale, fmt::format("hold the result of call {}", call.round)};
   }
   return {};
 }
@@ -84,6 +94,28 @@ Maybe zeros(const Evidence& evidence) {
   return Explanation{ErrorKind::kUnexplained, "are zeros"};
 }
 
+/// Whether some element is off by less than any member put into it.
+bool is_below_any_term(const Evidence& evidence) {
+  const Fault& fault = evidence.fault;
+  if (fault.segment.source != Flow::Source::kReduction) return false;
+  const Call& call = evidence.scene.call;
+  std::vector<double> least(evidence.elements.size(), HUGE_VAL);
+  for (int member = 0; member < call.members; ++member) {
+    const Pattern input = evidence.scene.slots.values().input(member, fault.call.draw);
+    for (std::size_t i = 0; i < least.size(); ++i) {
+      const std::uint64_t bits = input.element(fault.expected.first + evidence.elements[i].offset);
+      if (const double term = std::abs(decode(call.dtype, bits)); term > 0)
+        least[i] = std::min(least[i], call.op == Op::kAvg ? term / call.members : term);
+    }
+  }
+  for (std::size_t i = 0; i < least.size(); ++i) {
+    const auto& [offset, actual, expected] = evidence.elements[i];
+    if (std::abs(decode(call.dtype, actual) - decode(call.dtype, expected)) < least[i] / 2)
+      return true;
+  }
+  return false;
+}
+
 Maybe lost_precision(const Evidence& evidence) {
   const Format& format = evidence.format;
   if (!format.is_float()) return {};
@@ -102,9 +134,10 @@ Maybe lost_precision(const Evidence& evidence) {
                        fmt::format("keep only {} of {} significant bits",
                                    format.mantissa + 1 - cleared, format.mantissa + 1)};
   }
-  // Rounding errs both ways, which a lost term does not.
+  // Rounding errs both ways. Truncation errs one way, as a lost term does, but by less.
   const std::size_t count = evidence.elements.size();
-  if (lost > format.mantissa - 4 || count < 8 || above == 0 || above == count) return {};
+  if (lost > format.mantissa - 4 || count < 8) return {};
+  if ((above == 0 || above == count) && !is_below_any_term(evidence)) return {};
   return Explanation{ErrorKind::kPrecision,
                      fmt::format("are off in their last {}", counted(lost, "bit"))};
 }
@@ -118,7 +151,14 @@ Maybe several_bits(const Evidence& evidence) {
 
 Explanation explain(const Evidence& evidence) {
   const Segment& segment = evidence.fault.segment;
+  if (segment.after == Segment::After::kCopy)
+    return {ErrorKind::kInputChanged, "of the input's copy that the library reads were changed"};
   if (segment.after != Segment::After::kFlow) {
+    if (const auto& calls = evidence.fault.suspects; calls && calls->first < calls->last) {
+      return {ErrorKind::kInputChanged,
+              fmt::format("of the input were changed by one of calls {} to {}", calls->first,
+                          calls->last)};
+    }
     if (segment.before == Segment::Before::kInput)
       return {ErrorKind::kInputChanged, "of the input were changed"};
     return {ErrorKind::kOverrun,
@@ -175,17 +215,15 @@ DataError worded(DataError error, const Explanation& explanation) {
 DataError diagnose(const Fault& fault, const Scene& scene) {
   const Evidence evidence(fault, scene);
   const DataType dtype = scene.call.dtype;
-  const SlotLayout& layout = scene.slots.layout();
   const auto index_of = [&](std::uint64_t offset) {
-    const Block buffer = fault.segment.of_input ? layout.input : layout.output;
-    return static_cast<std::int64_t>(fault.segment.place.offset + offset - buffer.offset);
+    return static_cast<std::int64_t>(fault.segment.place.offset + offset - fault.segment.origin);
   };
   const std::uint64_t expected =
       fault.expected.pattern.element(fault.expected.first + fault.mismatch.first);
   return worded(
       {.rank = scene.rank,
        .host = scene.host,
-       .call = fault.round,
+       .call = fault.call.round,
        .buffer = fault.segment.of_input ? "input" : "output",
        .index = index_of(fault.mismatch.first),
        .last_index = index_of(fault.mismatch.last),
@@ -198,7 +236,7 @@ DataError diagnose(const Fault& fault, const Scene& scene) {
 
 DataError diagnose(const Comparison& comparison, std::uint64_t round, double bound,
                    const Scene& scene) {
-  const auto [wrong, first, last] = comparison.mismatch;
+  const auto [wrong, first, last, examined] = comparison.mismatch;
   Explanation explanation = no_explanation();
   // No member's contribution is as small as this.
   const double slight = 1.0 / 32 / scene.call.members;

@@ -26,7 +26,7 @@ class Replay {
   explicit Replay(const Evidence& evidence)
       : evidence_(evidence), call_(evidence.scene.call), size_(size_of(call_.dtype)) {
     for (int member = 0; member < call_.members; ++member) {
-      const Pattern input = evidence.scene.slots.values().input(member, evidence.fault.round);
+      const Pattern input = evidence.scene.slots.values().input(member, evidence.fault.call.draw);
       Row& row = terms_.emplace_back(evidence.elements.size() * size_);
       for (std::size_t i = 0; i < evidence.elements.size(); ++i) {
         const std::uint64_t bits =

@@ -13,14 +13,14 @@ namespace {
 constexpr std::uint64_t kMostBytesSearched = std::uint64_t{256} << 20;
 constexpr std::uint64_t kSearchChunk = std::uint64_t{1} << 16;
 
-/// The first index below `count` at which the pattern holds `needle`.
-std::optional<std::uint64_t> find(const Pattern& pattern, std::uint64_t count,
+/// The first of `count` indices, counted from `shift`, at which the pattern holds `needle`.
+std::optional<std::uint64_t> find(const Pattern& pattern, std::uint64_t shift, std::uint64_t count,
                                   std::span<const std::byte> needle) {
   const std::size_t size = pattern.element_bytes;
   std::vector<std::byte> bytes;
   for (std::uint64_t first = 0; first < count; first += kSearchChunk) {
     bytes.resize(std::min(kSearchChunk * size + needle.size(), (count - first) * size));
-    host_fill({bytes.data(), bytes.size() / size, first, pattern});
+    host_fill({bytes.data(), bytes.size() / size, shift + first, pattern});
     for (std::size_t at = 0; at + needle.size() <= bytes.size(); at += size) {
       if (bytes[at] == needle[0] && std::memcmp(&bytes[at], needle.data(), needle.size()) == 0)
         return first + at / size;
@@ -50,14 +50,15 @@ std::optional<Explanation> explain_by_search(const Evidence& evidence) {
   for (std::uint64_t turn = 0; turn < streams; ++turn) {
     const auto member = static_cast<int>((segment.member + turn) % values.ranks().size());
     const Pattern stream =
-        reduces ? evidence.fault.expected.pattern : values.input(member, evidence.fault.round);
-    const auto index = find(stream, length, std::span(evidence.head).first(needed * size));
+        reduces ? evidence.fault.expected.pattern : values.input(member, evidence.fault.call.draw);
+    const std::size_t shift = evidence.fault.call.shift;
+    const auto index = find(stream, shift, length, std::span(evidence.head).first(needed * size));
     if (!index) continue;
     const std::string owner = values.members_differ()
                                   ? fmt::format("rank {}'s input", values.ranks()[member])
                                   : "the input";
     // Further on, the values echo, and the index could be that of another copy.
-    const bool is_certain = *index * size < Echo::kBlockBytes;
+    const bool is_certain = (shift + *index) * size < Echo::kBlockBytes;
     return Explanation{ErrorKind::kMisplaced,
                        fmt::format("start with what belongs at {} of {}",
                                    is_certain ? fmt::format("index {}", *index) : "another index",

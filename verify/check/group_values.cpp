@@ -144,6 +144,11 @@ Pattern GroupValues::expected(Flow::Source source, int member, std::uint64_t rou
   return result;
 }
 
+bool GroupValues::needs_agreement() const {
+  return reduces_ && !needs_reference() && tolerance_.steps == 0 &&
+         expected(Flow::Source::kReduction, 0, 0).tolerance.steps > 0;
+}
+
 Pattern GroupValues::blank(Flow::Source source, int member, std::uint64_t round) const {
   if (onto_zeros_) return constant_values(dtype_, 0);
   if (!needs_reference()) return expected(source, member, round).poisoned();

@@ -12,7 +12,8 @@
 namespace collbench {
 
 /// What the members of one group put into a call, and so what each flow must deliver.
-/// A round is the number of a call within its case.
+/// A round chooses one set of values. It is the number of a call within its case, unless inputs
+/// slide.
 class GroupValues {
  public:
   /// `ranks` must outlive this, and why_unverifiable must be empty.
@@ -30,6 +31,9 @@ class GroupValues {
   bool rounds() const { return kind_ == Kind::kRounding; }
   /// Elements differ with the index, so that a value says where it came from.
   bool is_varied() const { return kind_ != Kind::kConstant; }
+  /// A right result may be any of several, and yet must be the same on all replicas. A profile's
+  /// tolerance waives that.
+  bool needs_agreement() const;
   bool members_differ() const { return data_ != Data::kEqual && data_ != Data::kOnes; }
 
   Pattern input(int position, std::uint64_t round) const;

@@ -93,6 +93,7 @@ class Checker {
     const Pattern blank = values.blank(run.source, run.member, round_);
     for (std::size_t i = 0; i < count; ++i) {
       const std::optional<T> expected = disagreement(totals[i], elements[i]);
+      ++found_.mismatch.examined;
       if (!expected) continue;
       Mismatch& mismatch = found_.mismatch;
       mismatch.last = run.place.offset + done + i - slots_.layout().output.offset;

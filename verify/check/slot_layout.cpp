@@ -25,61 +25,107 @@ bool holds(Block block, std::size_t element) {
   return block.offset <= element && element < block.end();
 }
 
+std::size_t window_step(const SlotPlan& plan) {
+  return plan.windows > 1 ? kWindowStepBytes / size_of(plan.dtype) : 0;
+}
+
+std::size_t input_room(const SlotPlan& plan) {
+  return plan.shape.input.count + (plan.windows - 1) * window_step(plan);
+}
+
+std::size_t output_room(const SlotPlan& plan) {
+  return plan.shape.output.count + window_step(plan) / 2;
+}
+
 }  // namespace
 
 std::uint64_t SlotPlan::bytes() const {
   std::size_t elements = in_place
                              ? padded(*this, shared_count(shape))
-                             : padded(*this, shape.input.count) + padded(*this, shape.output.count);
-  for (const std::size_t count : scratch) elements += padded(*this, count);
+                             : padded(*this, input_room(*this)) + padded(*this, output_room(*this));
+  for (const Scratch& buffer : scratch) elements += padded(*this, buffer.count);
   return elements * size_of(dtype);
 }
 
-SlotLayout::SlotLayout(const SlotPlan& plan)
-    : input_is_read(plan.shape.input_is_read), output_is_written(!plan.flows.empty()) {
-  plan.in_place ? add_shared_buffer(plan) : add_separate_buffers(plan);
-  for (const std::size_t count : plan.scratch) {
-    scratch.push_back(add_guarded(plan, count, false));
-    segments.push_back({{scratch.back(), count}, Before::kGuard, After::kAnything});
-  }
+SlotLayout::SlotLayout(const SlotPlan& plan, int window)
+    : shift(window * window_step(plan)),
+      input_is_read(plan.shape.input_is_read),
+      output_is_written(!plan.flows.empty()) {
+  plan.in_place ? add_shared_buffer(plan) : add_separate_buffers(plan, window);
+  for (const Scratch& buffer : plan.scratch) add_scratch(plan, buffer);
   std::erase_if(segments, [](const Segment& segment) { return segment.place.count == 0; });
 }
 
-/// Makes room for a buffer, adds its guards and returns where it starts.
-std::size_t SlotLayout::add_guarded(const SlotPlan& plan, std::size_t count, bool of_input) {
-  const std::size_t lead = kGuardBytes / size_of(plan.dtype) + plan.offset;
+/// Sets `room` elements aside for a buffer, puts guards up to its ends and returns where it starts.
+std::size_t SlotLayout::add_guarded(const SlotPlan& plan, Block buffer, std::size_t room,
+                                    bool of_input) {
+  const std::size_t lead = kGuardBytes / size_of(plan.dtype) + plan.offset + buffer.offset;
   const std::size_t start = elements + lead;
-  segments.push_back({.place = {elements, lead}, .of_input = of_input});
-  elements += padded(plan, count);
-  segments.push_back({.place = {start + count, elements - start - count}, .of_input = of_input});
+  const std::size_t end = start + buffer.count;
+  segments.push_back({.place = {elements, lead}, .of_input = of_input, .origin = start});
+  elements += padded(plan, room);
+  segments.push_back({.place = {end, elements - end}, .of_input = of_input, .origin = start});
   return start;
 }
 
-void SlotLayout::add_separate_buffers(const SlotPlan& plan) {
-  input = {add_guarded(plan, plan.shape.input.count, true), plan.shape.input.count};
+void SlotLayout::add_separate_buffers(const SlotPlan& plan, int window) {
+  const std::size_t room = input_room(plan);
+  const std::size_t values = add_guarded(plan, {0, room}, room, true);
+  input = {values + shift, plan.shape.input.count};
   const Flow source = plan.input_source.value_or(Flow{{0, input.count}});
   segments.push_back({.place = {input.offset, source.output.count},
                       .before = Before::kInput,
-                      .of_input = true,
-                      .input_index = source.input_offset,
+                      .input_index = source.input_offset + shift,
                       .repeats = source.repeats});
-  output = {add_guarded(plan, plan.shape.output.count, false), plan.shape.output.count};
-  if (!output_is_written)
-    segments.push_back({output, plan.onto_zeros ? Before::kBlank : Before::kGuard});
+  for (const Block slack : {Block{values, shift}, Block{input.end(), values + room - input.end()}})
+    segments.push_back(
+        {.place = slack, .before = Before::kSlack, .input_index = slack.offset - values});
+  for (Segment& segment : segments) {
+    segment.of_input = true;
+    segment.origin = input.offset;
+  }
+
+  const Block moved{window % 2 * window_step(plan) / 2, plan.shape.output.count};
+  output = {add_guarded(plan, moved, output_room(plan), false), moved.count};
+  if (!output_is_written) {
+    segments.push_back({.place = output,
+                        .before = plan.onto_zeros ? Before::kBlank : Before::kGuard,
+                        .origin = output.offset});
+  }
   for (const Flow& flow : plan.flows) {
     segments.push_back({.place = {output.offset + flow.output.offset, flow.output.count},
                         .before = Before::kBlank,
                         .after = After::kFlow,
+                        .origin = output.offset,
                         .source = flow.source,
                         .member = flow.member,
-                        .source_index = flow.input_offset,
+                        .source_index = flow.input_offset + shift,
+                        .repeats = flow.repeats});
+  }
+}
+
+void SlotLayout::add_scratch(const SlotPlan& plan, const Scratch& buffer) {
+  const bool is_read = !buffer.copy_of.empty();
+  const std::size_t start = add_guarded(plan, {0, buffer.count}, buffer.count, is_read);
+  scratch.push_back(start);
+  if (!is_read) {
+    segments.push_back({.place = {start, buffer.count},
+                        .after = buffer.is_unused ? After::kUnchanged : After::kAnything,
+                        .origin = start});
+  }
+  for (const Flow& flow : buffer.copy_of) {
+    segments.push_back({.place = {start + flow.output.offset, flow.output.count},
+                        .after = After::kCopy,
+                        .of_input = true,
+                        .origin = start,
+                        .input_index = flow.input_offset,
                         .repeats = flow.repeats});
   }
 }
 
 void SlotLayout::add_shared_buffer(const SlotPlan& plan) {
   const std::size_t count = shared_count(plan.shape);
-  const std::size_t base = add_guarded(plan, count, false);
+  const std::size_t base = add_guarded(plan, {0, count}, count, false);
   input = {base + plan.shape.input.offset, plan.shape.input.count};
   output = {base + plan.shape.output.offset, plan.shape.output.count};
 
@@ -108,6 +154,8 @@ void SlotLayout::add_shared_buffer(const SlotPlan& plan) {
     }
     segments.push_back(segment);
   }
+  for (Segment& segment : segments)
+    segment.origin = segment.of_input ? input.offset : output.offset;
 }
 
 }  // namespace collbench

@@ -11,13 +11,16 @@ namespace collbench {
 
 /// Elements of a slot that hold one pattern before a call, and must hold one after it.
 struct Segment {
-  enum class Before : std::uint8_t { kGuard, kInput, kBlank };
-  enum class After : std::uint8_t { kUnchanged, kFlow, kAnything };
+  /// kSlack is input values that lie outside this call's window.
+  enum class Before : std::uint8_t { kGuard, kInput, kSlack, kBlank };
+  /// kCopy is input values that earlier steps have put there for the library to read.
+  enum class After : std::uint8_t { kUnchanged, kFlow, kCopy, kAnything };
 
   Block place;  ///< In the slot. With repeats, of the first run.
   Before before = Before::kGuard;
   After after = After::kUnchanged;
-  bool of_input = false;        ///< Errors count elements from the input's start, not the output's.
+  bool of_input = false;        ///< It is in or beside an input, not the output.
+  std::size_t origin = 0;       ///< Where that buffer starts, for errors to count elements from.
   std::size_t input_index = 0;  ///< Of its first element in this member's input values.
   Flow::Source source = Flow::Source::kZeros;
   int member = 0;
@@ -27,7 +30,7 @@ struct Segment {
   /// Calls `body` with each contiguous run, as a segment with no repeats.
   template <typename Body>
   void for_each_run(Body body) const {
-    Segment run{place, before, after, of_input, input_index, source, member, source_index};
+    Segment run{place, before, after, of_input, origin, input_index, source, member, source_index};
     std::size_t runs = 1;
     for (const Stride& stride : repeats) runs *= stride.count;
     for (std::size_t number = 0; number < runs; ++number) {
@@ -46,13 +49,25 @@ struct Segment {
   }
 };
 
+/// How far an input's window moves from one call to the next. The output moves to and fro by half
+/// as much, so that what the last call left there is neither this call's result nor an earlier one.
+constexpr std::size_t kWindowStepBytes = 512;
+
+/// A buffer between two steps of a call.
+struct Scratch {
+  std::size_t count = 0;
+  std::vector<Flow> copy_of = {};  ///< If the library reads it: the input values that it holds.
+  bool is_unused = false;          ///< On this member.
+};
+
 /// What one call needs of one member's memory.
 struct SlotPlan {
   DataType dtype;
   bool in_place;
   BufferShape shape;
-  std::size_t offset = 0;                 ///< Misaligns the buffers.
-  std::vector<std::size_t> scratch = {};  ///< Elements between the steps of a call.
+  std::size_t offset = 0;  ///< Misaligns the buffers.
+  int windows = 1;  ///< The places from which a call may read a longer input. Only out of place.
+  std::vector<Scratch> scratch = {};
   bool scrambles_input = false;
   bool onto_zeros = false;
   std::vector<Flow> flows = {};
@@ -64,10 +79,11 @@ struct SlotPlan {
 
 /// The memory of one call on one member: its buffers, each between guards. All is in elements.
 struct SlotLayout {
-  explicit SlotLayout(const SlotPlan& plan);
+  explicit SlotLayout(const SlotPlan& plan, int window = 0);
 
   Block input;
   Block output;
+  std::size_t shift = 0;             ///< The index of the input's first element among its values.
   std::vector<std::size_t> scratch;  ///< Where each starts.
   bool input_is_read = true;
   bool output_is_written = true;
@@ -75,8 +91,9 @@ struct SlotLayout {
   std::vector<Segment> segments;  ///< They cover the slot.
 
  private:
-  std::size_t add_guarded(const SlotPlan& plan, std::size_t count, bool of_input);
-  void add_separate_buffers(const SlotPlan& plan);
+  std::size_t add_guarded(const SlotPlan& plan, Block buffer, std::size_t room, bool of_input);
+  void add_separate_buffers(const SlotPlan& plan, int window);
+  void add_scratch(const SlotPlan& plan, const Scratch& buffer);
   void add_shared_buffer(const SlotPlan& plan);
 };
 

@@ -154,6 +154,7 @@ class Examination {
     };
     if (const std::optional<double> limit = rules_for(ranks).slowest_us) {
       has_standard_ = true;
+      health_.applied.insert(probe_.terms.limits.begin(), probe_.terms.limits.end());
       if (stage.time_us > *limit) slow_all_over("outside the limit");
     } else if (name == "pairs" && stage.margin > std::max(1.0, 5 * tolerance())) {
       dossier_.blame_nobody(
@@ -163,7 +164,8 @@ class Examination {
     }
     for (const Health::Stage& old : terms_.baseline) {
       if (old.name != name || old.bytes != stage.bytes || old.ranks != stage.ranks) continue;
-      has_standard_ = met_baseline_ = true;
+      has_standard_ = true;
+      health_.applied.insert(kBaselineDemand);
       if (stage.time_us >
           old.time_us * (1 + std::max(tolerance(), std::min(stage.margin, old.margin))))
         slow_all_over(fmt::format("against the baseline's {:.3g} GB/s", old.busbw_gb_s));
@@ -383,7 +385,7 @@ class Examination {
     if (!terms_.times_count)
       dossier_.blame_nobody("ranks share a GPU, so their speeds say nothing",
                             Verdict::kInconclusive);
-    if (!terms_.baseline.empty() && !met_baseline_)
+    if (!terms_.baseline.empty() && !health_.applied.contains(kBaselineDemand))
       dossier_.blame_nobody("the baseline has no stage with as many ranks in a group",
                             Verdict::kInconclusive);
 
@@ -413,7 +415,6 @@ class Examination {
   std::size_t published_ = 0;  ///< Suspects.
   bool is_wrong_everywhere_ = false;
   bool has_standard_ = false;
-  bool met_baseline_ = false;
 };
 
 }  // namespace

@@ -11,6 +11,9 @@
 
 namespace collbench {
 
+/// As in Setup::demands.
+constexpr const char* kBaselineDemand = "--baseline";
+
 struct HealthTerms {
   std::optional<double> tolerance = {};
   bool all_pairs = false;

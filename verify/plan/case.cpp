@@ -1,5 +1,6 @@
 #include "verify/plan/case.h"
 
+#include <algorithm>
 #include <array>
 
 #include "kernels/base/names.h"
@@ -48,6 +49,39 @@ double Case::bus_factor(int members) const {
              collbench::bus_factor(call.collective, call.members);
   }
   return moved / static_cast<double>(bytes);
+}
+
+bool Case::crosses_link(int members) const {
+  if (reshard) return bus_factor(members) > 0;
+  if (collective != Collective::kPermute) return members > 1;
+  return std::ranges::any_of(pairing.pairs_for(members),
+                             [](Pair pair) { return pair.source != pair.target; });
+}
+
+std::uint64_t Case::output_elements(int rank) const {
+  const auto [group, position] = partition->places[rank];
+  if (group < 0 || !traits().has_data()) return 0;
+  if (reshard) return elements_before(reshard->shard_shape(reshard->to()));
+  if (traits().rooted == Rooted::kOutput && position != root) return 0;
+  const std::size_t members = partition->groups[group].size();
+  if (traits().ragged) return skewed_starts(count, static_cast<int>(members), skew).back();
+  return traits().output == Extent::kBlockPerMember ? count * members : count;
+}
+
+bool Case::may_hide_unwritten(std::uint64_t calls) const {
+  if (onto_zeros) return true;
+  if (!in_place) return false;
+  if (data == Data::kRank || data == Data::kOnes || data == Data::kEqual) return true;
+  // One member holds the answer, and is sure to be another only within three words or calls.
+  const bool picks = traits().reduces && (op == Op::kMin || op == Op::kMax);
+  return picks && calls < 3 && count * size_of(dtype) < 3 * sizeof(std::uint64_t);
+}
+
+Case Case::with_default_values() const {
+  Case item = *this;
+  item.data = Data::kOrdinal;
+  item.onto_zeros = false;
+  return item;
 }
 
 void Case::measure() {

@@ -42,6 +42,7 @@ struct Terms {
   std::optional<double> min_busbw_gb_s = {};
   std::vector<std::string> limits = {};  ///< The options that set those two.
   std::optional<Injection> injection = {};
+  bool is_selftest = false;
 };
 
 /// One row of the table, as plain values.
@@ -81,6 +82,8 @@ struct Case {
   bool coalesces() const { return tensors.size() > 1 && !separate && !terms.injection; }
 
   bool aggregates() const { return aggregate > 1 && !terms.injection; }
+  /// The calls that go together, of which a batch has a whole number.
+  int step() const { return in_flight > 0 ? in_flight : aggregate; }
   std::string_view op_name() const {
     return !traits().reduces ? "none" : premultiplies ? "premulsum" : name_of(op);
   }
@@ -91,6 +94,14 @@ struct Case {
 
   /// Bus bandwidth over algorithm bandwidth.
   double bus_factor(int members) const;
+  /// Whether any data moves between the members of a group of this size.
+  bool crosses_link(int members) const;
+  /// The elements that one call must leave in a rank's outputs, worked out without the flows.
+  std::uint64_t output_elements(int rank) const;
+  /// Whether the answer may be there before each of `calls` calls, so that one which wrote nothing
+  /// would pass.
+  bool may_hide_unwritten(std::uint64_t calls) const;
+  Case with_default_values() const;
   /// Sets `bytes` from the counts.
   void measure();
 

@@ -80,7 +80,7 @@ Shape Reshard::shard_shape(const Layout& layout) const {
   return shape;
 }
 
-Flow Reshard::shard_of(const Layout& layout, int rank) const {
+Corner Reshard::corner_of(const Layout& layout, int rank) const {
   std::vector<int> coordinates(mesh_.sizes.size());
   for (std::size_t axis = coordinates.size(); axis-- > 0; rank /= mesh_.sizes[axis]) {
     coordinates[axis] = rank % mesh_.sizes[axis];
@@ -92,9 +92,19 @@ Flow Reshard::shard_of(const Layout& layout, int rank) const {
     for (const int axis : layout[dim]) shard = shard * mesh_.sizes[axis] + coordinates[axis];
     corner.origin[dim] = shard * shape[dim];
   }
-  Flow flow = box_flow({shape}, corner, shape);
+  return corner;
+}
+
+Flow Reshard::shard_of(const Layout& layout, int rank) const {
+  const Shape shape = shard_shape(layout);
+  Flow flow = box_flow({shape}, corner_of(layout, rank), shape);
   flow.source = Flow::Source::kMember;
   return flow;
+}
+
+std::vector<Flow> Reshard::input_of(std::size_t step, int rank) const {
+  const auto& [layout, dim, pieces] = call_inputs_.at(step);
+  return packed_flows(corner_of(layout, rank), shard_shape(layout), dim, pieces);
 }
 
 /// Takes an axis off one dimension, puts it onto another, or both.
@@ -113,6 +123,8 @@ void Reshard::move_axis(Layout& layout, int axis, std::optional<std::size_t> off
   if (off) {
     for (Step& step :
          packed_call(call, partition, split_rows, form.join_rows(call.traits(), members))) {
+      if (step.kind == Step::Kind::kCall)
+        call_inputs_[steps_.size()] = {layout, form.split_dim, onto ? members : 1};
       steps_.push_back(std::move(step));
     }
     layout[*off].pop_back();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,10 +37,21 @@ class Reshard {
   /// The collectives along mesh axes, and local copies, that make the change.
   std::vector<Step> steps(DataType dtype) const;
 
+  /// What a rank gives to the library in the step with this number, which must be a call.
+  std::vector<Flow> input_of(std::size_t step, int rank) const;
+
   /// "all_to_all over x, then slice over y".
   const std::string& route() const { return route_; }
 
  private:
+  /// A shard, cut into `pieces` along `dim`.
+  struct CallInput {
+    Layout layout;
+    std::size_t dim;
+    int pieces;
+  };
+
+  Corner corner_of(const Layout& layout, int rank) const;
   Layout parse_layout(std::string_view text, std::string_view option) const;
   void plan();
   void move_axis(Layout& layout, int axis, std::optional<std::size_t> off,
@@ -50,6 +62,7 @@ class Reshard {
   Layout from_;
   Layout to_;
   std::vector<Step> steps_;
+  std::map<std::size_t, CallInput> call_inputs_;  ///< By step.
   std::string route_;
 };
 

@@ -30,7 +30,11 @@ class BarrierTrial final : public Trial {
         group_(rank.group_in(partition_)),
         barrier_(group_ != nullptr ? group_->prepare({}) : nullptr) {}
 
-  Findings turn_over(Batch /*done*/, Batch /*next*/) override {
+  bool check(Batch /*done*/, PlannedBatch /*next*/) override {
+    return !findings_.wrong_calls.empty();
+  }
+
+  Findings prepare(PlannedBatch /*next*/, bool /*was_any_wrong*/) override {
     return std::exchange(findings_, {});
   }
 
@@ -107,6 +111,7 @@ class BarrierTrial final : public Trial {
         if (const auto early = find_early_exit(members, kEntry + call)) {
           note(batch.first + call, ranks[early->left], ranks[early->awaited], early->lead);
         }
+        findings_.examined += members.size();
       }
     }
   }

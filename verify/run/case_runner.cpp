@@ -41,6 +41,8 @@ Support CaseRunner::support_for(const Case& item) const {
     }
     if (item.traits().has_data())
       parts.push_back({GroupValues::why_unverifiable(item, call, ranks)});
+    if (rank_.settings.check && item.may_hide_unwritten(0))
+      parts.push_back({GroupValues::why_unverifiable(item.with_default_values(), call, ranks)});
     if (const auto& injection = item.terms.injection;
         injection && item.partition->places[injection->rank].group == group) {
       parts.push_back({injection->why_inapplicable(call, ranks)});
@@ -73,7 +75,7 @@ std::uint64_t CaseRunner::bytes_for(const Case& item) const {
   if (group < 0 || !support_for(item).skip_reason.empty()) return 0;
   std::uint64_t bytes = 0;
   for (const Call& call : item.calls_for(static_cast<int>(item.partition->groups[group].size()))) {
-    bytes += slot_plan_for(item, call, position, false).bytes();
+    bytes += slot_plan_for(item, call, position, rank_.settings).bytes();
   }
   return bytes * longest_batch_for(item);
 }
@@ -113,11 +115,11 @@ Result CaseRunner::measure(const Case& item) {
                                            ? make_data_trial(rank_, item, longest)
                                            : make_barrier_trial(rank_, item);
   Referee referee(item, rank_.settings, longest, rank_.hosts);
-  Batch batch = referee.first_batch();
+  PlannedBatch batch = referee.first_batch();
   Pulse& pulse = rank_.pulse;
   pulse.allow(allowance);
   pulse.set_connecting(rank_.begins_connecting(*item.partition, item.collective));
-  trial->turn_over({}, batch);
+  trial->prepare(batch, false);
   // CUDA can deadlock if one thread allocates while another's collective waits for it on a GPU.
   if (rank_.device.stream() != nullptr) control.gather({});
   while (batch.calls > 0) {
@@ -125,17 +127,25 @@ Result CaseRunner::measure(const Case& item) {
     const std::chrono::nanoseconds lap = trial->run(batch);
     pulse.reach(Stage::kTimed, batch);
     // No rank hears what is next until every clock has stopped, so no check can disturb one.
-    const Batch next =
+    const PlannedBatch next =
         decide(control, lap, [&](const auto& laps) { return referee.next_batch(batch, laps); });
     pulse.set_connecting(false);
     pulse.reach(Stage::kChecking, batch);
-    const Findings own = trial->turn_over(batch, next);
+    bool is_wrong = trial->check(batch, next);
+    // A changed input shows in other ranks' outputs, and then each must look at all of its own.
+    if (rank_.settings.check && item.bytes > kLargestInputCheckedWhole) {
+      pulse.reach(Stage::kWaiting, batch);
+      is_wrong =
+          decide(control, int{is_wrong}, [](const auto& all) { return std::ranges::max(all); });
+      pulse.reach(Stage::kChecking, batch);
+    }
+    const Findings own = trial->prepare(next, is_wrong);
     pulse.reach(Stage::kWaiting, batch);
     // Wrong data is on record before the next call, which may never end.
     const std::vector<Findings> findings = gather_values(control, own);
     if (recorder_ != nullptr) {
       const bool counts = !item.is_drill && terms.known_failure.empty();
-      if (referee.note(findings) && counts) recorder_->update(referee.result_so_far());
+      if (referee.note(batch, findings) && counts) recorder_->update(referee.result_so_far());
       recorder_->save_after(kSaveDelay);
     }
     batch = next;

@@ -28,8 +28,18 @@ void ErrorLog::add(const DataError& error) {
 }
 
 void ErrorLog::add(std::span<const Findings> by_rank) {
+  std::set<int> groups_with_changes;
+  for (const Findings& findings : by_rank) {
+    for (const DataError& change : findings.earlier_changes) {
+      wrong_calls_.insert(change.call);
+      add(change);
+      groups_with_changes.insert(case_.partition->places[change.rank].group);
+    }
+  }
   for (int rank = 0; rank < std::ssize(by_rank); ++rank) {
     const Findings& findings = by_rank[rank];
+    // A rank that was sent a changed input is not to blame for its output.
+    if (groups_with_changes.contains(case_.partition->places[rank].group)) continue;
     wrong_calls_.insert(findings.wrong_calls.begin(), findings.wrong_calls.end());
     for (const DataError& error : findings.errors) add(error);
     if (!findings.rounding) continue;
@@ -52,7 +62,10 @@ void ErrorLog::compare_repeats(int rank, std::span<const Digest> digests) {
 }
 
 void ErrorLog::compare_replicas(const Group& ranks, std::span<const Findings> by_rank) {
-  for (std::size_t call = 0; call < by_rank[ranks.front()].digests.size(); ++call) {
+  // A rank that reports too few has not examined its outputs either, and fails for that.
+  const auto digests_of = [&](int rank) { return by_rank[rank].digests.size(); };
+  const std::size_t calls = digests_of(std::ranges::min(ranks, {}, digests_of));
+  for (std::size_t call = 0; call < calls; ++call) {
     const auto hash_of = [&](int rank) { return by_rank[rank].digests[call].hash; };
     std::map<std::uint64_t, std::size_t> votes;
     for (const int rank : ranks) ++votes[hash_of(rank)];

@@ -9,7 +9,8 @@
 namespace collbench {
 
 /// Without its flows, which cost O(members).
-SlotPlan slot_plan_for(const Case& item, const Call& call, int position, bool result_at_front);
+SlotPlan slot_plan_for(const Case& item, const Call& call, int position, const Settings& settings,
+                       bool result_at_front = false);
 
 /// One tensor of a case on one rank: its buffers, and the steps that a call takes over them.
 class Operand {
@@ -17,9 +18,12 @@ class Operand {
   /// The ranks of its steps make one together. `number` tells a case's tensors apart.
   Operand(Rank& rank, const Case& item, Call call, std::size_t number, std::byte* memory);
 
-  Slots& slots() { return slots_; }
+  Slots& slots() { return *slots_; }
   const Call& call() const { return call_; }
   Scene scene() const;
+
+  /// For the probes at the end of a case.
+  void take_default_values(const Case& item);
 
   void start(int slot);
 
@@ -30,14 +34,15 @@ class Operand {
     std::unique_ptr<Operation> operation;
   };
 
-  static Slots slots_for(Rank& rank, const Case& item, const Call& call, std::size_t number,
-                         std::byte* memory);
+  GroupValues values_for(const Case& item) const;
+  std::unique_ptr<Slots> slots_for(const Case& item, std::byte* memory) const;
   void copy_blocks(const Stage& stage, Buffers buffers) const;
 
   Rank& rank_;
   Call call_;
   std::size_t input_elements_;
-  Slots slots_;
+  std::uint64_t key_;
+  std::unique_ptr<Slots> slots_;
   std::vector<Stage> stages_;
 };
 

@@ -9,6 +9,7 @@
 #include "verify/plan/case.h"
 #include "verify/run/error_log.h"
 #include "verify/run/schedule.h"
+#include "verify/run/slowest_rank.h"
 #include "verify/run/trial.h"
 
 namespace collbench {
@@ -20,13 +21,13 @@ class Referee {
           std::span<const std::string> hosts);
 
   /// The same on every rank.
-  Batch first_batch();
+  PlannedBatch first_batch();
 
   /// Takes each rank's time for `batch`, and says what follows it.
-  Batch next_batch(Batch batch, std::span<const std::chrono::nanoseconds> laps);
+  PlannedBatch next_batch(PlannedBatch batch, std::span<const std::chrono::nanoseconds> laps);
 
-  /// Takes each rank's findings, and says whether they hold a case's first wrong data.
-  bool note(std::span<const Findings> findings);
+  /// Takes each rank's findings on `batch`, and says whether they hold a case's first wrong data.
+  bool note(PlannedBatch batch, std::span<const Findings> findings);
 
   /// With no figures yet.
   const Result& result_so_far() const { return result_; }
@@ -34,16 +35,21 @@ class Referee {
   Result conclude(std::vector<Closing> closings);
 
  private:
+  void count_evidence(PlannedBatch batch, std::span<const Findings> findings);
+  EarnedStatus status_of(bool found_wrong) const;
   Figures figures_of(std::size_t group) const;
 
   const Case& case_;
   const Settings& settings_;
+  std::span<const std::string> hosts_;
   Schedule schedule_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Result result_;
-  std::vector<std::vector<double>> samples_;      ///< For each group.
-  std::vector<double> slowest_;                   ///< Over all groups, for each sample.
-  std::vector<std::chrono::nanoseconds> totals_;  ///< For each rank.
+  std::vector<std::vector<double>> samples_;  ///< For each group.
+  std::vector<double> slowest_;               ///< Over all groups, for each sample.
+  SlowestRank slowest_rank_;
+  std::vector<std::uint64_t> owed_;  ///< By each rank for one call, once it is needed.
+  CheckTally tally_;
   ErrorLog errors_;
 };
 

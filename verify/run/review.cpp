@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernels/base/text.h"
+#include "verify/plan/demands.h"
 
 namespace collbench {
 namespace {
@@ -18,22 +19,42 @@ std::string shortfall(const Terms& terms, const Figures& figures) {
                      *terms.min_busbw_gb_s);
 }
 
-void review_limits(const Terms& terms, Result& result) {
+/// Says whether the limits applied to any group.
+bool review_limits(const Case& item, Result& result) {
+  const Terms& terms = item.terms;
+  if (terms.limits.empty() && !terms.max_latency_us) return false;
+  bool is_applied = false;
   const GroupResult* worst = nullptr;
   for (GroupResult& group : result.groups) {
+    if (!item.crosses_link(static_cast<int>(group.ranks.size()))) continue;
+    is_applied = true;
     if (group.status == Status::kWrong || shortfall(terms, group.figures).empty()) continue;
     group.status = Status::kSlow;
     if (worst == nullptr || group.figures.time_us.median > worst->figures.time_us.median)
       worst = &group;
   }
-  if (worst == nullptr || result.status == Status::kWrong) return;
+  if (!is_applied && result.reason.empty())
+    result.reason = "it crosses no link, so it has no limit";
+  if (worst == nullptr || result.status == Status::kWrong) return is_applied;
   std::vector<int> ranks = worst->ranks;
   std::sort(ranks.begin(), ranks.end());
   result.status = Status::kSlow;
-  result.reason =
-      shortfall(terms, worst->figures) +
-      (result.groups.size() > 1 ? " on " + numbered("rank", ranks)
-                                : fmt::format("; rank {} took longest", *result.slowest_rank));
+  result.reason = shortfall(terms, worst->figures);
+  if (result.groups.size() > 1) {
+    result.reason += " on " + numbered("rank", ranks);
+  } else if (result.slowest_rank) {
+    result.reason += fmt::format("; rank {} took longest", *result.slowest_rank);
+  }
+  return true;
+}
+
+/// A fault in the data has taken effect only if the checks found it, or were told to forgive some.
+bool took_effect(const Injection& injection, const Case& item, const Result& result) {
+  if (result.status == Status::kWrong) return true;
+  const bool forgives = result.calls_checked == 0 || result.tolerance || result.rounding;
+  if (injection.kind != Injection::Kind::kSlow && !forgives) return false;
+  return item.partition->places[injection.rank].group >= 0 &&
+         injection.call.value_or(0) < result.warmup_calls + result.calls;
 }
 
 bool names_the_fault(const Injection& injection, const Result& result) {
@@ -49,9 +70,11 @@ bool names_the_fault(const Injection& injection, const Result& result) {
 
 void review_drill(const Injection& injection, Result& result) {
   const bool caught = result.status == Status::kWrong || result.status == Status::kSlow;
-  const std::string finding = result.errors.empty() ? result.reason : result.errors.front().message;
+  const std::string finding = !caught                 ? ""
+                              : result.errors.empty() ? result.reason
+                                                      : result.errors.front().message;
   const bool named = names_the_fault(injection, result);
-  result.status = named ? Status::kPass : Status::kError;
+  result.status = result.status.as_drill(named);
   result.reason = fmt::format("{} was {}{}", injection.text(),
                               named    ? "caught: "
                               : caught ? "caught but misnamed: "
@@ -59,18 +82,7 @@ void review_drill(const Injection& injection, Result& result) {
                               finding);
 }
 
-}  // namespace
-
-void review(const Case& item, Result& result) {
-  if (result.status == Status::kSkipped) return;
-  const Terms& terms = item.terms;
-  review_limits(terms, result);
-  if (item.is_drill) return review_drill(*terms.injection, result);
-  if (result.status == Status::kPass && terms.injection &&
-      terms.injection->kind != Injection::Kind::kSlow) {
-    result.reason = "the injected fault changed nothing that is checked";
-  }
-  if (terms.known_failure.empty()) return;
+void review_known_failure(const Terms& terms, Result& result) {
   if (result.status == Status::kPass)
     result.reason = "it passed, though expected to fail: " + terms.known_failure;
   const auto is_known = [&](ErrorKind kind) {
@@ -81,6 +93,27 @@ void review(const Case& item, Result& result) {
     return;
   result.status = Status::kSkipped;
   result.reason = "it failed as expected: " + terms.known_failure;
+}
+
+}  // namespace
+
+void review(const Case& item, Result& result) {
+  if (result.status == Status::kSkipped || result.status == Status::kError) return;
+  const Terms& terms = item.terms;
+  const bool had_limits = review_limits(item, result);
+  if (const std::optional<Injection>& injection = terms.injection) {
+    if (took_effect(*injection, item, result)) result.applied = fault_demands(item);
+    if (result.status == Status::kPass &&
+        (injection->kind != Injection::Kind::kSlow || result.applied.empty()))
+      result.reason = "the injected fault changed nothing that is checked";
+  }
+  if (item.is_drill) {
+    review_drill(*terms.injection, result);
+  } else if (!terms.known_failure.empty()) {
+    review_known_failure(terms, result);
+  }
+  if (had_limits && result.status != Status::kSkipped)
+    result.applied.insert(result.applied.end(), terms.limits.begin(), terms.limits.end());
 }
 
 }  // namespace collbench

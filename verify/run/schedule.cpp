@@ -18,6 +18,8 @@ constexpr std::size_t kFewestSamples = 5;
 constexpr std::size_t kMostSamples = 1000;
 constexpr double kSteady = 0.02;
 
+constexpr int kProbes = 3;
+
 bool is_steady(std::span<const double> samples, Timing timing) {
   // A 99th percentile needs more samples than a median. Looking only as they double keeps it cheap.
   const std::size_t first_look = timing == Timing::kIsolated ? 250 : 20;
@@ -34,6 +36,14 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
       std::clamp<std::uint64_t>(batch_bytes / std::max<std::uint64_t>(bytes, 1), 1, most));
 }
 
+Schedule::Schedule(const Case& item, const Settings& settings, int longest)
+    : case_(item), settings_(settings), longest_(longest), step_(item.step()) {
+  if (settings.warmup != 0 || !settings.iters || !item.traits().has_data()) return;
+  // It takes three batches to rewrite an input twice. They still have calls back to back.
+  const auto third = static_cast<int>((*settings.iters + 2) / 3 + step_ - 1) / step_;
+  longest_ = std::min(longest_, std::max(third, 2) * step_);
+}
+
 int Schedule::batch_towards(std::uint64_t wanted, std::uint64_t done) const {
   if (done >= wanted) return 0;
   // Batches of like length, as a short last one would read slower than the rest.
@@ -44,10 +54,10 @@ int Schedule::batch_towards(std::uint64_t wanted, std::uint64_t done) const {
 }
 
 int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {
+  // The first call, in which a library may connect, is made alone. It is never a graph's replay.
+  if (warmup_calls_ == 0) return settings_.warmup != 0 || case_.graph ? step_ : 0;
   if (settings_.warmup) return batch_towards(*settings_.warmup, warmup_calls_);
-  const bool more =
-      warmup_calls_ == 0 || (warmup_calls_ < kWarmupCalls && since_start < kWarmupBudget);
-  return more ? longest_ : 0;
+  return warmup_calls_ < kWarmupCalls && since_start < kWarmupBudget ? longest_ : 0;
 }
 
 int Schedule::timed_batch(std::span<const double> samples,
@@ -60,18 +70,31 @@ int Schedule::timed_batch(std::span<const double> samples,
   return enough ? 0 : longest_;
 }
 
-Batch Schedule::next(std::span<const double> samples, std::chrono::nanoseconds since_start) {
-  const std::uint64_t first = warmup_calls_ + timed_calls_;
-  if (!is_timed()) {
+PlannedBatch Schedule::next(std::span<const double> samples, std::chrono::nanoseconds since_start) {
+  using Role = PlannedBatch::Role;
+  const std::uint64_t first = warmup_calls_ + timed_calls_ + probes_ * step_;
+  const bool is_second = batches_++ == 1;
+  if (timed_calls_ == 0) {
     warmup_time_ = since_start;
     if (const int calls = warmup_batch(since_start); calls > 0) {
       warmup_calls_ += calls;
-      return {first, calls};
+      return {{first, calls}, Role::kWarmup, is_second};
     }
   }
-  const int calls = timed_batch(samples, since_start);
-  timed_calls_ += calls;
-  return {first, calls};
+  if (const int calls = probes_ > 0 ? 0 : timed_batch(samples, since_start); calls > 0) {
+    timed_calls_ += calls;
+    // A later rewrite shows up a library that keeps old copies only once it is warm. It comes at
+    // the same call with and without --iters, so that a failure's command repeats its values.
+    const bool is_last = settings_.iters && timed_calls_ >= *settings_.iters;
+    const bool is_late =
+        samples.size() + 1 == kFewestSamples || (is_last && samples.size() < kFewestSamples);
+    return {{first, calls}, Role::kTimed, is_second || is_late};
+  }
+  if (!settings_.check || probes_ == kProbes ||
+      !case_.may_hide_unwritten(warmup_calls_ + timed_calls_))
+    return {{first, 0}};
+  ++probes_;
+  return {{first, step_}, Role::kProbe};
 }
 
 }  // namespace collbench

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "verify/check/findings.h"
+#include "verify/plan/case.h"
 #include "verify/plan/settings.h"
 
 namespace collbench {
@@ -15,16 +16,13 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
 /// Decides how long each batch of a case is, and when there have been enough.
 class Schedule {
  public:
-  /// Numbers of calls are rounded up so that each batch is a multiple of `step`, as `longest` is.
-  Schedule(const Settings& settings, int longest, int step = 1)
-      : settings_(settings), longest_(longest), step_(step) {}
+  /// Numbers of calls are rounded up to whole steps of the case, as `longest` is.
+  Schedule(const Case& item, const Settings& settings, int longest);
 
   /// The batch after the last one given; empty at the end. `samples` has a time for each timed
   /// batch so far. The first answer does not depend on the arguments.
-  Batch next(std::span<const double> samples, std::chrono::nanoseconds since_start);
+  PlannedBatch next(std::span<const double> samples, std::chrono::nanoseconds since_start);
 
-  /// Whether the last batch given is timed, or a warm-up.
-  bool is_timed() const { return timed_calls_ > 0; }
   std::uint64_t warmup_calls() const { return warmup_calls_; }
   std::uint64_t timed_calls() const { return timed_calls_; }
 
@@ -33,9 +31,12 @@ class Schedule {
   int warmup_batch(std::chrono::nanoseconds since_start) const;
   int timed_batch(std::span<const double> samples, std::chrono::nanoseconds since_start) const;
 
+  const Case& case_;
   const Settings& settings_;
   int longest_;
   int step_;
+  int batches_ = 0;
+  int probes_ = 0;
   std::uint64_t warmup_calls_ = 0;
   std::uint64_t timed_calls_ = 0;
   std::chrono::nanoseconds warmup_time_ = {};

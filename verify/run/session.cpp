@@ -9,6 +9,7 @@
 #include <random>
 
 #include "kernels/base/text.h"
+#include "kernels/self_check.h"
 #include "transports/control/thread_control.h"
 #include "verify/run/case_runner.h"
 #include "verify/run/preflight.h"
@@ -86,8 +87,10 @@ class RankMain {
         recorder_(control.index() == 0 ? session.recorder : nullptr) {}
 
   int run() {
-    step("set-up (opening the device)",
-         [&] { device_ = session_.job.open_device(control_.index()); });
+    step("set-up (opening the device)", [&] {
+      device_ = session_.job.open_device(control_.index());
+      if (session_.settings.check) require_working_check(*device_);
+    });
     const Launch& launch = session_.job.launch();
     if (launch.device == DeviceKind::kCuda && !launch.share_gpu)
       require_own_gpus(control_, device_->info().uuid, session_.job.hosts());

@@ -10,6 +10,7 @@
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/machine.h"
 #include "reports/version.h"
+#include "verify/plan/demands.h"
 
 namespace collbench {
 namespace {
@@ -18,10 +19,7 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry>
                                       std::span<const Case> cases) {
   std::vector<std::string> warnings;
   const auto stays_home = [](const Case& item) {
-    if (item.reshard) return item.bus_factor(1) == 0;
-    if (item.collective != Collective::kPermute) return item.partition->largest == 1;
-    return std::ranges::all_of(item.pairing.pairs_for(item.partition->largest),
-                               [](Pair pair) { return pair.source == pair.target; });
+    return !item.crosses_link(item.partition->largest);
   };
   if (std::ranges::all_of(cases, stays_home))
     warnings.emplace_back("each call stays on one rank, so nothing crosses a link");
@@ -86,6 +84,7 @@ void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries
   setup.transport_library = transport.library;
   setup.settings = library_settings();
   setup.cases_planned = cases.size();
+  setup.demands.merge(demands_of(cases));
   if (job.launch().device == DeviceKind::kCuda) {
     const CudaStatus cuda = cuda_status();
     setup.cuda_runtime = cuda.runtime_version;

@@ -29,10 +29,10 @@ namespace {
 
 std::uint64_t soak_bytes(const Rank& rank) {
   constexpr std::uint64_t kMostInFlight = 4;
-  constexpr std::uint64_t kGuards = std::uint64_t{1} << 20;
+  constexpr std::uint64_t kGuardsAndSlack = std::uint64_t{1} << 20;
   const std::uint64_t longest = longest_batch(1, rank.device.batch_bytes(), rank.settings);
   const std::uint64_t batched = std::min(rank.device.batch_bytes(), longest * kLargestDrawnBytes);
-  return 2 * std::max(kMostInFlight * kLargestDrawnBytes, batched) + kGuards;
+  return 2 * std::max(kMostInFlight * kLargestDrawnBytes, batched) + kGuardsAndSlack;
 }
 
 void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunner& runner,
@@ -63,7 +63,7 @@ void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunne
       if (result.figures) recorder->set_drift(drift.add(result.id, result.figures->time_us.median));
       // A soak whose own cases were all skipped must not pass on this one.
       if (result.status == Status::kPass) {
-        recorder->discard();
+        recorder->discard(result);
         continue;
       }
     }

@@ -26,8 +26,12 @@ class Trial {
  public:
   virtual ~Trial() = default;
 
-  /// Checks `done`, whose clocks have all stopped, and gets ready for `next`. Either may be empty.
-  virtual Findings turn_over(Batch done, Batch next) = 0;
+  /// Checks `done`, whose clocks have all stopped, and says whether it found wrong data.
+  virtual bool check(Batch done, PlannedBatch next) = 0;
+
+  /// Gets ready for `next`, which may be empty, and gives all that was found since the last time.
+  /// `was_any_wrong` is over all ranks, where inputs are too large to be checked after each call.
+  virtual Findings prepare(PlannedBatch next, bool was_any_wrong) = 0;
 
   /// Makes the batch's calls and returns how long they took here.
   virtual std::chrono::nanoseconds run(Batch batch) = 0;

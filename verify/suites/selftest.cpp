@@ -29,7 +29,7 @@ std::vector<Case> selftest_suite(std::span<const std::string> hosts) {
     throw UsageError("selftest needs at least 2 ranks; on one GPU, add --share-gpu");
   std::vector<Case> cases =
       expand({{Collective::kAllReduce, Collective::kAllGather}, {1024}, true}, hosts);
-  for (Case& item : cases) item.terms.scenario = "clean";
+  for (Case& item : cases) item.terms = {.scenario = "clean", .is_selftest = true};
   const Case reduced = cases[0];
   const Case moved = cases[1];
   for (const Kind kind : all_injection_kinds()) {

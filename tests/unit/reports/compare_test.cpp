@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 #include <random>
+#include "reports/readers/stored_status.h"
 
 #include "reports/records/statistics.h"
 
@@ -117,7 +118,7 @@ struct Simulation {
       const double ratio = !is_candidate ? 1 : i == 0 ? first_case_ratio : other_ratio;
       report.results.push_back(
           {.id = std::to_string(i),
-           .status = Status::kPass,
+           .status = StoredStatus::of(Status::kPass),
            .figures = Figures{{ratio * std::exp(std::clamp(noise, -9.0, 9.0))}}});
     }
     return report;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "reports/readers/stored_status.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
 
@@ -37,7 +38,7 @@ Verdict verdict_of(const std::vector<Status>& statuses,
                    const std::optional<Interruption>& interruption = {}) {
   Report report;
   for (const Status status : statuses)
-    report.results.push_back({.id = "x", .status = status, .errors = {{}}});
+    report.results.push_back({.id = "x", .status = StoredStatus::of(status), .errors = {{}}});
   conclude(report, interruption);
   return report.verdict;
 }

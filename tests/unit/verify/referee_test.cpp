@@ -9,21 +9,65 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<int> batch_lengths(const Settings& settings, int longest,
-                               std::chrono::nanoseconds each) {
-  Schedule schedule(settings, longest);
-  std::vector<int> lengths;
+const Case kAnyCase{.collective = Collective::kAllReduce};
+
+std::vector<PlannedBatch> batches_of(const Settings& settings, int longest,
+                                     std::chrono::nanoseconds each = 1us,
+                                     const Case& item = kAnyCase) {
+  Schedule schedule(item, settings, longest);
+  std::vector<PlannedBatch> batches;
   std::vector<double> samples;
-  while (const int calls = schedule.next(samples, each * lengths.size()).calls) {
-    lengths.push_back(calls);
-    if (schedule.is_timed()) samples.push_back(1);
+  while (true) {
+    const PlannedBatch batch = schedule.next(samples, each * batches.size());
+    if (batch.calls == 0) return batches;
+    batches.push_back(batch);
+    if (batch.role == PlannedBatch::Role::kTimed) samples.push_back(1);
   }
+}
+
+std::vector<int> lengths_of(const std::vector<PlannedBatch>& batches) {
+  std::vector<int> lengths(batches.size());
+  std::ranges::transform(batches, lengths.begin(), &PlannedBatch::calls);
   return lengths;
 }
 
 TEST(Schedule, ExactNumbersAreSpreadEvenly) {
-  EXPECT_THAT(batch_lengths({.iters = 20, .warmup = 5}, 16, 1us), testing::ElementsAre(5, 10, 10));
-  EXPECT_THAT(batch_lengths({.iters = 7, .warmup = 0}, 3, 1us), testing::ElementsAre(3, 2, 2));
+  using testing::ElementsAre;
+  EXPECT_THAT(lengths_of(batches_of({.iters = 20, .warmup = 5}, 16)), ElementsAre(1, 4, 10, 10));
+  EXPECT_THAT(lengths_of(batches_of({.iters = 7, .warmup = 0}, 3)), ElementsAre(3, 2, 2));
+  EXPECT_THAT(lengths_of(batches_of({.iters = 2, .warmup = 0}, 2)), ElementsAre(2));
+}
+
+TEST(Schedule, InputsAreRewrittenTwice) {
+  for (const int longest : {1, 4, 20}) {
+    for (const Settings& settings :
+         {Settings{}, {.iters = 20}, {.iters = 20, .warmup = 5}, {.iters = 20, .warmup = 0}}) {
+      EXPECT_EQ(
+          std::ranges::count(batches_of(settings, longest), true, &PlannedBatch::rewrites_inputs),
+          2);
+    }
+  }
+}
+
+TEST(Schedule, AGraphFollowsOnePlainCall) {
+  const Case item{.collective = Collective::kAllReduce, .graph = true};
+  EXPECT_THAT(lengths_of(batches_of({.iters = 2, .warmup = 0}, 2, 1us, item)),
+              testing::ElementsAre(1, 2));
+}
+
+TEST(SlowestRank, IsNamedOnlyIfItStandsOut) {
+  using Laps = std::vector<std::chrono::nanoseconds>;
+  const auto slowest_in = [](const std::vector<Laps>& samples) {
+    SlowestRank slowest;
+    for (const Laps& laps : samples) slowest.add(laps, 20);
+    return slowest.find();
+  };
+  EXPECT_EQ(slowest_in({{950ms, 1000ms, 950ms}}), 1);
+  EXPECT_EQ(slowest_in(std::vector<Laps>(5, {95us, 95us, 100us})), 2);
+  EXPECT_EQ(slowest_in({{50ms, 50ms, 54ms}}), std::nullopt);
+  EXPECT_EQ(slowest_in(std::vector<Laps>(9, {999us, 1000us, 999us})), std::nullopt);
+  EXPECT_EQ(slowest_in({{1s, 2s}, {2s, 1s}, {1s, 2s}}), std::nullopt);
+  EXPECT_EQ(slowest_in({{1s}}), std::nullopt);
 }
 
 TEST(DriftMeter, ComparesTheFirstTimesWithTheLatest) {
@@ -36,19 +80,21 @@ TEST(DriftMeter, ComparesTheFirstTimesWithTheLatest) {
 }
 
 TEST(Schedule, ByDefaultItEndsWhenSteadyOrOutOfTime) {
-  EXPECT_EQ(batch_lengths({}, 20, 1us).size(), 1 + 20);
-  EXPECT_EQ(batch_lengths({}, 1, 1s).size(), 1 + 5);
+  EXPECT_EQ(batches_of({}, 20).size(), 2 + 20);
+  EXPECT_EQ(batches_of({}, 1, 1s).size(), 1 + 5);
 }
 
 TEST(Referee, FiguresAreTheSlowestMembersInTheSlowestGroup) {
   const Case item{.collective = Collective::kAllReduce,
                   .partition = std::make_shared<Partition>(Grouping{{0, 4}, {1, 2, 3}}, 5),
+                  .count = 1500,
                   .bytes = 6000};
   const Settings settings{.iters = 6, .warmup = 1};
   const std::vector<std::string> hosts(5, "h");
   Referee referee(item, settings, 2, hosts);
-  Batch batch = referee.first_batch();
+  PlannedBatch batch = referee.first_batch();
   for (const auto slow : {900us, 4us, 6us, 40us}) {
+    referee.note(batch, std::vector<Findings>(5, {.examined = item.count * batch.calls}));
     batch =
         referee.next_batch(batch, std::vector<std::chrono::nanoseconds>{2us, 1us, slow, 1us, 1us});
   }
@@ -56,7 +102,7 @@ TEST(Referee, FiguresAreTheSlowestMembersInTheSlowestGroup) {
   const Result result = referee.conclude(std::vector<Closing>(5));
   EXPECT_EQ(result.status, Status::kPass);
   EXPECT_EQ(result.calls_checked, 6);
-  EXPECT_EQ(result.slowest_rank, 2);
+  EXPECT_EQ(result.elements_checked, 6 * 5 * 1500);
   EXPECT_THAT(result.samples_us, testing::ElementsAre(2, 3, 20));
   EXPECT_DOUBLE_EQ(result.figures->algbw_gb_s, 2);
   EXPECT_DOUBLE_EQ(result.figures->busbw_gb_s, 2 * 4.0 / 3);

@@ -20,11 +20,11 @@ Case any_case(int members) {
           .skew = *rc::gen::element(0.0, 0.5, 1.0),
           .offset = *rc::gen::element(0U, 1U, 300U),
           .in_place = *rc::gen::arbitrary<bool>(),
-          .count = *rc::gen::element(1U, 2U, 7U, 64U)};
+          .count = *rc::gen::element(1U, 2U, 7U, 64U, 1031U)};
 }
 
 SlotPlan plan_for(const Case& item, const Call& call, int position) {
-  SlotPlan plan = slot_plan_for(item, call, position, false);
+  SlotPlan plan = slot_plan_for(item, call, position, Settings{});
   plan.flows = flows_to(call, position);
   return plan;
 }
@@ -35,7 +35,7 @@ TEST(SlotLayout, SegmentsCoverTheSlotAndGuardsSurroundTheBuffers) {
     const Case item = any_case(members);
     const Call call = item.calls_for(members).front();
     const SlotPlan plan = plan_for(item, call, *rc::gen::inRange(0, members));
-    SlotLayout layout(plan);
+    SlotLayout layout(plan, *rc::gen::inRange(0, plan.windows));
     std::ranges::sort(layout.segments, {},
                       [](const Segment& segment) { return segment.place.offset; });
     std::size_t end = 0;
@@ -61,15 +61,53 @@ TEST(Slots, ACallThatDoesNothingIsWrongInEveryElementOutOfPlace) {
     item.in_place = false;
     const Call call = item.calls_for(3).front();
     const auto device = open_host_device();
-    const SlotPlan plan = plan_for(item, call, call.root);
+    SlotPlan plan = plan_for(item, call, call.root);
+    if (*rc::gen::arbitrary<bool>()) plan.windows = 1;
     const Buffer memory = device->allocate(3 * plan.bytes());
-    Slots slots(*device, memory.get(), plan, GroupValues(item, call, ranks, 1), call.root);
-    slots.fill({0, 2});
+    const auto slots = (plan.windows > 1 ? make_sliding_slots : make_refilled_slots)(
+        *device, memory.get(), plan, GroupValues(item, call, ranks, 1), call.root);
     // The second check shows that the refill after a fault was whole.
     for (const auto& [done, next] : {std::pair<Batch, Batch>{{0, 2}, {2, 3}}, {{2, 3}, {5, 1}}}) {
       std::uint64_t wrong = 0;
-      slots.check(done, next, [&](const Fault& fault) { wrong += fault.mismatch.wrong; });
-      RC_ASSERT(wrong == done.calls * slots.layout().output.count);
+      const auto count = [&](const Fault& fault) { wrong += fault.mismatch.wrong; };
+      slots->prepare({done}, false, count);
+      const std::uint64_t examined = slots->check(done, {next}, count);
+      RC_ASSERT(wrong == done.calls * slots->layout().output.count);
+      RC_ASSERT(examined == wrong);
+    }
+  }));
+}
+
+TEST(Slots, ASlidingOutputNeverHoldsTheAnswerBeforeTheCall) {
+  EXPECT_TRUE(rc::check([] {
+    const Group ranks = {0, 1, 2};
+    Case item = any_case(3);
+    item.in_place = false;
+    item.dtype = DataType::kUInt64;
+    item.count = *rc::gen::element(128U, 160U, 1031U);
+    const Call call = item.calls_for(3).front();
+    const auto device = open_host_device();
+    const SlotPlan plan = plan_for(item, call, call.root);
+    RC_ASSERT(plan.windows > 1);
+    const Buffer memory = device->allocate(2 * plan.bytes());
+    const GroupValues values(item, call, ranks, 1);
+    const auto slots = make_sliding_slots(*device, memory.get(), plan, values, call.root);
+    for (std::uint64_t round = 0, batches = 0; batches < 40; ++batches) {
+      const Batch batch{round, *rc::gen::element(1, 2)};
+      slots->prepare({batch, {}, *rc::gen::inRange(0, 9) == 0}, false, {});
+      round += batch.calls;
+      for (const CallValues& made : slots->calls_before(round)) {
+        if (made.round < batch.first) break;
+        for (const Flow& flow : plan.flows) {
+          const std::array answer = {
+              Region{slots->address(made.slot, slots->layout().output.offset + flow.output.offset),
+                     flow.output.count, flow.input_offset + made.shift,
+                     values.expected(flow.source, flow.member, made.draw)}};
+          RC_ASSERT(device->check(answer).front().wrong == flow.output.count);
+          device->fill(answer);
+        }
+      }
+      slots->check(batch, {}, [](const Fault&) { RC_FAIL("a right call was called wrong"); });
     }
   }));
 }
