@@ -4,7 +4,7 @@ import json
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from programs import BUILD, COLLBENCH, MPIRUN
@@ -39,14 +39,21 @@ def wall(launch: Callable[[], object]) -> Callable[[], Times]:
     return timed
 
 
-def compare(top: Callable[[], Times], bottom: Callable[[], Times], pairs: int) -> None:
-    """Alternates the two, as launches differ more than anything within one."""
-    tops: list[Times] = []
-    bottoms: list[Times] = []
-    for pair in range(pairs):
-        for launch, kept in [(top, tops), (bottom, bottoms)][:: -1 if pair % 2 else 1]:
+def alternate(launches: Sequence[Callable[[], Times]], rounds: int) -> list[list[Times]]:
+    """Takes them in turn, as launches differ more than anything within one."""
+    sides: list[list[Times]] = [[] for _ in launches]
+    for number in range(rounds):
+        for launch, kept in list(zip(launches, sides, strict=True))[:: -1 if number % 2 else 1]:
             kept.append(launch())
+    return sides
+
+
+def print_ratios(tops: list[Times], bottoms: list[Times]) -> None:
     for size in tops[0]:
         ratio = statistics.median(a[size] / b[size] for a, b in zip(tops, bottoms, strict=True))
         a, b = (statistics.median(times[size] for times in side) for side in (tops, bottoms))
         print(f"{size or '':>10} {a:12.2f} {b:12.2f} {ratio:6.2f}x")
+
+
+def compare(top: Callable[[], Times], bottom: Callable[[], Times], pairs: int) -> None:
+    print_ratios(*alternate([top, bottom], pairs))

@@ -10,16 +10,44 @@ import tempfile
 from collections import Counter
 
 from fleet import hangs, health
-from launches import bare, checked, compare, output_of, wall
+from launches import alternate, bare, checked, compare, output_of, print_ratios, wall
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
 
+SWEEP = "--sizes 8:64M --iters 20 --warmup 5"
+
 
 def sweep(pairs: int) -> None:
-    """Seconds for a checked sweep, and for the bare loop"""
-    options = "--sizes 8:64M --iters 20 --warmup 5"
-    compare(wall(lambda: checked(MPIRUN, options)), wall(lambda: bare(20)), pairs)
+    """Seconds for a checked sweep, over the bare loop, --check none, and the faster of the two"""
+    launches = (
+        wall(lambda: checked(MPIRUN, SWEEP)),
+        wall(lambda: bare(20)),
+        wall(lambda: checked(MPIRUN, f"{SWEEP} --check none")),
+    )
+    ours, loop, unchecked = alternate(launches, pairs)
+    print_ratios(ours, loop)
+    print_ratios(ours, unchecked)
+    faster = min(loop, unchecked, key=lambda side: statistics.median(times[0] for times in side))
+    print_ratios(ours, faster)
+
+
+def local_sweep(pairs: int) -> None:
+    """Seconds for a checked sweep on 2 local ranks, and for the same with --check none"""
+    options = f"{SWEEP} --ranks 2"
+    unchecked = wall(lambda: checked([], f"{options} --check none"))
+    compare(wall(lambda: checked([], options)), unchecked, pairs)
+
+
+def first_case(launches: int) -> None:
+    """Microseconds for the first case of a local run, over those for its second"""
+    for options in ("", "--iters 20 --warmup 5"):
+        runs = [checked([], f"--ranks 2 --sizes 8,16 {options}") for _ in range(launches)]
+        ratios = [times[8] / times[16] for times in runs]
+        print(
+            f"median {statistics.median(ratios):.2f}x, highest {max(ratios):.2f}x, "
+            f"{sum(ratio > 3 for ratio in ratios)} of {launches} over 3x {options}"
+        )
 
 
 def accuracy(pairs: int) -> None:
@@ -99,8 +127,9 @@ def channel(_pairs: int) -> None:
 
 
 def main() -> None:
-    speeds = (sweep, accuracy, local, threads, startup, kernels, memory, scale, large)
-    known = {each.__name__: each for each in (*speeds, health, hangs, channel, gate)}
+    speeds = (sweep, local_sweep, accuracy, first_case, local, threads, startup, kernels)
+    others = (memory, scale, large, health, hangs, channel, gate)
+    known = {each.__name__: each for each in (*speeds, *others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=[*known, "peers"])
     parser.add_argument("--pairs", type=int, default=15, help="launches of each side, or trials")

@@ -53,11 +53,31 @@ def test_a_network_failure_is_an_error(collbench):
     assert "socket closed" in run.expect(1).report["summary"]
 
 
-def test_gpu_check_runs_to_its_end(collbench):
+def gpu_check(folder, *options, **settings):
     command = [ROOT / "scripts/gpu-check", "--rehearse", STANDIN, "--nccl-lib", nccl("new")]
-    env = {"TMPDIR": collbench.folder, "PATH": "/usr/bin:/bin", "OUT": collbench.folder}
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    env = {"TMPDIR": folder, "PATH": "/usr/bin:/bin", "OUT": folder, **settings}
+    return subprocess.run([*command, *options], env=env, capture_output=True, text=True)
+
+
+def test_gpu_check_runs_to_its_end(collbench):
+    # The drop-in plays nccl-tests.
+    (collbench.folder / "theirs/build").mkdir(parents=True)
+    (collbench.folder / "theirs/build/all_reduce_perf").symlink_to(STANDIN)
+    done = gpu_check(collbench.folder, "--nccl-tests", collbench.folder / "theirs")
     assert done.returncode == 0, done.stdout + done.stderr
+    assert re.findall(r"^ +(\d+) +[\d.]+ +[\d.]+ +[\d.]+x$", done.stdout, re.M) == [
+        "8",
+        "256",
+        "8192",
+    ]
+
+
+@pytest.mark.parametrize("version,has_fault,code", [(22907, 1, 0), (22903, 1, 0), (22903, 0, 1)])
+def test_gpu_check_expects_wrong_averages_of_some_releases(collbench, version, has_fault, code):
+    settings = {"STANDIN_NCCL_VERSION": str(version), "STANDIN_NCCL_KNOWN_FAULTS": str(has_fault)}
+    done = gpu_check(collbench.folder, "--only", "^avg", **settings)
+    assert done.returncode == code, done.stdout + done.stderr
+    assert ("must be wrong" in done.stdout) == (version < 22907)
 
 
 def test_gpu_check_fails_with_no_gpu(collbench):

@@ -41,13 +41,27 @@ plain::Number combine(ncclRedOp_t op, plain::Type type, plain::Number a, plain::
   return type.read((op == ncclProd ? x * y : x + y) & type.mask());
 }
 
+/// With STANDIN_NCCL_KNOWN_FAULTS=1 and a version that has the fault, a lone rank's float average
+/// leaves out the elements that do not divide among its blocks.
+std::size_t elements_written(const Collective& call) {
+  int version = 0;
+  ncclGetVersion(&version);
+  if (setting("STANDIN_NCCL_KNOWN_FAULTS", 0) == 0 || version >= 22907 || call.comm->size > 1 ||
+      call.op != ncclAvg || !kTypes.at(call.type).is_float())
+    return call.count;
+  const std::size_t blocks =
+      std::clamp<std::size_t>((bytes_of(call.count, call.type) + 16383) / 16384, 1, 32);
+  const std::size_t each = call.count / blocks;
+  return bytes_of(each, call.type) % 16 == 0 ? each * blocks : call.count;
+}
+
 /// As NCCL's ring kernels do: a float average scales each input first, and every step rounds.
 void reduce(const Collective& call, const std::vector<std::string>& blocks) {
   const plain::Type type = kTypes.at(call.type);
   const std::size_t size = type.bits / 8;
   const bool averages = call.op == ncclAvg;
   const plain::Number scale = averages && type.is_float() ? type.round(1.0L / blocks.size()) : 1;
-  for (std::size_t at = 0; at < call.count * size; at += size) {
+  for (std::size_t at = 0, end = elements_written(call) * size; at < end; at += size) {
     plain::Number total = 0;
     for (const std::string& block : blocks) {
       std::uint64_t raw = 0;
