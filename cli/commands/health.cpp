@@ -113,6 +113,7 @@ int run_health(const Words& arguments, HealthOptions& own) {
   options.settings.patience = own.budget / 200;
   if (!own.baseline.empty()) request.demands.insert(kBaselineDemand);
   request.budget = own.budget;
+  options.launch.vouches_for_hosts = true;
   own.terms.times_count = !options.launch.share_gpu;
   if (own.nagios) {
     request.view = nagios_view;

@@ -10,6 +10,7 @@
 #include "transports/launch/launch.h"
 #include "transports/mpi/mpi_transport.h"
 #include "transports/nccl/nccl_transport.h"
+#include "verify/watch/exit_guard.h"
 
 namespace collbench {
 namespace {
@@ -70,6 +71,7 @@ int info_command(const Words& arguments) {
                         nccl_library = text;
                       })}}}}},
       {arguments.begin() + 1, arguments.end()});
+  const ExitGuard guard;
   const CudaStatus cuda = cuda_status();
   fmt::print("collbench {} on {}\n", collbench_version(), host_name());
   show_transports(cuda, nccl_library);

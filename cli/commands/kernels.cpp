@@ -11,6 +11,7 @@
 #include "reports/records/outcome.h"
 #include "transports/launch/launch.h"
 #include "verify/plan/quantities.h"
+#include "verify/watch/exit_guard.h"
 
 namespace collbench {
 namespace {
@@ -70,6 +71,7 @@ int kernels_command(const Words& arguments) {
            set(compares)}}}},
        kKernelsExamples},
       own);
+  const ExitGuard guard;
   const DeviceKind kind = plan_launch(launch, {}).device;
   const std::unique_ptr<Device> device = open_device(kind);
   if (compares) return compare(*device);

@@ -28,8 +28,9 @@ class HostDevice final : public Device {
   DeviceInfo info() const override { return {cpu_name()}; }
   std::uint64_t available_bytes() const override { return available_memory(); }
 
-  // Slots that spill out of the second cache make calls slower than a loop over one buffer.
-  std::uint64_t batch_bytes() const override { return std::uint64_t{256} << 10; }
+  // Each slot is memory that the last call did not touch, so more of them make calls slower than a
+  // loop over one buffer.
+  std::uint64_t batch_bytes() const override { return std::uint64_t{64} << 10; }
 
   // No huge pages are asked for: the library should meet the memory that malloc would give it.
   Buffer allocate(std::size_t bytes) override {

@@ -98,8 +98,8 @@ class Collbench:
         library = ["--nccl-lib", nccl("old" if via == "old-nccl" else "new")]
         return {
             None: [PROGRAM, *words, *count],
-            "local": [PROGRAM, *words, "--transport", "local", *count],
-            "mpi": [PROGRAM, *words, "--transport", "mpi", *count],
+            "local": [PROGRAM, *words, "--transport", "local", "--device", "cpu", *count],
+            "mpi": [PROGRAM, *words, "--transport", "mpi", "--device", "cpu", *count],
             "mpirun": [*mpirun, PROGRAM, *words, "--device", "cpu"],
             "nccl": [STANDIN, *words, *library, "-g", str(ranks)],
             "old-nccl": [STANDIN, *words, *library, "-g", str(ranks)],

@@ -42,6 +42,7 @@ def test_a_check_kernel_that_does_nothing_is_an_error(collbench, working, cause)
         "all_reduce --sizes 4K -o max --data ones --placement in",
         "all_reduce --sizes 4K -o avg --data equal --placement in",
         "all_reduce --counts 1 -o max --data rank --placement in -n 1 -w 0",
+        "all_reduce --counts 1 -o max --data random --placement in -n 3 -w 0 --seed 1",
         "all_reduce --counts 1 -o min,max -d all --placement in -n 1 -w 0",
     ],
 )
@@ -90,6 +91,22 @@ def test_health_clears_nobody_on_a_limit_that_it_never_applied(collbench):
     assert collbench(line, ranks=4).expect(0).report["health"]["good_hosts"]
     run = collbench(f"{line} --max-latency 1ns --profile p.toml", ranks=4).expect(6)
     assert run.report["health"]["good_hosts"] == []
+
+
+@needs_nccl
+def test_health_on_the_cpu_clears_a_gpu_host_only_if_told_to_use_the_cpu(collbench):
+    line = "health --transport local --tolerance 1000000% --budget 10m --sizes 4K -n 2"
+    run = collbench(line, "standin", 3, {"STANDIN_GPUS": 4}).expect(6)
+    assert "4 GPUs on" in run.report["summary"]
+    assert run.report["health"]["good_hosts"] == []
+    collbench(f"{line} --device cpu", "standin", 3, {"STANDIN_GPUS": 4}).expect(0)
+
+
+@needs_nccl
+@pytest.mark.parametrize("line,step", [("kernels --compare", "open"), ("info", "count")])
+def test_a_library_that_exits_is_no_pass_in_any_command(collbench, line, step):
+    run = collbench(line, "standin", None, {"STANDIN_EXITS": step}, report=False).expect(1)
+    assert "a library called exit()" in run.err
 
 
 @pytest.mark.parametrize(

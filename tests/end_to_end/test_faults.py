@@ -28,13 +28,14 @@ def test_each_fault_in_one_call_is_caught(collbench, fault, size):
         ("4K", "--timing isolated", 0),
         ("3M", CALLS, 0),
         ("3M", CALLS, 7),
+        ("1M", CALLS, 20),
     ],
 )
 def test_an_old_copy_of_an_address_is_caught(collbench, size, calls, first):
     collbench.corrupted(f"all_reduce --sizes {size} {calls}", "old_copy", call=first).expect(3)
 
 
-@pytest.mark.parametrize("call", [7, 8, 24])
+@pytest.mark.parametrize("call", [7, 8, 23, 24])
 def test_a_change_deep_in_a_large_input_is_put_down_to_its_own_rank(collbench, call):
     # The next call sends that element to the other rank.
     run = collbench.corrupted(f"all_to_all --sizes 3M {CALLS}", "input", at=100000, call=call)
@@ -58,6 +59,13 @@ def test_a_write_just_before_a_sliding_input(collbench, size):
 def test_an_output_left_from_the_last_call_is_told_from_its_result(collbench, fault):
     run = collbench.corrupted(f"all_gather --sizes 1M {CALLS}", fault, ranks=3).expect(3)
     assert {(error["kind"], error["call"]) for error in run.errors} == {(fault, 7)}
+
+
+@pytest.mark.parametrize("length", [256, 512, 1024, 4096])
+def test_blocks_that_changed_places_are_not_taken_for_old_ones(collbench, length):
+    line = f"all_reduce --sizes 256K -d int32 {CALLS}"
+    run = collbench.corrupted(line, "swapped", at=8192, length=length // 2).expect(3)
+    assert [error["kind"] for error in run.errors] == ["misplaced"]
 
 
 @pytest.mark.parametrize("ranks,bits", [(3, 13), (4, 16)])

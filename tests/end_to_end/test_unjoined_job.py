@@ -21,6 +21,8 @@ def warnings(run):
         (BATCH | {"SLURM_JOB_NUM_NODES": 1, "SLURM_NTASKS": 8}, "SLURM_NTASKS"),
         (ONE_TASK | {"SLURM_STEP_ID": 4294967290}, "SLURM_JOB_NUM_NODES"),
         ({"PBS_NUM_NODES": 2}, "PBS_NUM_NODES"),
+        ({"PBS_NODEFILE": "nodes"}, "PBS_NODEFILE"),
+        ({"LSB_DJOB_NUMPROC": 16}, "LSB_DJOB_NUMPROC"),
         ({"PMIX_RANK": 0}, "PMIX_RANK"),
         (ONE_TASK | {"PMIX_RANK": 1}, "PMIX_RANK"),
         ({"PALS_RANKID": 3}, "PALS_RANKID"),
@@ -29,6 +31,7 @@ def warnings(run):
     ],
 )
 def test_the_warning_names_its_evidence(collbench, env, name):
+    (collbench.folder / "nodes").write_text("n1\nn2\n")
     (warning,) = warnings(collbench(LINE, None, None, env))
     assert warning.startswith(name) and "srun" in warning
 

@@ -25,7 +25,11 @@ std::vector<std::string> gather_hosts(const Launch& launch, Control& processes) 
 
 Job::Job(Launch launch, Control& processes, std::vector<std::string> hosts)
     : launch_(std::move(launch)), processes_(processes), hosts_(std::move(hosts)) {
-  if (launch_.device == DeviceKind::kCuda) choose_gpus();
+  if (launch_.device == DeviceKind::kCuda) {
+    choose_gpus();
+  } else if (launch_.counts_idle_gpus) {
+    visible_gpus_ = cuda_status().uuids;
+  }
   switch (launch_.transport) {
     case TransportKind::kAuto:
     case TransportKind::kLocal:

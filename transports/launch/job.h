@@ -25,7 +25,7 @@ class Job {
   /// By rank.
   const std::vector<std::string>& hosts() const { return hosts_; }
 
-  /// The UUIDs of all that this process sees; none in a run on the CPU.
+  /// The UUIDs of all that this process sees; on the CPU, only if the launch counts them.
   const std::vector<std::string>& visible_gpus() const { return visible_gpus_; }
 
   /// Call it on the thread that runs `rank`, which must be one of this process's.

@@ -116,7 +116,8 @@ Launch plan_launch(const LaunchOptions& options, const Launcher& launcher) {
                 .share_gpu = options.share_gpu,
                 .nccl_library = options.nccl_library,
                 .tuning = options.tuning,
-                .first_gpu = options.first_gpu};
+                .first_gpu = options.first_gpu,
+                .counts_idle_gpus = options.vouches_for_hosts && !options.device};
   if (launch.transport == TransportKind::kNccl || options.device == DeviceKind::kCuda)
     launch.device = DeviceKind::kCuda;
   refuse_conflicts(options, launch);

@@ -26,6 +26,7 @@ struct LaunchOptions {
   Tuning tuning = {};
   std::optional<int> first_gpu = {};
   std::optional<int> implied_ranks = {};  ///< By other options. It only replaces the default.
+  bool vouches_for_hosts = false;  ///< And so for their GPUs, unless `device` says otherwise.
 };
 
 /// Which ranks there are, and where.
@@ -40,6 +41,7 @@ struct Launch {
   Tuning tuning = {};
   std::optional<int> first_gpu = {};
   int gpus_in_use = 0;  ///< By logical ranks of the local transport, which take them in turn.
+  bool counts_idle_gpus = false;  ///< Even in a run on the CPU.
 
   int ranks() const { return processes * ranks_per_process; }
   bool uses_mpi() const {

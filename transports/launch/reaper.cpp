@@ -39,7 +39,6 @@ int shell_code(int status) {
 }
 
 int reap(pid_t command, pid_t supervisor, const sigset_t& awaited) {
-  using Clock = std::chrono::steady_clock;
   std::optional<int> code;
   const auto collect = [&] {
     int status = 0;
@@ -54,17 +53,17 @@ int reap(pid_t command, pid_t supervisor, const sigset_t& awaited) {
   }
 
   const bool is_cut_short = !code || order != 0;
-  Clock::time_point last_moment = Clock::now() + kGrace;
+  auto last_moment = std::chrono::steady_clock::now() + kGrace;
   // mpirun takes a second signal as an order to leave its ranks, so each group gets one.
   std::set<pid_t> told;
-  for (; Clock::now() - 1s < last_moment; collect()) {
+  for (; std::chrono::steady_clock::now() - 1s < last_moment; collect()) {
     const std::set<pid_t> groups = groups_left(command, is_cut_short);
     if (code && groups.empty()) break;
     if (getppid() != supervisor)
-      last_moment = std::min(last_moment, Clock::now() + kGraceOfOrphans);
+      last_moment = std::min(last_moment, std::chrono::steady_clock::now() + kGraceOfOrphans);
     for (const pid_t group : groups) {
       if (told.insert(group).second) kill(-group, order == SIGINT ? SIGINT : SIGTERM);
-      if (Clock::now() > last_moment) kill(-group, SIGKILL);
+      if (std::chrono::steady_clock::now() > last_moment) kill(-group, SIGKILL);
     }
     const timespec tick{0, 20'000'000};
     sigtimedwait(&awaited, nullptr, &tick);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <fstream>
 #include <optional>
 #include <utility>
 
@@ -23,9 +24,10 @@ constexpr auto kRankAndSizeVariables = std::to_array<std::pair<const char*, cons
     {"PMIX_RANK", "PMI_SIZE"},
 });
 
-/// How many nodes or tasks Slurm, Torque or Grid Engine gave the job.
-constexpr std::array kAllocationVariables = {"SLURM_JOB_NUM_NODES", "SLURM_NNODES", "SLURM_NTASKS",
-                                             "PBS_NUM_NODES", "NHOSTS"};
+/// How many nodes or tasks Slurm, Torque, Grid Engine or LSF gave the job.
+constexpr std::array kAllocationVariables = {
+    "SLURM_JOB_NUM_NODES", "SLURM_NNODES", "SLURM_NTASKS",
+    "PBS_NUM_NODES",       "NHOSTS",       "LSB_DJOB_NUMPROC"};
 
 /// Not salloc's shell, which is also a step of one task.
 bool is_lone_srun_task() {
@@ -49,6 +51,10 @@ std::optional<std::string> sign_of_allocation() {
     if (const auto count = variable(name); count && count != "1" && !is_lone_srun_task())
       return fmt::format("{} is {}, but no launcher started collbench", name, quote(*count));
   }
+  // PBS Pro gives only a file, with a line for each task.
+  std::ifstream nodes(variable("PBS_NODEFILE").value_or(""));
+  if (std::string first, second; nodes >> first >> second)
+    return "PBS_NODEFILE lists several tasks, but no launcher started collbench";
   return {};
 }
 

@@ -29,12 +29,16 @@ std::size_t window_step(const SlotPlan& plan) {
   return plan.windows > 1 ? kWindowStepBytes / size_of(plan.dtype) : 0;
 }
 
+std::size_t output_step(const SlotPlan& plan) {
+  return plan.windows > 1 ? kOutputStepBytes / size_of(plan.dtype) : 0;
+}
+
 std::size_t input_room(const SlotPlan& plan) {
   return plan.shape.input.count + (plan.windows - 1) * window_step(plan);
 }
 
 std::size_t output_room(const SlotPlan& plan) {
-  return plan.shape.output.count + window_step(plan) / 2;
+  return plan.shape.output.count + output_step(plan);
 }
 
 }  // namespace
@@ -85,7 +89,7 @@ void SlotLayout::add_separate_buffers(const SlotPlan& plan, int window) {
     segment.origin = input.offset;
   }
 
-  const Block moved{window % 2 * window_step(plan) / 2, plan.shape.output.count};
+  const Block moved{window % 2 * output_step(plan), plan.shape.output.count};
   output = {add_guarded(plan, moved, output_room(plan), false), moved.count};
   if (!output_is_written) {
     segments.push_back({.place = output,

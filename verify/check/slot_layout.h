@@ -49,9 +49,11 @@ struct Segment {
   }
 };
 
-/// How far an input's window moves from one call to the next. The output moves to and fro by half
-/// as much, so that what the last call left there is neither this call's result nor an earlier one.
-constexpr std::size_t kWindowStepBytes = 512;
+/// How far an input's window moves from one call to the next, and how far the output moves to and
+/// fro. What the last call left there is then neither this call's result nor an earlier one, and
+/// none of them is a power of two away, as misplaced chunks mostly are.
+constexpr std::size_t kWindowStepBytes = 5 * 256;
+constexpr std::size_t kOutputStepBytes = 2 * 256;
 
 /// A buffer between two steps of a call.
 struct Scratch {

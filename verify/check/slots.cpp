@@ -17,6 +17,7 @@ Slots::Slots(Device& device, std::byte* memory, SlotPlan plan, GroupValues value
       plan_(std::move(plan)),
       layout_(plan_),
       memory_(memory),
+      element_bytes_(size_of(plan_.dtype)),
       values_(values),
       position_(position) {}
 

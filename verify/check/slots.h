@@ -67,7 +67,7 @@ class Slots {
   void set_values(const GroupValues& values) { values_ = values; }
 
   std::byte* address(int slot, std::size_t element) const {
-    return memory_ + (slot * layout_.elements + element) * size_of(plan_.dtype);
+    return memory_ + (slot * layout_.elements + element) * element_bytes_;
   }
 
   /// In decimal.
@@ -115,6 +115,7 @@ class Slots {
 
  private:
   std::byte* memory_;
+  std::size_t element_bytes_;
   GroupValues values_;
   int position_;
 };

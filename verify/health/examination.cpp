@@ -66,8 +66,8 @@ class Examination {
     for (const Group& ranks : by_host_) {
       const auto idle = terms_.idle_gpus.find(hosts_[ranks.front()]);
       if (idle == terms_.idle_gpus.end() || !terms_.times_count) continue;
-      dossier_.doubt(fmt::format("{} on {} sat idle; start a rank for each, as with -g, or hide "
-                                 "them with CUDA_VISIBLE_DEVICES",
+      dossier_.doubt(fmt::format("{} on {} sat idle; start a rank for each, as with -g, hide "
+                                 "them with CUDA_VISIBLE_DEVICES, or pass --device cpu",
                                  counted(idle->second, "GPU"), idle->first),
                      ranks);
     }

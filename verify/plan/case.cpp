@@ -72,9 +72,11 @@ bool Case::may_hide_unwritten(std::uint64_t calls) const {
   if (onto_zeros) return true;
   if (!in_place) return false;
   if (data == Data::kRank || data == Data::kOnes || data == Data::kEqual) return true;
-  // One member holds the answer, and is sure to be another only within three words or calls.
-  const bool picks = traits().reduces && (op == Op::kMin || op == Op::kMax);
-  return picks && calls < 3 && count * size_of(dtype) < 3 * sizeof(std::uint64_t);
+  if (!traits().reduces || (op != Op::kMin && op != Op::kMax)) return false;
+  // Some member holds each answer. Only the default values are sure to make that another within
+  // three words or calls.
+  return data != Data::kOrdinal ||
+         (calls < 3 && count * size_of(dtype) < 3 * sizeof(std::uint64_t));
 }
 
 Case Case::with_default_values() const {

@@ -81,7 +81,8 @@ std::string hidden_gpus(std::span<const Entry> entries) {
   std::set<std::string> hosts;
   for (const Entry& entry : entries) {
     const std::set<std::string> visible(entry.visible_gpus.begin(), entry.visible_gpus.end());
-    if (!visible.empty() && !std::ranges::includes(visible, used[entry.info.host]))
+    if (!entry.info.gpu_uuid.empty() && !visible.empty() &&
+        !std::ranges::includes(visible, used[entry.info.host]))
       hosts.insert(entry.info.host);
   }
   if (hosts.empty()) return {};

@@ -18,7 +18,10 @@ int windows_for(const Case& item, const Call& call, const Settings& settings) {
   // One draw serves many calls, so every member must lead some word of it.
   const bool covers_group = !call.traits().reduces || bytes / 8 >= 4ULL * call.members;
   if (!settings.check || call.in_place || !is_plain || !covers_group) return 1;
-  return static_cast<int>(std::clamp<std::uint64_t>(bytes / kWindowStepBytes / 2 * 2, 1, most));
+  // However many buffers a call has, the slack stays a small part of the case's memory.
+  const std::uint64_t buffers = std::max<std::size_t>(item.tensors.size(), 1) * item.step();
+  const std::uint64_t slack = std::max(bytes / 16, std::min(bytes, (64U << 10) / buffers));
+  return static_cast<int>(std::clamp<std::uint64_t>(slack / kWindowStepBytes / 2 * 2, 1, most));
 }
 
 /// Says what each buffer between two steps must hold, where that is known.

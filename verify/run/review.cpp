@@ -51,8 +51,11 @@ bool review_limits(const Case& item, Result& result) {
 /// A fault in the data has taken effect only if the checks found it, or were told to forgive some.
 bool took_effect(const Injection& injection, const Case& item, const Result& result) {
   if (result.status == Status::kWrong) return true;
-  const bool forgives = result.calls_checked == 0 || result.tolerance || result.rounding;
-  if (injection.kind != Injection::Kind::kSlow && !forgives) return false;
+  using enum Injection::Kind;
+  const bool is_slight = injection.kind == kPrecision || injection.kind == kReplicasDiffer;
+  const bool forgives =
+      result.calls_checked == 0 || (is_slight && (result.tolerance || result.rounding));
+  if (injection.kind != kSlow && !forgives) return false;
   return item.partition->places[injection.rank].group >= 0 &&
          injection.call.value_or(0) < result.warmup_calls + result.calls;
 }

@@ -83,11 +83,10 @@ PlannedBatch Schedule::next(std::span<const double> samples, std::chrono::nanose
   }
   if (const int calls = probes_ > 0 ? 0 : timed_batch(samples, since_start); calls > 0) {
     timed_calls_ += calls;
-    // A later rewrite shows up a library that keeps old copies only once it is warm. It comes at
-    // the same call with and without --iters, so that a failure's command repeats its values.
-    const bool is_last = settings_.iters && timed_calls_ >= *settings_.iters;
-    const bool is_late =
-        samples.size() + 1 == kFewestSamples || (is_last && samples.size() < kFewestSamples);
+    // Later rewrites show up a library that keeps old copies only once it is warm. Without --iters,
+    // the last batch is not known ahead.
+    const bool is_late = samples.size() + 1 == kFewestSamples ||
+                         (settings_.iters && timed_calls_ >= *settings_.iters);
     return {{first, calls}, Role::kTimed, is_second || is_late};
   }
   if (!settings_.check || probes_ == kProbes ||

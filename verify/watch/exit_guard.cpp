@@ -3,8 +3,11 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <utility>
+
+#include "reports/records/outcome.h"
 
 namespace collbench {
 namespace {
@@ -23,6 +26,13 @@ ExitGuard::ExitGuard(int threads, std::function<void()> action)
     std::at_quick_exit(on_exit);
   }
 }
+
+ExitGuard::ExitGuard()
+    : ExitGuard(1, [] {
+        std::fflush(stdout);
+        std::fputs("collbench: a library called exit()\n", stderr);
+        _exit(exit_code(Verdict::kError));
+      }) {}
 
 ExitGuard::~ExitGuard() { newest_guard = older_; }
 

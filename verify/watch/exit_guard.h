@@ -11,6 +11,8 @@ class ExitGuard {
  public:
   /// Up to `threads` threads, and a few of the library's own, may call exit() at once.
   ExitGuard(int threads, std::function<void()> action);
+  /// For a command with no report to finish: it says why, and exits as after any error.
+  ExitGuard();
   ExitGuard(const ExitGuard&) = delete;
   ExitGuard& operator=(const ExitGuard&) = delete;
   ~ExitGuard();

@@ -38,13 +38,13 @@ TEST(Schedule, ExactNumbersAreSpreadEvenly) {
   EXPECT_THAT(lengths_of(batches_of({.iters = 2, .warmup = 0}, 2)), ElementsAre(2));
 }
 
-TEST(Schedule, InputsAreRewrittenTwice) {
+TEST(Schedule, InputsAreRewrittenAtLeastTwiceAndBeforeAKnownEnd) {
   for (const int longest : {1, 4, 20}) {
     for (const Settings& settings :
          {Settings{}, {.iters = 20}, {.iters = 20, .warmup = 5}, {.iters = 20, .warmup = 0}}) {
-      EXPECT_EQ(
-          std::ranges::count(batches_of(settings, longest), true, &PlannedBatch::rewrites_inputs),
-          2);
+      const std::vector<PlannedBatch> batches = batches_of(settings, longest);
+      EXPECT_GE(std::ranges::count(batches, true, &PlannedBatch::rewrites_inputs), 2);
+      EXPECT_TRUE(!settings.iters || batches.back().rewrites_inputs);
     }
   }
 }

@@ -20,7 +20,7 @@ Case any_case(int members) {
           .skew = *rc::gen::element(0.0, 0.5, 1.0),
           .offset = *rc::gen::element(0U, 1U, 300U),
           .in_place = *rc::gen::arbitrary<bool>(),
-          .count = *rc::gen::element(1U, 2U, 7U, 64U, 1031U)};
+          .count = *rc::gen::element(1U, 2U, 7U, 64U, 2563U)};
 }
 
 SlotPlan plan_for(const Case& item, const Call& call, int position) {
@@ -84,7 +84,7 @@ TEST(Slots, ASlidingOutputNeverHoldsTheAnswerBeforeTheCall) {
     Case item = any_case(3);
     item.in_place = false;
     item.dtype = DataType::kUInt64;
-    item.count = *rc::gen::element(128U, 160U, 1031U);
+    item.count = *rc::gen::element(320U, 480U, 1031U);
     const Call call = item.calls_for(3).front();
     const auto device = open_host_device();
     const SlotPlan plan = plan_for(item, call, call.root);
@@ -110,6 +110,16 @@ TEST(Slots, ASlidingOutputNeverHoldsTheAnswerBeforeTheCall) {
       slots->check(batch, {}, [](const Fault&) { RC_FAIL("a right call was called wrong"); });
     }
   }));
+}
+
+TEST(SlotPlan, ManySmallBuffersGetNoSlack) {
+  Case item{.collective = Collective::kAllReduce, .count = 4096};
+  const auto windows = [&] {
+    return slot_plan_for(item, item.calls_for(2).front(), 0, Settings{}).windows;
+  };
+  EXPECT_EQ(windows(), 12);
+  item.tensors.assign(4096, {4096});
+  EXPECT_EQ(windows(), 1);
 }
 
 TEST(Timeline, OnlyACertainEarlyExitIsReported) {
