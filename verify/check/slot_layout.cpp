@@ -10,6 +10,7 @@ using After = Segment::After;
 
 /// The least guard on each side of a buffer, and the buffers' alignment.
 constexpr std::size_t kGuardBytes = 256;
+constexpr std::size_t kPageBytes = 4096;
 
 /// A buffer of `count` elements with its guards.
 std::size_t padded(const SlotPlan& plan, std::size_t count) {
@@ -30,7 +31,10 @@ std::size_t window_step(const SlotPlan& plan) {
 }
 
 std::size_t output_step(const SlotPlan& plan) {
-  return plan.windows > 1 ? kOutputStepBytes / size_of(plan.dtype) : 0;
+  if (plan.windows == 1) return 0;
+  // A large output moves by a whole page, as its offset in one can change a copy's time by a third.
+  const std::size_t size = size_of(plan.dtype);
+  return (plan.shape.output.count * size >= 16 * kPageBytes ? kPageBytes : kOutputStepBytes) / size;
 }
 
 std::size_t input_room(const SlotPlan& plan) {

@@ -84,7 +84,7 @@ TEST(Slots, ASlidingOutputNeverHoldsTheAnswerBeforeTheCall) {
     Case item = any_case(3);
     item.in_place = false;
     item.dtype = DataType::kUInt64;
-    item.count = *rc::gen::element(320U, 480U, 1031U);
+    item.count = *rc::gen::element(320U, 480U, 1031U, 8200U);
     const Call call = item.calls_for(3).front();
     const auto device = open_host_device();
     const SlotPlan plan = plan_for(item, call, call.root);
