@@ -22,7 +22,7 @@ include(cmake/unity.cmake)
 
 # Everything but main and the CUDA parts, which the tests swap for stand-ins.
 add_library(collbench_core STATIC)
-foreach(folder IN ITEMS kernels transports reports verify cli)
+foreach(folder IN ITEMS base kernels transports reports verify cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(kernels/cuda/[^/]*|transports/mpi/[^/]*|cli/main.cpp)$")
   target_sources(collbench_core PRIVATE ${sources})
@@ -30,7 +30,7 @@ endforeach()
 target_link_libraries(collbench_core
   PUBLIC collbench_flags Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark tomlplusplus::tomlplusplus)
-set_source_files_properties(reports/version.cpp PROPERTIES
+set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLBENCH_VERSION="${PROJECT_VERSION}")
 
 include(cmake/mpi.cmake)

@@ -1,4 +1,4 @@
-// The yardstick: float32 MPI_Allreduce from 8 B to 64 MiB on one pair of buffers, with no checks.
+// The threshold: float32 MPI_Allreduce from 8 B to 64 MiB on one pair of buffers, with no checks.
 // It times batches of up to 20 calls or 256 KiB, and prints each size's median.
 //
 //   bare-loop ITERS WARMUP

@@ -19,7 +19,7 @@ double cpu_ms() {
 void measure(int peers) {
   constexpr int kRollCalls = 20;
   const Deadline deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  Descriptor listener = listen_at({kLoopback});
+  FileDescriptor listener = listen_at({kLoopback});
   const std::vector<Endpoint> endpoints = {{kLoopback, port_of(listener)}};
   Doorway doorway(std::move(listener), "token", peers + 1);
   const std::jthread others([&] {

@@ -63,6 +63,30 @@ struct RowCopy {
   std::size_t rows;
 };
 
+/// A device's arithmetic, for transports that have none of their own.
+class Reducer {
+ public:
+  virtual ~Reducer() = default;
+
+  virtual void reduce(const ReduceStep& step) = 0;
+  virtual void reduce_many(const Reduction& reduction) = 0;
+};
+
+/// What only a GPU has.
+class GpuStream {
+ public:
+  virtual ~GpuStream() = default;
+
+  /// The cudaStream_t that the device's work is queued on.
+  virtual void* handle() = 0;
+  virtual bool is_idle() = 0;
+  /// Records the work that `queue` asks for, and does none of it. Each call of the result queues
+  /// all of it.
+  virtual std::function<void()> capture(const std::function<void()>& queue) = 0;
+  /// Lets copies and reductions use the memory of the GPU with that index.
+  virtual void enable_peer_access(int index) = 0;
+};
+
 /// Holds one rank's buffers and runs its kernels, in the order asked. Work may still be queued when
 /// a method returns, unless it returns data. Only the thread that opened a device may use it.
 class Device {
@@ -70,6 +94,10 @@ class Device {
   virtual ~Device() = default;
 
   virtual DeviceInfo info() const = 0;
+  virtual Reducer& reducer() = 0;
+  /// Null on the CPU.
+  virtual GpuStream* gpu() { return nullptr; }
+
   /// How much `allocate` could give now, if no other rank took any.
   virtual std::uint64_t available_bytes() const = 0;
   /// How many bytes of inputs a batch of calls may have without changing what is measured.
@@ -77,44 +105,28 @@ class Device {
   virtual Buffer allocate(std::size_t bytes) = 0;
 
   virtual void fill(std::span<const Region> regions) = 0;
-  /// One Mismatch for each region.
-  virtual std::vector<Mismatch> check(std::span<const Region> regions) = 0;
-  /// Checks `regions` and fills `next`, which is the same memory with other patterns. After a
-  /// mismatch the fill is incomplete: that region is left as it was from its first wrong element
-  /// on.
-  virtual std::vector<Mismatch> check_and_fill(std::span<const Region> regions,
-                                               std::span<const Region> next);
-
+  /// Gives a Mismatch for each region, and fills any `next`, which is the same memory with other
+  /// patterns. After a mismatch the fill is incomplete: that region is left as it was from its
+  /// first wrong element on.
+  virtual std::vector<Mismatch> check(std::span<const Region> regions,
+                                      std::span<const Region> next = {}) = 0;
   /// A hash of each region's bytes, which is comparable between devices of one kind if the
   /// regions lie alike.
   virtual std::vector<std::uint64_t> digest(std::span<const Region> regions) = 0;
+  /// Lets checks use up to this many of the rank's CPUs.
+  virtual void use_cpus(int /*cpus*/) {}
 
-  virtual void reduce(const ReduceStep& step) = 0;
-  virtual void reduce_many(const Reduction& reduction) = 0;
-  virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
+  virtual void copy(std::span<std::byte> to, const std::byte* from) = 0;
   virtual void copy_rows(const RowCopy& copy) = 0;
-  virtual void zero(std::byte* data, std::size_t bytes) = 0;
+  virtual void zero(std::span<std::byte> data) = 0;
   virtual void read(std::span<std::byte> host, const std::byte* data) = 0;
   virtual void write(std::byte* data, std::span<const std::byte> host) = 0;
-
-  /// Records the work that `queue` asks for, and does none of it. Each call of the result queues
-  /// all of it. Only a GPU can.
-  virtual std::function<void()> capture(const std::function<void()>& queue);
-  /// Lets this device's copies and reductions use the memory of the GPU with that index.
-  virtual void reach(int /*index*/) {}
-
-  /// Lets checks on the host use up to this many of the rank's CPUs.
-  virtual void use_cpus(int /*cpus*/) {}
 
   /// Notes the time at which the work asked for so far ends.
   virtual void mark() = 0;
   /// The times of the marks since the last such call, counted from the first of them.
   virtual std::vector<std::chrono::nanoseconds> take_marks() = 0;
-
-  virtual bool idle() = 0;
-  virtual void synchronize() = 0;
-  /// The cudaStream_t that the work is queued on, or null.
-  virtual void* stream() = 0;
+  virtual void synchronize() {}
 };
 
 }  // namespace collbench

@@ -1,7 +1,7 @@
+#include "base/errors.h"
 #include "cli/commands/commands.h"
-#include "cli/drive.h"
 #include "cli/options/sweep_options.h"
-#include "kernels/base/errors.h"
+#include "verify/job/job.h"
 
 namespace collbench {
 namespace {

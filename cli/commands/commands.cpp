@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/drive.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
-#include "reports/version.h"
+#include "base/errors.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "verify/job/job.h"
 
 namespace collbench {
 namespace {

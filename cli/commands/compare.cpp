@@ -1,9 +1,9 @@
+#include "base/errors.h"
+#include "base/quantities.h"
+#include "base/version.h"
 #include "cli/commands/commands.h"
 #include "cli/options/stored_options.h"
-#include "kernels/base/errors.h"
 #include "reports/readers/results.h"
-#include "reports/version.h"
-#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

@@ -6,13 +6,13 @@
 #include <array>
 #include <random>
 
+#include "base/errors.h"
+#include "base/quantities.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "cli/commands/commands.h"
-#include "cli/launches.h"
 #include "cli/options/stored_options.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
-#include "reports/version.h"
-#include "verify/plan/quantities.h"
+#include "verify/gate/launches.h"
 
 namespace collbench {
 namespace {
@@ -63,14 +63,14 @@ class Gate {
   }
 
   Report run() {
-    std::optional<Looks> looks;
+    std::optional<SequentialTest> looks;
     const Clock::time_point start = Clock::now();
-    for (int pairs = 0; pairs < Looks::kMostPairs &&
+    for (int pairs = 0; pairs < SequentialTest::kMostPairs &&
                         (pairs == 0 || Clock::now() + (Clock::now() - start) / pairs < end_);) {
       if (!launch_pair()) break;
       if (++pairs == 1) {
         // No number of launches mends unlike set-ups or a missing case.
-        Report first = judge(Looks::kLastRisk);
+        Report first = judge(SequentialTest::kLastRisk);
         if (first.contrast->rows.empty() ||
             std::ranges::count(first.contrast->rows, Contrast::Outcome::kMissing,
                                &Contrast::Row::outcome) > 0)
@@ -85,7 +85,7 @@ class Gate {
     if (sides_[0].empty())
       return {Verdict::kInconclusive,
               "the budget ended before one pair of launches had; raise --budget"};
-    Report report = judge(Looks::kLastRisk);
+    Report report = judge(SequentialTest::kLastRisk);
     if (report.verdict == Verdict::kInconclusive)
       report.summary = "the budget ended, and " + report.summary;
     return report;

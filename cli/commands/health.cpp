@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/errors.h"
+#include "base/quantities.h"
 #include "cli/commands/commands.h"
-#include "cli/drive.h"
-#include "kernels/base/errors.h"
 #include "reports/readers/json_report.h"
 #include "verify/health/campaign.h"
-#include "verify/plan/quantities.h"
+#include "verify/job/job.h"
 #include "verify/plan/sweep.h"
 
 namespace collbench {
@@ -128,7 +128,7 @@ int run_health(const Words& arguments, HealthOptions& own) {
   request.plan = [&](std::span<const std::string> hosts) {
     return expand({{Collective::kAllReduce}, {kSmallSize, probe_bytes()}}, hosts);
   };
-  request.campaign = [&](auto /*hosts*/, const Platform& platform, bool is_first) {
+  request.adaptive = [&](auto /*hosts*/, const Platform& platform, bool is_first) {
     if (is_first && !own.baseline.empty())
       own.terms.baseline =
           read_baseline(own.baseline, platform, probe_bytes(), options.settings.timing);

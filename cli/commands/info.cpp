@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include "base/machine.h"
+#include "base/resources.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "cli/commands/commands.h"
-#include "kernels/base/text.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/isa.h"
-#include "kernels/host/machine.h"
-#include "kernels/host/resources.h"
-#include "reports/version.h"
 #include "transports/launch/launch.h"
 #include "transports/mpi/mpi_transport.h"
 #include "transports/nccl/nccl_transport.h"

@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
+#include "base/errors.h"
+#include "base/quantities.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/named_files.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
 #include "kernels/bench/benchmarks.h"
 #include "kernels/bench/cross_check.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/host_device.h"
 #include "reports/records/outcome.h"
 #include "transports/launch/launch.h"
-#include "verify/plan/quantities.h"
 #include "verify/watch/exit_guard.h"
 
 namespace collbench {

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "cli/commands/commands.h"
-#include "cli/drive.h"
-#include "cli/nccl_tests/cases.h"
+#include "verify/job/job.h"
+#include "verify/suites/nccl_tests_cases.h"
 
 namespace collbench {
 namespace {
@@ -50,9 +50,9 @@ std::string free_name(const std::string& path) {
 
 int perf_code(ExitStatus status) {
   const int code = status.code;
-  const int failure_code = status.source == FailureSource::kCuda   ? 2
-                           : status.source == FailureSource::kNccl ? 3
-                                                                   : 1;
+  const int failure_code = status.source == FailureSource::kDevice      ? 2
+                           : status.source == FailureSource::kTransport ? 3
+                                                                        : 1;
   if (code == exit_code(Verdict::kWrong) || code == exit_code(Verdict::kSlow)) return 7;
   if (code == exit_code(Verdict::kInconclusive)) return PerfRefusal::kNotImplemented;
   return code == exit_code(Verdict::kError) ? failure_code

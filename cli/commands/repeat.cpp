@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/errors.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/launches.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
 #include "reports/live/console.h"
 #include "reports/records/verdict.h"
+#include "verify/gate/launches.h"
 
 namespace collbench {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "base/errors.h"
 #include "cli/commands/commands.h"
 #include "cli/options/stored_options.h"
-#include "kernels/base/errors.h"
 #include "reports/readers/results.h"
 
 namespace collbench {

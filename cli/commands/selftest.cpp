@@ -1,6 +1,6 @@
+#include "base/errors.h"
 #include "cli/commands/commands.h"
-#include "cli/drive.h"
-#include "kernels/base/errors.h"
+#include "verify/job/job.h"
 #include "verify/suites/suites.h"
 
 namespace collbench {

@@ -1,11 +1,11 @@
 #include <array>
 
+#include "base/errors.h"
+#include "base/names.h"
+#include "base/quantities.h"
 #include "cli/commands/commands.h"
-#include "cli/drive.h"
-#include "cli/planning.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "verify/plan/quantities.h"
+#include "verify/job/job.h"
+#include "verify/job/planning.h"
 #include "verify/suites/suites.h"
 
 namespace collbench {
@@ -53,7 +53,7 @@ int verify_command(const Words& arguments) {
   request.purpose = soak ? Purpose::kSoak : Purpose::kSuite;
   if (soak) {
     request.soak = *soak;
-    request.campaign = [&](auto hosts, const Platform& platform, bool /*is_first*/) {
+    request.adaptive = [&](auto hosts, const Platform& platform, bool /*is_first*/) {
       return soak_campaign(plan_soak(request, hosts, platform));
     };
   }

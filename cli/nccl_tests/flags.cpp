@@ -7,12 +7,12 @@
 #include <cctype>
 #include <cstdlib>
 
+#include "base/names.h"
+#include "base/quantities.h"
+#include "base/text.h"
 #include "cli/options/named_files.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
 #include "reports/readers/import.h"
 #include "transports/launch/supervise.h"
-#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/errors.h"
 #include "cli/options/run_options.h"
-#include "kernels/base/errors.h"
 #include "reports/writers/nccl_tests/nccl_tests.h"
 
 namespace collbench {

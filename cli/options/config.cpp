@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
-#include "verify/plan/toml_file.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "base/toml_file.h"
 
 namespace collbench {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "reports/live/publisher.h"
 #include "transports/launch/environment.h"
 

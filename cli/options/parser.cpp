@@ -6,11 +6,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/errors.h"
+#include "base/names.h"
+#include "base/text.h"
 #include "cli/options/config.h"
 #include "cli/options/named_files.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
 
 namespace collbench {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace collbench {
+#include "base/text.h"
 
-using Words = std::vector<std::string>;
+namespace collbench {
 
 /// One option of a command. Its text is parsed by `apply`, which throws UsageError.
 struct Option {

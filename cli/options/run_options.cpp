@@ -4,12 +4,12 @@
 #include <array>
 #include <iterator>
 
+#include "base/errors.h"
+#include "base/names.h"
+#include "base/quantities.h"
+#include "base/text.h"
 #include "cli/options/config.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
 #include "transports/groups/groups.h"
-#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

@@ -1,9 +1,9 @@
 #include "cli/options/stored_options.h"
 
+#include "base/quantities.h"
+#include "base/text.h"
 #include "cli/options/config.h"
 #include "cli/options/run_options.h"
-#include "kernels/base/text.h"
-#include "verify/plan/quantities.h"
 
 namespace collbench {
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
-#include "verify/plan/quantities.h"
+#include "base/errors.h"
+#include "base/names.h"
+#include "base/quantities.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {

@@ -7,8 +7,8 @@
 #include <functional>
 #include <stdexcept>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "kernels/pattern/values.h"
 
 namespace collbench {
@@ -16,9 +16,9 @@ namespace {
 
 using Work = std::function<void()>;
 
-class Suite {
+class KernelBenchmarks {
  public:
-  Suite(Device& device, DeviceKind kind, std::size_t bytes)
+  KernelBenchmarks(Device& device, DeviceKind kind, std::size_t bytes)
       : device_(device),
         bytes_(bytes),
         copy_passes_(kind == DeviceKind::kCuda ? 2 : 1),
@@ -53,7 +53,7 @@ class Suite {
     return {buffer.get(), bytes_ / pattern.element_bytes, 0, pattern};
   }
 
-  void copy() { device_.copy(target_.get(), source_.get(), bytes_); }
+  void copy() { device_.copy({target_.get(), bytes_}, source_.get()); }
 
   double seconds_for(const Work& work) {
     device_.mark();
@@ -104,7 +104,7 @@ class Suite {
     const ReduceStep step{dtype, op, target_.get(), data_.get(), source_.get(), inputs[0].count};
     add(
         fmt::format("reduce/{}/{}", name_of(dtype), name_of(op)), copy_passes_ == 2 ? 3 : 1,
-        [=, this] { device_.fill(inputs); }, [=, this] { device_.reduce(step); });
+        [=, this] { device_.fill(inputs); }, [=, this] { device_.reducer().reduce(step); });
   }
 
   Device& device_;
@@ -130,7 +130,7 @@ void run_kernel_benchmarks(Device& device, DeviceKind kind, std::size_t bytes,
   if (count > 1) throw UsageError("unknown option " + quote(arguments[1]));
   benchmark::AddCustomContext("device", device.info().name);
 
-  Suite suite(device, kind, bytes);
+  KernelBenchmarks suite(device, kind, bytes);
   suite.add_all();
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
   benchmark::ClearRegisteredBenchmarks();

@@ -70,7 +70,7 @@ class Trials {
     // Moved values round and overflow, which the exact inputs never do.
     const auto [a, host_a] = fill(mirrors_[0], moved_values(draw.dtype, 1), place);
     const auto [b, host_b] = fill(mirrors_[1], moved_values(draw.dtype, 2), place);
-    device_.reduce({draw.dtype, op, a.data, a.data, b.data, place.count});
+    device_.reducer().reduce({draw.dtype, op, a.data, a.data, b.data, place.count});
     host_reduce({draw.dtype, op, host_a.data, host_a.data, host_b.data, place.count},
                 Isa::kBaseline);
     expect(agrees(mirrors_[0]), "reduce", name, place);

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "kernels/cuda/kernels.h"
 
 namespace collbench {
@@ -17,7 +17,7 @@ namespace {
 
 void require(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
-  throw RunError(FailureSource::kCuda,
+  throw RunError(FailureSource::kDevice,
                  fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
 }
 
@@ -44,12 +44,12 @@ Stream open_stream(int index) {
   return {stream, cudaStreamDestroy};
 }
 
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, Reducer, GpuStream {
  public:
   explicit CudaDevice(int index)
       : index_(index),
         stream_(open_stream(index)),
-        jobs_(allocate(kMostJobs * sizeof(cuda::Job))),
+        jobs_(allocate(kMostJobs * sizeof(cuda::RegionTask))),
         results_(allocate(kMostJobs * sizeof(Mismatch))) {
     // Made ahead, so that no event is created while the clock runs.
     while (events_.size() < 64) add_event();
@@ -64,6 +64,9 @@ class CudaDevice final : public Device {
                         properties.pciDeviceID),
             index_, 10 * properties.major + properties.minor};
   }
+
+  Reducer& reducer() override { return *this; }
+  GpuStream* gpu() override { return this; }
 
   std::uint64_t available_bytes() const override {
     std::size_t free = 0;
@@ -87,8 +90,11 @@ class CudaDevice final : public Device {
     }
   }
 
-  std::vector<Mismatch> check(std::span<const Region> regions) override {
-    return sweep_for<Mismatch>(cuda::check_kernel(), regions);
+  std::vector<Mismatch> check(std::span<const Region> regions,
+                              std::span<const Region> next) override {
+    std::vector<Mismatch> found = sweep_for<Mismatch>(cuda::check_kernel(), regions);
+    if (std::ranges::all_of(found, [](const Mismatch& m) { return m.wrong == 0; })) fill(next);
+    return found;
   }
 
   std::vector<std::uint64_t> digest(std::span<const Region> regions) override {
@@ -115,18 +121,19 @@ class CudaDevice final : public Device {
       launch(cuda::reduce_kernel(), cuda::blocks_for(mix, size_of(dtype)), mix);
     }
     for (std::size_t i = kMost; i < outputs.size(); ++i)
-      copy(outputs[i], outputs.front(), count * size_of(dtype));
+      copy({outputs[i], count * size_of(dtype)}, outputs.front());
   }
 
-  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
-    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.get()), "copy");
+  void copy(std::span<std::byte> to, const std::byte* from) override {
+    require(cudaMemcpyAsync(to.data(), from, to.size(), cudaMemcpyDeviceToDevice, stream_.get()),
+            "copy");
   }
 
   void copy_rows(const RowCopy& c) override {
     // A two-dimensional copy takes no pitch of 2 GiB or more.
     if (std::max(c.to_pitch, c.from_pitch) >> 31 != 0) {
       for (std::size_t row = 0; row < c.rows; ++row) {
-        copy(c.to + row * c.to_pitch, c.from + row * c.from_pitch, c.width);
+        copy({c.to + row * c.to_pitch, c.width}, c.from + row * c.from_pitch);
       }
       return;
     }
@@ -135,8 +142,8 @@ class CudaDevice final : public Device {
             "copy rows");
   }
 
-  void zero(std::byte* data, std::size_t bytes) override {
-    require(cudaMemsetAsync(data, 0, bytes, stream_.get()), "clear memory");
+  void zero(std::span<std::byte> data) override {
+    require(cudaMemsetAsync(data.data(), 0, data.size(), stream_.get()), "clear memory");
   }
 
   void read(std::span<std::byte> host, const std::byte* data) override {
@@ -168,7 +175,7 @@ class CudaDevice final : public Device {
         [this, replay] { require(cudaGraphLaunch(replay.get(), stream_.get()), "launch a graph"); };
   }
 
-  void reach(int index) override {
+  void enable_peer_access(int index) override {
     if (index == index_) return;
     const cudaError_t status = cudaDeviceEnablePeerAccess(index, 0);
     // Another rank on this GPU was first. The error would otherwise linger for NCCL or MPI to find.
@@ -194,7 +201,7 @@ class CudaDevice final : public Device {
     return times;
   }
 
-  bool idle() override {
+  bool is_idle() override {
     const cudaError_t status = cudaStreamQuery(stream_.get());
     if (status != cudaErrorNotReady) require(status, "finish the queued work");
     return status == cudaSuccess;
@@ -204,7 +211,7 @@ class CudaDevice final : public Device {
     require(cudaStreamSynchronize(stream_.get()), "finish the queued work");
   }
 
-  void* stream() override { return stream_.get(); }
+  void* handle() override { return stream_.get(); }
 
  private:
   static constexpr std::size_t kMostJobs = 256;
@@ -235,7 +242,7 @@ class CudaDevice final : public Device {
   }
 
   void sweep(const void* kernel, std::span<const Region> regions) {
-    std::vector<cuda::Job> jobs;
+    std::vector<cuda::RegionTask> jobs;
     std::uint64_t blocks = 0;
     for (const Region& region : regions) {
       jobs.push_back({region, blocks});
@@ -243,8 +250,8 @@ class CudaDevice final : public Device {
     }
     write(jobs_.get(), std::as_bytes(std::span(jobs)));
     launch(kernel, blocks,
-           cuda::Sweep{reinterpret_cast<const cuda::Job*>(jobs_.get()), results_.get(),
-                       static_cast<std::uint32_t>(jobs.size())});
+           cuda::TaskList{reinterpret_cast<const cuda::RegionTask*>(jobs_.get()), results_.get(),
+                          static_cast<std::uint32_t>(jobs.size())});
   }
 
   /// For a kernel that adds to one result for each region.

@@ -58,7 +58,7 @@ struct Piece {
   }
 };
 
-__device__ std::uint32_t job_of_block(const Sweep& sweep) {
+__device__ std::uint32_t job_of_block(const TaskList& sweep) {
   std::uint32_t low = 0;
   for (std::uint32_t high = sweep.count; high - low > 1;) {
     const std::uint32_t middle = (low + high) / 2;
@@ -272,17 +272,17 @@ __device__ void reduce_block(const Mix& mix, bool aligned) {
     mix_at<T, kStep, T>(mix, i);
 }
 
-__global__ void fill(Sweep sweep) {
-  const Job& job = sweep.jobs[job_of_block(sweep)];
+__global__ void fill(TaskList sweep) {
+  const RegionTask& job = sweep.jobs[job_of_block(sweep)];
   const Piece piece(job.region, blockIdx.x - job.first_block);
   with_formula(job.region.pattern.formula, [&](const auto& formula) {
     fill_piece(job.region, Source(formula, job.region.pattern), piece);
   });
 }
 
-__global__ void check(Sweep sweep) {
+__global__ void check(TaskList sweep) {
   const std::uint32_t number = job_of_block(sweep);
-  const Job& job = sweep.jobs[number];
+  const RegionTask& job = sweep.jobs[number];
   const Piece piece(job.region, blockIdx.x - job.first_block);
   const Mismatch found = with_formula(job.region.pattern.formula, [&](const auto& formula) {
     return check_piece(job.region, Source(formula, job.region.pattern), piece);
@@ -296,9 +296,9 @@ __global__ void check(Sweep sweep) {
 }
 
 // A sum of hashes, so that the order of the threads does not matter.
-__global__ void digest(Sweep sweep) {
+__global__ void digest(TaskList sweep) {
   const std::uint32_t number = job_of_block(sweep);
-  const Job& job = sweep.jobs[number];
+  const RegionTask& job = sweep.jobs[number];
   const Piece piece(job.region, blockIdx.x - job.first_block);
   std::uint64_t hash = 0;
   for (std::uint32_t byte = threadIdx.x * kPackBytes; byte < piece.packs * kPackBytes;

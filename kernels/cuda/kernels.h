@@ -40,19 +40,19 @@ constexpr std::uint64_t blocks_for(const Region& region) {
 }
 
 /// A region and the blocks of the grid that cover it.
-struct Job {
+struct RegionTask {
   Region region;
   std::uint64_t first_block;
 };
 
 /// The argument of the fill, check and digest kernels, which cover many regions in one launch.
-struct Sweep {
-  const Job* jobs;
+struct TaskList {
+  const RegionTask* jobs;
   void* results;  ///< For each job, the check's Mismatch or the digest's 64-bit hash.
   std::uint32_t count;
 };
 
-/// Entry points for cudaLaunchKernel.
+/// RankInventory points for cudaLaunchKernel.
 const void* fill_kernel();
 const void* check_kernel();
 const void* digest_kernel();

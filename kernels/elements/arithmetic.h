@@ -5,9 +5,9 @@
 #include <cstring>
 #include <type_traits>
 
-#include "kernels/base/portable.h"
 #include "kernels/elements/data_type.h"
 #include "kernels/elements/op.h"
+#include "kernels/elements/portable.h"
 #include "kernels/elements/small_float.h"
 
 namespace collbench {

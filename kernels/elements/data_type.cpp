@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstring>
 
-#include "kernels/base/names.h"
+#include "base/names.h"
 #include "kernels/elements/arithmetic.h"
 
 namespace collbench {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "kernels/base/portable.h"
+#include "kernels/elements/portable.h"
 
 namespace collbench {
 

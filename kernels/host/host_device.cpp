@@ -8,10 +8,10 @@
 #include <cstring>
 #include <system_error>
 
-#include "kernels/base/text.h"
-#include "kernels/host/machine.h"
+#include "base/machine.h"
+#include "base/resources.h"
+#include "base/text.h"
 #include "kernels/host/reduce.h"
-#include "kernels/host/resources.h"
 #include "kernels/host/shared_check.h"
 #include "kernels/host/sweep.h"
 
@@ -23,9 +23,10 @@ constexpr std::uint64_t kLeastSharedBytes = std::uint64_t{16} << 20;
 /// More only wait for memory.
 constexpr int kMostThreads = 4;
 
-class HostDevice final : public Device {
+class HostDevice final : public Device, Reducer {
  public:
   DeviceInfo info() const override { return {cpu_name()}; }
+  Reducer& reducer() override { return *this; }
   std::uint64_t available_bytes() const override { return available_memory(); }
 
   // Each slot is memory that the last call did not touch, so more of them make calls slower than a
@@ -52,12 +53,8 @@ class HostDevice final : public Device {
     for (const Region& region : regions) host_fill(region);
   }
 
-  std::vector<Mismatch> check(std::span<const Region> regions) override {
-    return check_and_fill(regions, {});
-  }
-
-  std::vector<Mismatch> check_and_fill(std::span<const Region> regions,
-                                       std::span<const Region> next) override {
+  std::vector<Mismatch> check(std::span<const Region> regions,
+                              std::span<const Region> next) override {
     std::vector<Mismatch> found(regions.size());
     for (std::size_t i = 0; i < regions.size(); ++i) {
       const Region* const refill = next.empty() ? nullptr : &next[i];
@@ -97,8 +94,8 @@ class HostDevice final : public Device {
     }
   }
 
-  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
-    std::memcpy(to, from, bytes);
+  void copy(std::span<std::byte> to, const std::byte* from) override {
+    std::memcpy(to.data(), from, to.size());
   }
 
   void copy_rows(const RowCopy& copy) override {
@@ -107,7 +104,7 @@ class HostDevice final : public Device {
     }
   }
 
-  void zero(std::byte* data, std::size_t bytes) override { std::memset(data, 0, bytes); }
+  void zero(std::span<std::byte> data) override { std::memset(data.data(), 0, data.size()); }
 
   void read(std::span<std::byte> host, const std::byte* data) override {
     std::copy_n(data, host.size(), host.data());
@@ -129,10 +126,6 @@ class HostDevice final : public Device {
     marks_.clear();
     return times;
   }
-
-  bool idle() override { return true; }
-  void synchronize() override {}
-  void* stream() override { return nullptr; }
 
  private:
   std::vector<std::chrono::steady_clock::time_point> marks_;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/base/names.h"
+#include "base/names.h"
 
 namespace collbench {
 

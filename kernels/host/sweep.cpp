@@ -12,7 +12,7 @@
 namespace collbench {
 namespace {
 
-using Bytes = std::span<const std::byte>;
+using ByteView = std::span<const std::byte>;
 
 /// Small enough that a tile is still in the first cache when it is refilled.
 constexpr std::uint64_t kTileBytes = 1024;
@@ -39,7 +39,7 @@ class Contents {
         isa_(isa) {}
 
   /// Some whole elements from `offset` on, of at most `most` bytes. They last until the next call.
-  Bytes from(std::uint64_t offset, std::uint64_t most) {
+  ByteView from(std::uint64_t offset, std::uint64_t most) {
     constexpr std::uint64_t kPeriod = Echo::kPeriodBytes;
     const std::uint64_t at = start_ + offset;
     const std::uint64_t source = pattern_.echo.source(at);
@@ -50,12 +50,12 @@ class Contents {
       load(left >= kPeriod ? period : source - source % 8,
            std::min(source + left, period + kPeriod));
     }
-    return Bytes(rendered_).subspan(source - begin_, length);
+    return ByteView(rendered_).subspan(source - begin_, length);
   }
 
   void write(std::byte* region, std::uint64_t offset, std::uint64_t end) {
     while (offset < end) {
-      const Bytes bytes = from(offset, end - offset);
+      const ByteView bytes = from(offset, end - offset);
       // g++ would turn a memcpy of known bound into a slow string instruction.
       std::memmove(region + offset, bytes.data(), bytes.size());
       offset += bytes.size();
@@ -98,7 +98,7 @@ void walk(const Region& region, Whole whole, Tile tile) {
   }
 }
 
-void compare(const Region& region, std::uint64_t offset, Bytes expected, Isa isa,
+void compare(const Region& region, std::uint64_t offset, ByteView expected, Isa isa,
              Mismatch& mismatch) {
   const Pattern& pattern = region.pattern;
   const std::byte* const actual = region.data + offset;
@@ -143,7 +143,7 @@ Mismatch host_check(const Region& region, const Region* next, Isa isa) {
   };
   walk(region, whole, [&](std::uint64_t offset, std::uint64_t end) {
     for (std::uint64_t at = offset; at < end;) {
-      const Bytes expected = contents.from(at, end - at);
+      const ByteView expected = contents.from(at, end - at);
       compare(region, at, expected, isa, mismatch);
       at += expected.size();
     }

@@ -32,7 +32,7 @@ class Period {
   alignas(kCacheLineBytes) std::array<std::byte, Echo::kPeriodBytes + kTurnBytes> bytes_;
 };
 
-using Words = std::uint64_t __attribute__((vector_size(32)));
+using WordVector = std::uint64_t __attribute__((vector_size(32)));
 
 /// Of a turn at this byte of a block. Near its end, a stream looks to its place in the next block.
 COLLBENCH_INLINE void prefetch_ahead(const std::byte* place, std::uint32_t byte) {
@@ -45,15 +45,15 @@ COLLBENCH_INLINE void prefetch_ahead(const std::byte* place, std::uint32_t byte)
 /// Nearly all of a checked run's own time is spent here, so it has no tolerance and no early exit.
 struct BlockIsEqual {
   COLLBENCH_INLINE static bool run(const std::byte* data, const Period* expected) {
-    Words differences = {};
+    WordVector differences = {};
     for (std::uint32_t start = 0; start < kStreamBytes; start += kTurnBytes) {
       for (std::uint32_t byte = start; byte < Echo::kBlockBytes; byte += kStreamBytes) {
         prefetch_ahead(data + byte, start);
         const std::byte* const period = expected->at(byte);
-        Words turn = {};
-        for (std::uint32_t at = 0; at < kTurnBytes; at += sizeof(Words)) {
-          Words found;
-          Words wanted;
+        WordVector turn = {};
+        for (std::uint32_t at = 0; at < kTurnBytes; at += sizeof(WordVector)) {
+          WordVector found;
+          WordVector wanted;
           std::memcpy(&found, data + byte + at, sizeof found);
           std::memcpy(&wanted, period + at, sizeof wanted);
           turn |= found ^ wanted;
@@ -87,10 +87,10 @@ struct TakeTurns {
   /// Tolerance::excess, over a turn.
   COLLBENCH_INLINE static bool has_excess(const std::byte* actual, const std::byte* expected,
                                           Tolerance tolerance) {
-    Words excess = {};
-    for (std::uint32_t at = 0; at < kTurnBytes; at += sizeof(Words)) {
-      Words found;
-      Words wanted;
+    WordVector excess = {};
+    for (std::uint32_t at = 0; at < kTurnBytes; at += sizeof(WordVector)) {
+      WordVector found;
+      WordVector wanted;
       std::memcpy(&found, actual + at, sizeof found);
       std::memcpy(&wanted, expected + at, sizeof wanted);
       excess |= (found - wanted + tolerance.steps) | (wanted - found + tolerance.steps);
@@ -99,8 +99,8 @@ struct TakeTurns {
   }
 
   COLLBENCH_INLINE static void copy(std::byte* to, const std::byte* from) {
-    for (std::uint32_t at = 0; at < kTurnBytes; at += sizeof(Words)) {
-      Words words;
+    for (std::uint32_t at = 0; at < kTurnBytes; at += sizeof(WordVector)) {
+      WordVector words;
       std::memcpy(&words, from + at, sizeof words);
       std::memcpy(to + at, &words, sizeof words);
     }

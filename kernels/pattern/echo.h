@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/base/portable.h"
+#include "kernels/elements/portable.h"
 
 namespace collbench {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/names.h"
+#include "base/names.h"
 #include "kernels/elements/data_type.h"
 #include "transports/call/collective.h"
 

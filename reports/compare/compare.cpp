@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
 
@@ -51,7 +51,7 @@ std::vector<double> logs_of(std::vector<double> values) {
 double tolerance_for(const Criteria& criteria, AskedSizes sizes) {
   double share = 0.1;
   for (const bool is_ranged : {false, true}) {
-    for (const Leeway& leeway : criteria.tolerances) {
+    for (const SizeTolerance& leeway : criteria.tolerances) {
       if (is_ranged ? leeway.covers(sizes) : !leeway.sizes) share = leeway.share;
     }
   }
@@ -241,7 +241,7 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
       Contrast{.differences = differences_between(baseline, candidate, criteria.allowed)});
   const Side before(baseline);
   const Side after(candidate);
-  for (const Leeway& leeway : criteria.tolerances) {
+  for (const SizeTolerance& leeway : criteria.tolerances) {
     const auto is_within = [&](const auto& entry) { return leeway.covers(entry.second.sizes); };
     if (leeway.sizes && !before.ids.empty() && std::ranges::none_of(before.series, is_within))
       throw UsageError(fmt::format("--tolerance for {} to {} bytes matches no case of the baseline",

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "reports/compare/asked_sizes.h"
-#include "reports/compare/looks.h"
+#include "reports/compare/sequential_test.h"
 #include "reports/compare/setups.h"
 
 namespace collbench {
 
-struct Leeway {
+struct SizeTolerance {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> sizes;
   double share;
 
@@ -24,7 +24,7 @@ struct Leeway {
 
 struct Criteria {
   /// The last that has a case's size holds, and failing that the last with no sizes.
-  std::vector<Leeway> tolerances = {};
+  std::vector<SizeTolerance> tolerances = {};
   std::set<Aspect> allowed = {};
   bool is_paired = false;  ///< Launch k of each side ran together, in random order.
   double risk = kRisk;

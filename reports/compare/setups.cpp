@@ -6,8 +6,8 @@
 #include <array>
 #include <map>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
+#include "base/errors.h"
+#include "base/names.h"
 
 namespace collbench {
 namespace {

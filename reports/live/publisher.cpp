@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "reports/live/console.h"
 
 namespace collbench {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/live/output_file.h"
+#include "base/output_file.h"
 #include "reports/writers/formats.h"
 
 namespace collbench {

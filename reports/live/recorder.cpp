@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "reports/live/standard_output.h"
+#include "base/standard_output.h"
 #include "reports/writers/table.h"
 
 namespace collbench {

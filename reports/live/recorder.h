@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/output_file.h"
 #include "reports/live/console.h"
-#include "reports/live/output_file.h"
 #include "reports/live/publisher.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/formats.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/readers/import.h"
 
 namespace collbench {

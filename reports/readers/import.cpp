@@ -7,12 +7,12 @@
 #include <charconv>
 #include <cmath>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "kernels/elements/data_type.h"
 #include "reports/readers/stored_status.h"
 #include "reports/records/statistics.h"
-#include "reports/version.h"
 
 namespace collbench {
 namespace {

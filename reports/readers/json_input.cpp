@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
-#include "reports/readers/text_file.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "base/text_file.h"
 
 namespace collbench {
 namespace {

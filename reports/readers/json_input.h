@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "reports/readers/text_file.h"
+#include "base/text_file.h"
 
 namespace collbench {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "reports/readers/json_input.h"
 #include "reports/readers/stored_status.h"
 #include "reports/records/verdict.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "kernels/elements/data_type.h"
 
 namespace collbench {

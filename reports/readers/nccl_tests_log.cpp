@@ -4,7 +4,7 @@
 #include <cctype>
 #include <set>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/readers/nccl_tests.h"
 
 namespace collbench {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/readers/import.h"
 
 namespace collbench {

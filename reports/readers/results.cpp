@@ -6,8 +6,8 @@
 #include <array>
 #include <filesystem>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "reports/readers/json_input.h"
 #include "reports/readers/json_report.h"
 

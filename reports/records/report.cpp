@@ -1,7 +1,7 @@
 #include "reports/records/report.h"
 
 #include <fmt/format.h>
-#include "kernels/base/names.h"
+#include "base/names.h"
 
 namespace collbench {
 namespace {

@@ -8,7 +8,7 @@
 #include <set>
 #include <tuple>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/records/statistics.h"
 
 namespace collbench {

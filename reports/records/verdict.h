@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "reports/records/report.h"
 
 namespace collbench {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include <nlohmann/json.hpp>
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/records/verdict.h"
 
 namespace collbench {

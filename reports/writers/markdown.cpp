@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"

@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 

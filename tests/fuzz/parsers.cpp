@@ -9,28 +9,28 @@
 #include <functional>
 #include <map>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/output_file.h"
+#include "base/quantities.h"
+#include "base/text.h"
 #include "reports/compare/compare.h"
-#include "reports/live/output_file.h"
 #include "reports/readers/results.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/view.h"
 #include "transports/control/doorway.h"
 #include "transports/control/wire.h"
-#include "transports/launch/meeting.h"
+#include "transports/launch/rendezvous_address.h"
 #include "verify/plan/limits.h"
 #include "verify/plan/profile.h"
-#include "verify/plan/quantities.h"
 #include "verify/run/trial.h"
-#include "verify/watch/pulse.h"
+#include "verify/watch/heartbeat.h"
 
 namespace collbench {
 namespace {
 
 template <typename Read>
 void through_file(std::string_view text, Read read) {
-  const Descriptor file(memfd_create("input", 0));
+  const FileDescriptor file(memfd_create("input", 0));
   write_all(file.get(), text, "the input");
   read("/proc/self/fd/" + std::to_string(file.get()));
 }
@@ -65,13 +65,13 @@ void layouts(std::string_view text) {
 void control_messages(std::string_view bytes) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) std::abort();
-  Link link{Descriptor(ends[0])};
-  const Descriptor peer(ends[1]);
+  Link link{FileDescriptor(ends[0])};
+  const FileDescriptor peer(ends[1]);
   write_all(peer.get(), bytes.substr(0, 4096), "the input");
   try {
     while (const std::optional<std::string> message = link.receive(1024)) {
       if (message->starts_with('c')) unpack<Closing>(message->substr(1));
-      if (message->starts_with('w')) unpack<std::vector<Whereabouts>>(message->substr(1));
+      if (message->starts_with('w')) unpack<std::vector<RankProgress>>(message->substr(1));
       unpack<Ticket>(*message);
     }
   } catch (const std::runtime_error&) {

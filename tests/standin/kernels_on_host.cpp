@@ -48,7 +48,7 @@ bool emulate(void (*kernel)(Argument), void (*body)(Argument) = nullptr) {
   return true;
 }
 
-void failing_check(collbench::cuda::Sweep sweep) {
+void failing_check(collbench::cuda::TaskList sweep) {
   static const int working = standin::setting("STANDIN_WORKING_CHECKS", -1);
   thread_local int launches = 0;
   if (working < 0 || launches < working) collbench::cuda::check(sweep);

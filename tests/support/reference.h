@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "kernels/elements/data_type.h"
 #include "tests/support/plain_number.h"
 

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <span>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {

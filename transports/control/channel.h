@@ -37,8 +37,8 @@ class Channel {
  private:
   void watch(int descriptor, int process);
 
-  Descriptor poller_;
-  Descriptor bell_;
+  FileDescriptor poller_;
+  FileDescriptor bell_;
   PeerLinks links_;
 };
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "kernels/base/errors.h"
-#include "kernels/host/machine.h"
+#include "base/errors.h"
+#include "base/machine.h"
 #include "transports/control/checksum.h"
 
 namespace collbench {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "transports/control/wire.h"
 
 namespace collbench {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "kernels/base/running_clock.h"
+#include "base/running_clock.h"
 #include "transports/control/wire.h"
 
 namespace collbench {
@@ -36,14 +36,14 @@ void wait_for_any(const std::deque<Link>& links, int listener, Deadline deadline
 
 }  // namespace
 
-Doorway::Doorway(Descriptor listener, std::string token, int processes)
+Doorway::Doorway(FileDescriptor listener, std::string token, int processes)
     : listener_(std::move(listener)), token_(std::move(token)), processes_(processes) {
   make_room_for_sockets(3 * static_cast<std::size_t>(processes) + kMostStrangers);
 }
 
 void Doorway::accept_some() {
   for (int i = 0; i < kAcceptsInARow; ++i) {
-    Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    FileDescriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     const bool is_full =
         socket.get() < 0 ? errno == EMFILE : strangers_.size() == kMostStrangers + processes_;
     if (is_full && strangers_.empty()) {
@@ -112,7 +112,7 @@ PeerLinks Doorway::admit(Ticket::Purpose purpose, std::chrono::nanoseconds patie
 Knock knock(std::span<const Endpoint> endpoints, const Ticket& ticket, Deadline deadline) {
   std::deque<Link> candidates;
   for (const Endpoint& endpoint : endpoints) {
-    for (Descriptor& socket : begin_connecting(endpoint))
+    for (FileDescriptor& socket : begin_connecting(endpoint))
       candidates.emplace_back(std::move(socket));
   }
   std::string refusal;

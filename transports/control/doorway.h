@@ -35,7 +35,7 @@ using PeerLinks = std::vector<std::optional<Link>>;
 /// Process 0's end. Strangers cost it bounded memory, and cannot hold up members.
 class Doorway {
  public:
-  Doorway(Descriptor listener, std::string token, int processes);
+  Doorway(FileDescriptor listener, std::string token, int processes);
 
   /// Returns when every other process has come or after `patience`, of which each arrival leaves at
   /// least `grace`. Time in which this process is suspended does not count.
@@ -51,7 +51,7 @@ class Doorway {
   std::optional<int> examine(Link& link, const std::string& message, Ticket::Purpose purpose,
                              PeerLinks& links);
 
-  Descriptor listener_;
+  FileDescriptor listener_;
   std::string token_;
   int processes_;
   std::deque<Link> strangers_;

@@ -35,7 +35,7 @@ int milliseconds_until(Deadline deadline) {
   return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
 }
 
-Link::Link(Descriptor socket) : socket_(std::move(socket)) {
+Link::Link(FileDescriptor socket) : socket_(std::move(socket)) {
   const int yes = 1;
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
 }
@@ -85,7 +85,7 @@ bool Link::is_delivered() const {
   return ioctl(descriptor(), SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
 }
 
-Descriptor Link::release() && {
+FileDescriptor Link::release() && {
   fcntl(descriptor(), F_SETFL, fcntl(descriptor(), F_GETFL) & ~O_NONBLOCK);
   return std::move(socket_);
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/base/descriptor.h"
+#include "base/descriptor.h"
 
 namespace collbench {
 
@@ -18,7 +18,7 @@ int milliseconds_until(Deadline deadline);
 /// Short messages over a TCP socket. A peer that fails or breaks the rules only closes the link.
 class Link {
  public:
-  explicit Link(Descriptor socket);
+  explicit Link(FileDescriptor socket);
 
   /// Gives up, and closes the link, if the peer takes nothing for a second.
   void send(std::string_view message);
@@ -34,10 +34,10 @@ class Link {
 
   int descriptor() const { return socket_.get(); }
   /// The socket, which from now on blocks.
-  Descriptor release() &&;
+  FileDescriptor release() &&;
 
  private:
-  Descriptor socket_;
+  FileDescriptor socket_;
   std::string inbox_;
   bool closed_ = false;
 };

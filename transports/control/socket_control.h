@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/base/descriptor.h"
+#include "base/descriptor.h"
 #include "transports/control/control.h"
 
 namespace collbench {
@@ -13,7 +13,7 @@ namespace collbench {
 class SocketControl : public StarControl {
  public:
   /// Process 0 has a socket to each other process, in order. The others have one, to process 0.
-  SocketControl(int index, int size, std::vector<Descriptor> sockets)
+  SocketControl(int index, int size, std::vector<FileDescriptor> sockets)
       : index_(index), size_(size), sockets_(std::move(sockets)) {}
 
   int index() const override { return index_; }
@@ -26,7 +26,7 @@ class SocketControl : public StarControl {
 
   int index_;
   int size_;
-  std::vector<Descriptor> sockets_;
+  std::vector<FileDescriptor> sockets_;
 };
 
 }  // namespace collbench

@@ -26,8 +26,8 @@ Addresses resolve(const Endpoint& endpoint) {
   return {status == 0 ? found : nullptr, freeaddrinfo};
 }
 
-Descriptor open_socket(int family) {
-  return Descriptor(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+FileDescriptor open_socket(int family) {
+  return FileDescriptor(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
 }  // namespace
@@ -37,12 +37,12 @@ bool is_loopback(const std::string& host) {
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 
-Descriptor listen_at(const Endpoint& endpoint) {
+FileDescriptor listen_at(const Endpoint& endpoint) {
   int error = EADDRNOTAVAIL;
   for (const char* const any : {"::", "0.0.0.0"}) {
     const Addresses address = resolve({endpoint.host.empty() ? any : endpoint.host, endpoint.port});
     if (!address) continue;
-    Descriptor listener = open_socket(address->ai_family);
+    FileDescriptor listener = open_socket(address->ai_family);
     const int yes = 1;
     const int no = 0;
     setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
@@ -57,7 +57,7 @@ Descriptor listen_at(const Endpoint& endpoint) {
                           fmt::format("cannot listen on port {}", endpoint.port));
 }
 
-std::uint16_t port_of(const Descriptor& socket) {
+std::uint16_t port_of(const FileDescriptor& socket) {
   // Both families have the port in the same place.
   sockaddr_in6 address{};
   socklen_t length = sizeof address;
@@ -65,11 +65,11 @@ std::uint16_t port_of(const Descriptor& socket) {
   return ntohs(address.sin6_port);
 }
 
-std::vector<Descriptor> begin_connecting(const Endpoint& endpoint) {
-  std::vector<Descriptor> sockets;
+std::vector<FileDescriptor> begin_connecting(const Endpoint& endpoint) {
+  std::vector<FileDescriptor> sockets;
   const Addresses all = resolve(endpoint);
   for (const addrinfo* address = all.get(); address != nullptr; address = address->ai_next) {
-    Descriptor own = open_socket(address->ai_family);
+    FileDescriptor own = open_socket(address->ai_family);
     if (connect(own.get(), address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS)
       sockets.push_back(std::move(own));
   }

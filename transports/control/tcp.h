@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/base/descriptor.h"
+#include "base/descriptor.h"
 
 namespace collbench {
 
@@ -21,12 +21,12 @@ bool is_loopback(const std::string& host);
 
 /// Listens on one address, or on all if the host is empty. Port 0 takes a free one. The socket does
 /// not block. Throws std::system_error.
-Descriptor listen_at(const Endpoint& endpoint);
+FileDescriptor listen_at(const Endpoint& endpoint);
 
-std::uint16_t port_of(const Descriptor& socket);
+std::uint16_t port_of(const FileDescriptor& socket);
 
 /// Begins to connect to each address of the endpoint. Empty if its name does not resolve.
-std::vector<Descriptor> begin_connecting(const Endpoint& endpoint);
+std::vector<FileDescriptor> begin_connecting(const Endpoint& endpoint);
 
 /// Those by which another host might reach this one.
 std::vector<std::string> own_addresses();

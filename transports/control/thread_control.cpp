@@ -8,7 +8,7 @@
 #include <system_error>
 #include <thread>
 
-#include "kernels/host/resources.h"
+#include "base/resources.h"
 #include "transports/control/thread_barrier.h"
 
 namespace collbench {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <thread>
 
-#include "kernels/pattern/noise.h"
+#include "base/hash.h"
 #include "transports/call/flows.h"
 #include "transports/faults/injection.h"
 
@@ -97,9 +97,10 @@ class FaultyOperation final : public Operation {
     if (!drops && !doubles && !wrong_) return {};
     const Bytes input = read(buffers.input, input_bytes_);
     std::byte* const in = buffers.input;
-    if (is_source_ && drops) device_.zero(in, input_bytes_);
+    if (is_source_ && drops) device_.zero({in, input_bytes_});
     if (is_source_ && doubles)
-      device_.reduce({call_.dtype, Op::kSum, in, in, in, input_bytes_ / size_of(call_.dtype)});
+      device_.reducer().reduce(
+          {call_.dtype, Op::kSum, in, in, in, input_bytes_ / size_of(call_.dtype)});
     Bytes result = run(wrong_ ? *wrong_ : *right_, buffers);
     device_.write(in, input);
     return result;

@@ -8,9 +8,9 @@
 #include <map>
 #include <numeric>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/names.h"
+#include "base/text.h"
 #include "transports/groups/iota.h"
 
 namespace collbench {

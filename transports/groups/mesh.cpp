@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "transports/groups/iota.h"
 
 namespace collbench {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/names.h"
+#include "base/text.h"
 #include "transports/groups/groups.h"
 
 namespace collbench {

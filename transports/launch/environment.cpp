@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "transports/groups/groups.h"
 
 namespace collbench {

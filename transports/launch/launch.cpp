@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/machine.h"
+#include "base/names.h"
+#include "base/resources.h"
+#include "base/text.h"
 #include "kernels/cuda/cuda_device.h"
-#include "kernels/host/machine.h"
-#include "kernels/host/resources.h"
 #include "transports/local/local_transport.h"
 #include "transports/mpi/mpi_transport.h"
 

@@ -26,14 +26,14 @@ std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe
 std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> words,
                                        Children& children) {
   words.insert(words.begin(), own_program());
-  std::vector<Descriptor> sockets;
+  std::vector<FileDescriptor> sockets;
   for (int process = 1; process < processes; ++process) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot make a socket for a rank");
     }
     sockets.emplace_back(ends[0]);
-    const Descriptor inherited(ends[1]);
+    const FileDescriptor inherited(ends[1]);
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
 
     std::vector<std::string> settings = {fmt::format("{}={}", kWorkerIndexVariable, process),
@@ -53,7 +53,7 @@ std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> w
 std::unique_ptr<Control> join_parent(const Launcher& launcher) {
   // If the parent has died already, the socket says so at its first use.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  std::vector<Descriptor> sockets;
+  std::vector<FileDescriptor> sockets;
   sockets.emplace_back(std::stoi(variable(kWorkerSocketVariable).value_or("-1")));
   return std::make_unique<SocketControl>(launcher.process, launcher.processes, std::move(sockets));
 }
@@ -67,7 +67,7 @@ Children::~Children() {
   }
 }
 
-Ending run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
+ProcessExit run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
   // Variables rather than flags, which other MPIs' launchers would refuse. The user's own win.
   setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 0);
   setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 0);
@@ -90,7 +90,7 @@ Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& 
     if (launcher.kind == Launcher::Kind::kNone)
       return {start_workers(launch.processes, arguments, children)};
     if (launcher.kind == Launcher::Kind::kCollbench) return {join_parent(launcher)};
-    return meet(find_meeting(launcher), launcher, timeout);
+    return meet(find_rendezvous_address(launcher), launcher, timeout);
   }
   std::unique_ptr<Control> control = start_mpi(launch.transport != TransportKind::kMpi);
   if (control->size() != launch.processes) {

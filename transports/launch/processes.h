@@ -15,7 +15,7 @@ namespace collbench {
 
 /// Runs `processes` copies of this program under mpirun, each given `arguments`. It passes signals
 /// on, and mpirun dies with this process. The code is mpirun's, which a library may have chosen.
-Ending run_under_mpirun(int processes, const std::vector<std::string>& arguments);
+ProcessExit run_under_mpirun(int processes, const std::vector<std::string>& arguments);
 
 /// Processes that this one started. They die with it.
 class Children {

@@ -6,9 +6,9 @@
 #include <system_error>
 #include <thread>
 
-#include "kernels/base/alarm.h"
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/alarm.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "transports/control/socket_control.h"
 
 namespace collbench {
@@ -28,7 +28,7 @@ std::vector<int> missing_from(const PeerLinks& links) {
   return missing;
 }
 
-Descriptor listen_for(const Meeting& meeting) {
+FileDescriptor listen_for(const RendezvousAddress& meeting) {
   std::string problem;
   for (const auto& [host, port] : meeting.endpoints) {
     try {
@@ -42,7 +42,7 @@ Descriptor listen_for(const Meeting& meeting) {
 }
 
 /// Only process 0 has a doorway, and only if it could listen.
-WatchLinks link_up(Control& processes, Doorway* doorway, const Meeting& meeting) {
+WatchLinks link_up(Control& processes, Doorway* doorway, const RendezvousAddress& meeting) {
   WatchLinks watch{PeerLinks(1)};
   if (processes.index() != 0) {
     const Ticket ticket{meeting.token, processes.index(), processes.size(), Purpose::kWatch};
@@ -52,7 +52,7 @@ WatchLinks link_up(Control& processes, Doorway* doorway, const Meeting& meeting)
   }
   // One that gave up as it was admitted must not be taken for lost.
   const std::vector<int> linked = gather_values(processes, watch.links[0] ? 1 : 0);
-  // The others stop signing the muster when they return, so none may before process 0.
+  // The others stop signing the file_heartbeat when they return, so none may before process 0.
   processes.broadcast({});
   if (processes.index() != 0) return watch;
   watch.links.resize(linked.size());
@@ -68,7 +68,7 @@ WatchLinks link_up(Control& processes, Doorway* doorway, const Meeting& meeting)
   return watch;
 }
 
-Rendezvous host(const Meeting& meeting, int processes, std::chrono::nanoseconds timeout) {
+Rendezvous host(const RendezvousAddress& meeting, int processes, std::chrono::nanoseconds timeout) {
   Doorway doorway(listen_for(meeting), meeting.token, processes);
   PeerLinks links = doorway.admit(Purpose::kControl, timeout);
   const std::vector<int> missing = missing_from(links);
@@ -79,7 +79,7 @@ Rendezvous host(const Meeting& meeting, int processes, std::chrono::nanoseconds 
     if (!doorway.last_refusal().empty())
       problem += ", and one was turned away as " + doorway.last_refusal();
   }
-  std::vector<Descriptor> sockets;
+  std::vector<FileDescriptor> sockets;
   for (std::optional<Link>& link : links) {
     if (!link) continue;
     link->send(problem);
@@ -91,7 +91,8 @@ Rendezvous host(const Meeting& meeting, int processes, std::chrono::nanoseconds 
   return joined;
 }
 
-Link reach(const Meeting& meeting, const Launcher& launcher, std::chrono::nanoseconds timeout) {
+Link reach(const RendezvousAddress& meeting, const Launcher& launcher,
+           std::chrono::nanoseconds timeout) {
   RunningClock clock;
   // Resolving a name and knocking both block for longer than the clock may go unread.
   const Alarm ticker(RunningClock::kTick, [&] { return clock.read() < timeout; });
@@ -123,9 +124,9 @@ std::string random_token() {
 
 }  // namespace
 
-void fields(auto& wire, Meeting& m) { wire(m.endpoints, m.token); }
+void fields(auto& wire, RendezvousAddress& m) { wire(m.endpoints, m.token); }
 
-Rendezvous meet(const Meeting& meeting, const Launcher& launcher,
+Rendezvous meet(const RendezvousAddress& meeting, const Launcher& launcher,
                 std::chrono::nanoseconds timeout) {
   if (launcher.process == 0) return host(meeting, launcher.processes, timeout);
   Link link = reach(meeting, launcher, timeout);
@@ -134,7 +135,7 @@ Rendezvous meet(const Meeting& meeting, const Launcher& launcher,
     problem = link.receive_by(Clock::now() + RunningClock::kTick, 4096);
   if (!problem) throw LostContact("process 0 stopped answering", {0});
   if (!problem->empty()) throw LostContact(*problem);
-  std::vector<Descriptor> sockets;
+  std::vector<FileDescriptor> sockets;
   sockets.push_back(std::move(link).release());
   Rendezvous joined{
       std::make_unique<SocketControl>(launcher.process, launcher.processes, std::move(sockets))};
@@ -144,11 +145,12 @@ Rendezvous meet(const Meeting& meeting, const Launcher& launcher,
 
 WatchLinks open_watch_links(Control& processes, bool on_one_host) {
   if (processes.size() == 1) return {};
-  Meeting meeting{{}, random_token()};
+  RendezvousAddress meeting{{}, random_token()};
   std::optional<Doorway> doorway;
   if (processes.index() == 0) {
     try {
-      Descriptor listener = listen_at({on_one_host ? kLoopback : "", chosen_port().value_or(0)});
+      FileDescriptor listener =
+          listen_at({on_one_host ? kLoopback : "", chosen_port().value_or(0)});
       for (const std::string& host :
            on_one_host ? std::vector<std::string>{kLoopback} : own_addresses())
         meeting.endpoints.push_back({host, port_of(listener)});
@@ -158,7 +160,7 @@ WatchLinks open_watch_links(Control& processes, bool on_one_host) {
     }
   }
   return link_up(processes, doorway ? &*doorway : nullptr,
-                 unpack<Meeting>(processes.broadcast(pack(meeting))));
+                 unpack<RendezvousAddress>(processes.broadcast(pack(meeting))));
 }
 
 }  // namespace collbench

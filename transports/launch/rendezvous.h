@@ -6,7 +6,7 @@
 
 #include "transports/control/control.h"
 #include "transports/control/doorway.h"
-#include "transports/launch/meeting.h"
+#include "transports/launch/rendezvous_address.h"
 
 namespace collbench {
 
@@ -22,7 +22,8 @@ struct Rendezvous {
 };
 
 /// Joins the launcher's processes over TCP. All that came throw LostContact if any other did not.
-Rendezvous meet(const Meeting& meeting, const Launcher& launcher, std::chrono::nanoseconds timeout);
+Rendezvous meet(const RendezvousAddress& meeting, const Launcher& launcher,
+                std::chrono::nanoseconds timeout);
 
 /// For processes that are joined some other way. A firewall only costs it a short wait.
 WatchLinks open_watch_links(Control& processes, bool on_one_host);

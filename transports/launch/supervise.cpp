@@ -53,8 +53,8 @@ std::vector<char*> as_argv(std::vector<std::string>& words) {
   return argv;
 }
 
-Ending supervise(std::vector<std::string> command, int log,
-                 std::optional<std::chrono::steady_clock::time_point> deadline) {
+ProcessExit supervise(std::vector<std::string> command, int log,
+                      std::optional<std::chrono::steady_clock::time_point> deadline) {
   const std::vector<char*> argv = as_argv(command);
   const std::string failure = "collbench: cannot start " + command.front() + "\n";
   const sigset_t awaited = awaited_signals();
@@ -78,7 +78,7 @@ Ending supervise(std::vector<std::string> command, int log,
     _exit(reap(child, supervisor, awaited));
   }
 
-  Ending ending;
+  ProcessExit ending;
   int status = 0;
   while (waitpid(reaper, &status, WNOHANG) == 0) {
     const timespec tick{0, 100'000'000};

@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-struct Ending {
+struct ProcessExit {
   int code = 0;    ///< As a shell gives it.
   int signal = 0;  ///< That this process got meanwhile.
   bool is_late = false;
@@ -16,8 +16,8 @@ struct Ending {
 /// Runs a command in a process group of its own, which gets this process's SIGINT, once, or SIGTERM
 /// at the deadline, on SIGTERM or SIGHUP, or when this process dies. What the command started ends
 /// with it. With `log`, its output goes to that descriptor.
-Ending supervise(std::vector<std::string> command, int log = -1,
-                 std::optional<std::chrono::steady_clock::time_point> deadline = {});
+ProcessExit supervise(std::vector<std::string> command, int log = -1,
+                      std::optional<std::chrono::steady_clock::time_point> deadline = {});
 
 /// The result points into `words`.
 std::vector<char*> as_argv(std::vector<std::string>& words);

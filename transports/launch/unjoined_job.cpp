@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/resources.h"
 #include "kernels/host/isa.h"
-#include "kernels/host/resources.h"
 #include "transports/local/member.h"
 
 namespace collbench {
@@ -13,8 +13,8 @@ namespace {
 /// It ends before it returns, even if it is overlapped.
 class LocalOperation final : public Operation {
  public:
-  LocalOperation(Team& team, int position, Device& device, Call call)
-      : call_(std::move(call)), member_(team, position, device) {
+  LocalOperation(ThreadGroup& shared, int position, Device& device, Call call)
+      : call_(std::move(call)), member_(shared, position, device) {
     member_.prepare(call_);
   }
 
@@ -27,41 +27,42 @@ class LocalOperation final : public Operation {
 
 class LocalCommunicator final : public Communicator {
  public:
-  LocalCommunicator(std::shared_ptr<Team> team, int position, Device& device)
-      : team_(std::move(team)), position_(position), device_(device) {}
+  LocalCommunicator(std::shared_ptr<ThreadGroup> shared, int position, Device& device)
+      : group_(std::move(shared)), position_(position), device_(device) {}
 
   Support support(const Call& call) const override {
-    if (device_.stream() != nullptr && call.exchanges_in_place())
+    if (device_.gpu() != nullptr && call.exchanges_in_place())
       return {"on a GPU, local cannot send from and receive into one buffer"};
     return {why_only_nccl(call)};
   }
 
   std::unique_ptr<Operation> prepare(const Call& call) override {
-    return std::make_unique<LocalOperation>(*team_, position_, device_, call);
+    return std::make_unique<LocalOperation>(*group_, position_, device_, call);
   }
 
   void coalesce(const std::function<void()>& starts, bool /*overlapped*/) override { starts(); }
   void wait() override {}
 
   std::unique_ptr<Communicator> split(int group, int position) override {
-    std::vector<Seat>& seats = team_->seats;
-    seats[position_].group = group;
-    team_->barrier.arrive_and_wait();
+    std::vector<ThreadState>& threads = group_->threads;
+    threads[position_].group = group;
+    group_->barrier.arrive_and_wait();
     if (group >= 0 && position == 0) {
-      const auto members = static_cast<int>(std::ranges::count(seats, group, &Seat::group));
-      const auto team = std::make_shared<Team>(members, team_->spin);
-      for (Seat& seat : seats) {
-        if (seat.group == group) seat.new_team = team;
+      const auto members =
+          static_cast<int>(std::ranges::count(threads, group, &ThreadState::group));
+      const auto shared = std::make_shared<ThreadGroup>(members, group_->spin);
+      for (ThreadState& thread : threads) {
+        if (thread.group == group) thread.new_group = shared;
       }
     }
-    team_->barrier.arrive_and_wait();
+    group_->barrier.arrive_and_wait();
     if (group < 0) return nullptr;
-    return std::make_unique<LocalCommunicator>(std::move(seats[position_].new_team), position,
+    return std::make_unique<LocalCommunicator>(std::move(threads[position_].new_group), position,
                                                device_);
   }
 
  private:
-  std::shared_ptr<Team> team_;
+  std::shared_ptr<ThreadGroup> group_;
   int position_;
   Device& device_;
 };
@@ -69,7 +70,7 @@ class LocalCommunicator final : public Communicator {
 class LocalTransport final : public Transport {
  public:
   LocalTransport(int ranks, DeviceKind device)
-      : world_(std::make_shared<Team>(ranks, ranks <= usable_cpus())), device_(device) {}
+      : world_(std::make_shared<ThreadGroup>(ranks, ranks <= usable_cpus())), device_(device) {}
 
   TransportInfo info() const override {
     return {"threads, " + std::string(device_ == DeviceKind::kCpu ? name_of(best_isa()) : "CUDA") +
@@ -78,17 +79,17 @@ class LocalTransport final : public Transport {
 
   std::unique_ptr<Communicator> connect(Control& ranks, Device& device) override {
     if (device_ == DeviceKind::kCuda) {
-      world_->seats[ranks.index()].gpu = device.info().index;
+      world_->threads[ranks.index()].gpu = device.info().index;
       world_->barrier.arrive_and_wait();
       std::set<int> gpus;
-      for (const Seat& seat : world_->seats) gpus.insert(seat.gpu);
-      for (const int gpu : gpus) device.reach(gpu);
+      for (const ThreadState& thread : world_->threads) gpus.insert(thread.gpu);
+      for (const int gpu : gpus) device.gpu()->enable_peer_access(gpu);
     }
     return std::make_unique<LocalCommunicator>(world_, ranks.index(), device);
   }
 
  private:
-  std::shared_ptr<Team> world_;
+  std::shared_ptr<ThreadGroup> world_;
   DeviceKind device_;
 };
 

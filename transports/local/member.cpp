@@ -22,12 +22,12 @@ void Member::run(const Call& call, Buffers buffers) {
   // A GPU's queue is emptied on both sides of the call, as only the threads' barriers order ranks.
   device_.synchronize();
   if (call.collective != Collective::kBarrier) {
-    team_.seats[position_].buffers = buffers;
-    team_.barrier.arrive_and_wait();
+    group_.threads[position_].buffers = buffers;
+    group_.barrier.arrive_and_wait();
     move_data(call);
     device_.synchronize();
   }
-  team_.barrier.arrive_and_wait();
+  group_.barrier.arrive_and_wait();
 }
 
 void Member::move_data(const Call& call) {
@@ -69,7 +69,7 @@ void Member::move_data(const Call& call) {
 /// Whole cache lines, so that two threads do not write to one.
 Block Member::own_share(std::size_t count) const {
   const std::size_t line = 64 / element_bytes_;
-  const std::size_t members = team_.seats.size();
+  const std::size_t members = group_.threads.size();
   const std::size_t each = ((count + line - 1) / line + members - 1) / members * line;
   const std::size_t offset = std::min(each * position_, count);
   return {offset, std::min(each, count - offset)};
@@ -82,11 +82,11 @@ void Member::reduce(const Call& call, Block from, std::size_t to, int first_rece
   outputs_.resize(receivers);
   for (int i = 0, member = first_receiver; i < call.members;
        ++i, member = member + 1 == call.members ? 0 : member + 1) {
-    const Buffers& buffers = team_.seats[member].buffers;
+    const Buffers& buffers = group_.threads[member].buffers;
     inputs_[i] = buffers.input + from.offset * element_bytes_;
     if (i < receivers) outputs_[i] = buffers.output + to * element_bytes_;
   }
-  device_.reduce_many({call.dtype, call.op, inputs_, outputs_, from.count, call.members});
+  device_.reducer().reduce_many({call.dtype, call.op, inputs_, outputs_, from.count, call.members});
 }
 
 /// Two members each swap half of the blocks that they owe each other.
@@ -97,9 +97,9 @@ void Member::exchange_in_place(const Call& call) {
     const std::size_t bytes = mine.count * element_bytes_;
     const std::size_t begin = position_ < peer ? 0 : bytes / 2;
     const std::size_t end = position_ < peer ? bytes / 2 : bytes;
-    std::byte* const own = team_.seats[position_].buffers.input + mine.offset * element_bytes_;
+    std::byte* const own = group_.threads[position_].buffers.input + mine.offset * element_bytes_;
     std::byte* const other =
-        team_.seats[peer].buffers.input + call.sent(peer, position_).offset * element_bytes_;
+        group_.threads[peer].buffers.input + call.sent(peer, position_).offset * element_bytes_;
     std::swap_ranges(own + begin, own + end, other + begin);
   }
 }
@@ -109,23 +109,24 @@ void Member::permute(const Call& call) {
   const std::size_t step = call.in_place ? kStageBytes : bytes;
   for (std::size_t done = 0; done < bytes; done += step) {
     const std::size_t length = std::min(step, bytes - done);
-    std::byte* const output = team_.seats[position_].buffers.output + done;
+    std::byte* const output = group_.threads[position_].buffers.output + done;
     std::byte* const landing = call.in_place ? scratch_.data() : output;
     if (source_) {
-      device_.copy(landing, team_.seats[*source_].buffers.input + done, length);
+      device_.copy({landing, length}, group_.threads[*source_].buffers.input + done);
     } else {
-      device_.zero(landing, length);
+      device_.zero({landing, length});
     }
     if (!call.in_place) return;
-    team_.barrier.arrive_and_wait();
+    group_.barrier.arrive_and_wait();
     std::memcpy(output, landing, length);
   }
 }
 
 void Member::copy(int from, Block block, int to, std::size_t offset) const {
-  const std::byte* const source = team_.seats[from].buffers.input + block.offset * element_bytes_;
-  std::byte* const target = team_.seats[to].buffers.output + offset * element_bytes_;
-  if (source != target) device_.copy(target, source, block.count * element_bytes_);
+  const std::byte* const source =
+      group_.threads[from].buffers.input + block.offset * element_bytes_;
+  std::byte* const target = group_.threads[to].buffers.output + offset * element_bytes_;
+  if (source != target) device_.copy({target, block.count * element_bytes_}, source);
 }
 
 }  // namespace collbench

@@ -11,31 +11,32 @@
 
 namespace collbench {
 
-struct Team;
+struct ThreadGroup;
 
-/// What one thread shows to its team, on a cache line of its own.
-struct alignas(64) Seat {
+/// What one thread shows to its group, on a cache line of its own.
+struct alignas(64) ThreadState {
   Buffers buffers;
   int gpu = 0;
-  int group = -1;                  ///< During a split.
-  std::shared_ptr<Team> new_team;  ///< During a split.
+  int group = -1;                          ///< During a split.
+  std::shared_ptr<ThreadGroup> new_group;  ///< During a split.
 };
 
 /// The threads of one group.
-struct Team {
-  Team(int members, bool may_spin) : seats(members), spin(may_spin), barrier(members, may_spin) {}
+struct ThreadGroup {
+  ThreadGroup(int members, bool may_spin)
+      : threads(members), spin(may_spin), barrier(members, may_spin) {}
 
-  std::vector<Seat> seats;
+  std::vector<ThreadState> threads;
   bool spin;
   alignas(64) ThreadBarrier barrier;
 };
 
-/// One thread's part in each collective. Between two barriers it reads and writes its team's
+/// One thread's part in each collective. Between two barriers it reads and writes its group's
 /// buffers directly, and no two threads write the same bytes. Exchanges in place need host memory.
 class Member {
  public:
-  Member(Team& team, int position, Device& device)
-      : team_(team), position_(position), device_(device) {}
+  Member(ThreadGroup& threads, int position, Device& device)
+      : group_(threads), position_(position), device_(device) {}
 
   void prepare(const Call& call);
   void run(const Call& call, Buffers buffers);
@@ -48,7 +49,7 @@ class Member {
   void copy(int from, Block block, int to, std::size_t offset) const;
   Block own_share(std::size_t count) const;
 
-  Team& team_;
+  ThreadGroup& group_;
   int position_;
   Device& device_;
   std::size_t element_bytes_ = 0;

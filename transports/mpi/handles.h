@@ -19,15 +19,15 @@ inline void require(int status, const char* function) {
 
 /// Owns a communicator. It is not freed while an exception unwinds, as freeing is collective and
 /// the other ranks may never get there.
-class Comm {
+class OwnedComm {
  public:
-  explicit Comm(MPI_Comm comm) : comm_(comm) {
+  explicit OwnedComm(MPI_Comm comm) : comm_(comm) {
     MPI_Comm_rank(comm, &rank_);
     MPI_Comm_size(comm, &size_);
   }
-  Comm(const Comm&) = delete;
-  Comm& operator=(const Comm&) = delete;
-  ~Comm() {
+  OwnedComm(const OwnedComm&) = delete;
+  OwnedComm& operator=(const OwnedComm&) = delete;
+  ~OwnedComm() {
     if (comm_ != MPI_COMM_WORLD && std::uncaught_exceptions() == 0) MPI_Comm_free(&comm_);
   }
 

@@ -34,7 +34,7 @@ class MpiCommunicator final : public Communicator {
     if (call.overlapped && call.in_place && call.collective == Collective::kPermute) {
       return {.skip_reason = "MPI 3 has no non-blocking send and receive in one buffer"};
     }
-    if (device_.stream() != nullptr && call.traits().reduces) {
+    if (device_.gpu() != nullptr && call.traits().reduces) {
       if (mpi::is_supplied(call.dtype))
         return {.skip_reason =
                     "MPI has no 8- or 16-bit floats, and collbench supplies them only on the CPU"};
@@ -48,7 +48,7 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::unique_ptr<Operation> prepare(const Call& call) override {
-    return std::make_unique<mpi::PreparedCall>(comm_, device_, call, pending_);
+    return std::make_unique<mpi::MpiOperation>(comm_, device_, call, pending_);
   }
 
   void coalesce(const std::function<void()>& starts, bool overlapped) override {
@@ -69,7 +69,7 @@ class MpiCommunicator final : public Communicator {
   }
 
  private:
-  mpi::Comm comm_;
+  mpi::OwnedComm comm_;
   Device& device_;
   mpi::Pending pending_;
 };

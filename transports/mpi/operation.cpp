@@ -9,12 +9,12 @@ void Pending::wait() {
   afterwards.clear();
 }
 
-void PreparedCall::Blocks::add(Block block) {
+void MpiOperation::Blocks::add(Block block) {
   counts.push_back(static_cast<int>(block.count));
   offsets.push_back(static_cast<int>(block.offset));
 }
 
-PreparedCall::PreparedCall(const Comm& comm, Device& device, Call call, Pending& pending)
+MpiOperation::MpiOperation(const OwnedComm& comm, Device& device, Call call, Pending& pending)
     : comm_(comm),
       device_(device),
       call_(std::move(call)),
@@ -34,14 +34,15 @@ PreparedCall::PreparedCall(const Comm& comm, Device& device, Call call, Pending&
   }
 }
 
-void PreparedCall::start(Buffers buffers) {
+void MpiOperation::start(Buffers buffers) {
   // MPI knows nothing of a GPU's queue.
   device_.synchronize();
   issue(buffers.input, buffers.output);
   if (!averages_) return;
   const auto divide = [this, out = buffers.output] {
     const std::byte* const sum = out;
-    device_.reduce_many({call_.dtype, Op::kAvg, {&sum, 1}, {&out, 1}, call_.count, call_.members});
+    device_.reducer().reduce_many(
+        {call_.dtype, Op::kAvg, {&sum, 1}, {&out, 1}, call_.count, call_.members});
   };
   if (call_.overlapped) {
     pending_.afterwards.emplace_back(divide);
@@ -51,14 +52,14 @@ void PreparedCall::start(Buffers buffers) {
 }
 
 template <typename Blocking, typename NonBlocking, typename... Args>
-void PreparedCall::invoke(const char* name, Blocking blocking, NonBlocking non_blocking,
+void MpiOperation::invoke(const char* name, Blocking blocking, NonBlocking non_blocking,
                           Args... args) {
   require(call_.overlapped ? non_blocking(args..., comm_.get(), &pending_.requests.emplace_back())
                            : blocking(args..., comm_.get()),
           name);
 }
 
-void PreparedCall::issue(std::byte* in, std::byte* out) {
+void MpiOperation::issue(std::byte* in, std::byte* out) {
   const int count = static_cast<int>(call_.count);
   const int root = call_.root;
   const bool is_root = comm_.rank() == root;
@@ -76,7 +77,7 @@ void PreparedCall::issue(std::byte* in, std::byte* out) {
                     send, out, count, type_, op);
     case Collective::kBroadcast:
       invoke("MPI_Bcast", MPI_Bcast, MPI_Ibcast, is_root ? in : out, count, type_, root);
-      if (is_root && !call_.in_place) device_.copy(out, in, call_.count * size_of(call_.dtype));
+      if (is_root && !call_.in_place) device_.copy({out, call_.count * size_of(call_.dtype)}, in);
       return;
     case Collective::kAllGather:
       return invoke("MPI_Allgather", MPI_Allgather, MPI_Iallgather, send, count, type_, out, count,
@@ -104,7 +105,7 @@ void PreparedCall::issue(std::byte* in, std::byte* out) {
   }
 }
 
-void PreparedCall::permute(std::byte* in, std::byte* out) {
+void MpiOperation::permute(std::byte* in, std::byte* out) {
   const int count = static_cast<int>(call_.count);
   MPI_Comm comm = comm_.get();
   if (call_.overlapped) {
@@ -121,7 +122,7 @@ void PreparedCall::permute(std::byte* in, std::byte* out) {
                          MPI_STATUS_IGNORE),
             "MPI_Sendrecv");
   }
-  if (source_ == MPI_PROC_NULL) device_.zero(out, call_.count * size_of(call_.dtype));
+  if (source_ == MPI_PROC_NULL) device_.zero({out, call_.count * size_of(call_.dtype)});
 }
 
 }  // namespace collbench::mpi

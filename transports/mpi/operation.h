@@ -18,9 +18,9 @@ struct Pending {
 };
 
 /// One of MPI's collectives: the blocking one, or for an overlapped call the non-blocking one.
-class PreparedCall final : public Operation {
+class MpiOperation final : public Operation {
  public:
-  PreparedCall(const Comm& comm, Device& device, Call call, Pending& pending);
+  MpiOperation(const OwnedComm& comm, Device& device, Call call, Pending& pending);
 
   void start(Buffers buffers) override;
 
@@ -38,12 +38,12 @@ class PreparedCall final : public Operation {
   void issue(std::byte* in, std::byte* out);
   void permute(std::byte* in, std::byte* out);
 
-  const Comm& comm_;
+  const OwnedComm& comm_;
   Device& device_;
   Call call_;
   Pending& pending_;
   MPI_Datatype type_;
-  Operator operator_;
+  ReduceOp operator_;
   bool averages_;
   int source_;
   int target_;

@@ -49,7 +49,7 @@ MPI_Datatype datatype_for(DataType dtype) {
   }
 }
 
-Operator::Operator(DataType dtype, Op op) : owned_(is_supplied(dtype)) {
+ReduceOp::ReduceOp(DataType dtype, Op op) : owned_(is_supplied(dtype)) {
   if (owned_) {
     // Declared commutative, so that the library picks the algorithms it uses for its own types.
     require(MPI_Op_create(callback_for(dtype, op), 1, &op_), "MPI_Op_create");
@@ -60,7 +60,7 @@ Operator::Operator(DataType dtype, Op op) : owned_(is_supplied(dtype)) {
   }
 }
 
-Operator::~Operator() {
+ReduceOp::~ReduceOp() {
   if (owned_) MPI_Op_free(&op_);
 }
 

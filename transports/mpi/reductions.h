@@ -13,12 +13,12 @@ bool is_supplied(DataType dtype);
 MPI_Datatype datatype_for(DataType dtype);
 
 /// The library's operator, or one made for a supplied type. For `avg` it is a sum.
-class Operator {
+class ReduceOp {
  public:
-  Operator(DataType dtype, Op op);
-  Operator(const Operator&) = delete;
-  Operator& operator=(const Operator&) = delete;
-  ~Operator();
+  ReduceOp(DataType dtype, Op op);
+  ReduceOp(const ReduceOp&) = delete;
+  ReduceOp& operator=(const ReduceOp&) = delete;
+  ~ReduceOp();
 
   MPI_Op get() const { return op_; }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "transports/mpi/handles.h"
 #include "transports/mpi/mpi_transport.h"
 
@@ -10,10 +10,10 @@ namespace {
 
 using mpi::require;
 
-class Session {
+class Initialisation {
  public:
   // Open MPI 4 takes locks at any level above SINGLE, which would slow the calls being timed.
-  explicit Session(bool other_ranks_run) {
+  explicit Initialisation(bool other_ranks_run) {
     int provided = 0;
     require(other_ranks_run ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided)
                             : MPI_Init(nullptr, nullptr),
@@ -21,9 +21,9 @@ class Session {
     // The default handler exits with the error's number, which could read as one of our codes.
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session() {
+  Initialisation(const Initialisation&) = delete;
+  Initialisation& operator=(const Initialisation&) = delete;
+  ~Initialisation() {
     if (std::uncaught_exceptions() == 0) MPI_Finalize();
   }
 
@@ -38,7 +38,7 @@ class Session {
 class MpiControl final : public StarControl {
  public:
   explicit MpiControl(bool other_ranks_run)
-      : session_(other_ranks_run), comm_(Session::duplicate_world()) {}
+      : session_(other_ranks_run), comm_(Initialisation::duplicate_world()) {}
 
   int index() const override { return comm_.rank(); }
   int size() const override { return comm_.size(); }
@@ -64,8 +64,8 @@ class MpiControl final : public StarControl {
     return message;
   }
 
-  Session session_;
-  mpi::Comm comm_;
+  Initialisation session_;
+  mpi::OwnedComm comm_;
 };
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "transports/launch/environment.h"
 
 namespace collbench::nccl {
@@ -44,7 +44,7 @@ std::vector<std::string> files_at(const fs::path& path) {
   }
   add_wheels_under(path, files);
   if (files.empty()) {
-    throw RunError(FailureSource::kNccl,
+    throw RunError(FailureSource::kTransport,
                    fmt::format("there is no {} in {}", kFileName, path.string()));
   }
   return files;
@@ -56,7 +56,7 @@ void* open_first(const std::vector<std::string>& files, bool chosen_by_user) {
     if (void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
     problem = dlerror();
   }
-  throw RunError(FailureSource::kNccl,
+  throw RunError(FailureSource::kTransport,
                  fmt::format("cannot load NCCL: {}{}", problem,
                              chosen_by_user ? "" : "; name it with --nccl-lib"));
 }
@@ -92,20 +92,20 @@ Library::Library(const std::string& path) {
   void* const handle = open_first(path.empty() ? search_path() : files_at(path), !path.empty());
   Function<int*> get_version{"ncclGetVersion"};
   if (!find(handle, get_version.name, get_version.address)) {
-    throw RunError(FailureSource::kNccl,
+    throw RunError(FailureSource::kTransport,
                    fmt::format("{} is not NCCL", path.empty() ? kFileName : path));
   }
   Dl_info found{};
   if (dladdr(reinterpret_cast<void*>(get_version.address), &found) != 0) file = found.dli_fname;
   get_version.address(&version);
   if (version < kOldestVersion) {
-    throw RunError(FailureSource::kNccl,
+    throw RunError(FailureSource::kTransport,
                    fmt::format("{} is {}; 2.18 or later is needed", file, version_text()));
   }
 
   const auto need = [&](const char* name, auto& address) {
     if (!find(handle, name, address))
-      throw RunError(FailureSource::kNccl, fmt::format("{} lacks {}", file, name));
+      throw RunError(FailureSource::kTransport, fmt::format("{} lacks {}", file, name));
   };
   need("ncclGetErrorString", error_text_);
   need("ncclGetLastError", last_error_);
@@ -118,16 +118,16 @@ Library::Library(const std::string& path) {
       all_to_all, gather, scatter);
 }
 
-void Library::require(Status status, const char* function) const {
+void Library::require(ResultCode status, const char* function) const {
   if (status == 0) return;
   const std::string_view detail = trim(last_error_(nullptr));
-  throw RunError(FailureSource::kNccl,
+  throw RunError(FailureSource::kTransport,
                  fmt::format("{} failed: {}{}{}", function, error_text_(status),
                              detail.empty() ? "" : ": ", detail));
 }
 
-Status Library::settled(Comm comm) const {
-  for (Status status = 0;; std::this_thread::yield()) {
+ResultCode Library::settled(Comm comm) const {
+  for (ResultCode status = 0;; std::this_thread::yield()) {
     (*this)(get_async_error, comm, &status);
     if (status != kInProgress) return status;
   }

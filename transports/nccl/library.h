@@ -12,15 +12,15 @@ namespace collbench::nccl {
 
 struct CommState;
 using Comm = CommState*;
-using Stream = void*;
-using Status = int;
+using StreamHandle = void*;
+using ResultCode = int;
 
 struct UniqueId {
   std::array<char, 128> bytes;
 };
 
 // NOLINTBEGIN(performance-enum-size): NCCL passes these as ints.
-enum class Type : int {
+enum class ElementType : int {
   kInt8,
   kUInt8,
   kInt32,
@@ -55,7 +55,7 @@ struct Config {
   int nvlink_centric_scheduling = kUnset;
 };
 
-constexpr Status kInProgress = 7;
+constexpr ResultCode kInProgress = 7;
 constexpr int kHostScalar = 1;
 constexpr int kSymmetricWindow = 1;
 constexpr int kCtaPolicyVersion = 22703;
@@ -69,7 +69,7 @@ constexpr int kFloat8Version = 22403;
 template <typename... Args>
 struct Function {
   const char* name;
-  Status (*address)(Args...) = nullptr;
+  ResultCode (*address)(Args...) = nullptr;
 };
 
 /// A loaded libnccl. It is never unloaded, as its threads may outlive every communicator.
@@ -84,18 +84,18 @@ struct Library {
   void operator()(const Function<Args...>& function, std::type_identity_t<Args>... args) const {
     require(function.address(args...), function.name);
   }
-  void require(Status status, const char* function) const;
+  void require(ResultCode status, const char* function) const;
 
   /// The same for a call that a non-blocking `comm` may not have finished when it returns. Nothing
   /// else may touch the communicator or its stream until it has. The call itself may set `comm`.
   template <typename... Args>
   void on(const Comm& comm, const Function<Args...>& function,
           std::type_identity_t<Args>... args) const {
-    const Status status = function.address(args...);
+    const ResultCode status = function.address(args...);
     require(status == kInProgress || (status == 0 && is_non_blocking) ? settled(comm) : status,
             function.name);
   }
-  Status settled(Comm comm) const;
+  ResultCode settled(Comm comm) const;
   bool is_non_blocking = false;
 
   std::string file;
@@ -106,19 +106,22 @@ struct Library {
   Function<Comm*, int, UniqueId, int, Config*> init_rank{"ncclCommInitRankConfig"};
   Function<Comm, int, int, Comm*, void*> split{"ncclCommSplit"};
   Function<Comm> destroy{"ncclCommDestroy"};
-  Function<Comm, Status*> get_async_error{"ncclCommGetAsyncError"};
+  Function<Comm, ResultCode*> get_async_error{"ncclCommGetAsyncError"};
   Function<> group_start{"ncclGroupStart"};
   Function<> group_end{"ncclGroupEnd"};
-  Function<const void*, Count, Type, int, Comm, Stream> send{"ncclSend"};
-  Function<void*, Count, Type, int, Comm, Stream> receive{"ncclRecv"};
-  Function<const void*, void*, Count, Type, Operator, Comm, Stream> all_reduce{"ncclAllReduce"};
-  Function<const void*, void*, Count, Type, Operator, int, Comm, Stream> reduce{"ncclReduce"};
-  Function<const void*, void*, Count, Type, Operator, Comm, Stream> reduce_scatter{
+  Function<const void*, Count, ElementType, int, Comm, StreamHandle> send{"ncclSend"};
+  Function<void*, Count, ElementType, int, Comm, StreamHandle> receive{"ncclRecv"};
+  Function<const void*, void*, Count, ElementType, Operator, Comm, StreamHandle> all_reduce{
+      "ncclAllReduce"};
+  Function<const void*, void*, Count, ElementType, Operator, int, Comm, StreamHandle> reduce{
+      "ncclReduce"};
+  Function<const void*, void*, Count, ElementType, Operator, Comm, StreamHandle> reduce_scatter{
       "ncclReduceScatter"};
-  Function<const void*, void*, Count, Type, int, Comm, Stream> broadcast{"ncclBroadcast"};
-  Function<const void*, void*, Count, Type, Comm, Stream> all_gather{"ncclAllGather"};
+  Function<const void*, void*, Count, ElementType, int, Comm, StreamHandle> broadcast{
+      "ncclBroadcast"};
+  Function<const void*, void*, Count, ElementType, Comm, StreamHandle> all_gather{"ncclAllGather"};
 
-  Function<Operator*, void*, Type, int, Comm> create_premul_sum{"ncclRedOpCreatePreMulSum"};
+  Function<Operator*, void*, ElementType, int, Comm> create_premul_sum{"ncclRedOpCreatePreMulSum"};
   Function<Operator, Comm> destroy_operator{"ncclRedOpDestroy"};
 
   // Null before NCCL 2.19.
@@ -132,12 +135,12 @@ struct Library {
   Function<Comm, void*> deregister_window{"ncclCommWindowDeregister"};
 
   // Null before NCCL 2.28.
-  Function<const void*, void*, Count, Type, Comm, Stream> all_to_all{"ncclAlltoAll"};
-  Function<const void*, void*, Count, Type, int, Comm, Stream> gather{"ncclGather"};
-  Function<const void*, void*, Count, Type, int, Comm, Stream> scatter{"ncclScatter"};
+  Function<const void*, void*, Count, ElementType, Comm, StreamHandle> all_to_all{"ncclAlltoAll"};
+  Function<const void*, void*, Count, ElementType, int, Comm, StreamHandle> gather{"ncclGather"};
+  Function<const void*, void*, Count, ElementType, int, Comm, StreamHandle> scatter{"ncclScatter"};
 
  private:
-  const char* (*error_text_)(Status) = nullptr;
+  const char* (*error_text_)(ResultCode) = nullptr;
   const char* (*last_error_)(Comm) = nullptr;
 };
 

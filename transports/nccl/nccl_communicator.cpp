@@ -3,7 +3,7 @@
 #include <exception>
 #include <thread>
 
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "transports/nccl/operation.h"
 
 namespace collbench {
@@ -17,7 +17,7 @@ NcclCommunicator::NcclCommunicator(const nccl::Library& nccl, const Tuning& tuni
       device_(device),
       compute_capability_(device.info().compute_capability),
       barrier_word_(device.allocate(sizeof(std::int32_t))) {
-  device.zero(barrier_word_.get(), sizeof(std::int32_t));
+  device.zero({barrier_word_.get(), sizeof(std::int32_t)});
 }
 
 // After a failure the communicator is left to the process's exit, as destroying it can hang.
@@ -89,8 +89,8 @@ Support NcclCommunicator::support(const Call& call) const {
 }
 
 std::unique_ptr<Operation> NcclCommunicator::prepare(const Call& call) {
-  return std::make_unique<nccl::PreparedCall>(nccl_, comm_, position_, device_, call,
-                                              barrier_word_.get());
+  return std::make_unique<nccl::NcclOperation>(nccl_, comm_, position_, device_, call,
+                                               barrier_word_.get());
 }
 
 void NcclCommunicator::coalesce(const std::function<void()>& starts, bool /*overlapped*/) {
@@ -101,7 +101,7 @@ void NcclCommunicator::coalesce(const std::function<void()>& starts, bool /*over
 
 // A network failure leaves the kernel spinning, and shows only as the communicator's error.
 void NcclCommunicator::wait() {
-  while (!device_.idle()) {
+  while (!device_.gpu()->is_idle()) {
     nccl_.require(nccl_.settled(comm_), "a queued NCCL call");
     std::this_thread::yield();
   }
@@ -117,7 +117,7 @@ std::unique_ptr<Communicator> NcclCommunicator::split(int group, int position) {
   child->enrol(memory_);
   // It is too late to skip the case, and its times would pass for those of registered memory.
   if (child->has_declined_memory())
-    throw RunError(FailureSource::kNccl,
+    throw RunError(FailureSource::kTransport,
                    "NCCL registered memory for all ranks, but not for a group");
   return child;
 }

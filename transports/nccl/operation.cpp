@@ -18,21 +18,21 @@ Operator operator_for(Op op) {
 
 }  // namespace
 
-std::optional<Type> native_type(DataType dtype) {
+std::optional<ElementType> native_type(DataType dtype) {
   // clang-format off
   switch (dtype) {
-    case DataType::kFloat32: return Type::kFloat32;
-    case DataType::kFloat64: return Type::kFloat64;
-    case DataType::kFloat16: return Type::kFloat16;
-    case DataType::kBFloat16: return Type::kBFloat16;
-    case DataType::kFloat8E4M3: return Type::kFloat8E4M3;
-    case DataType::kFloat8E5M2: return Type::kFloat8E5M2;
-    case DataType::kInt8: return Type::kInt8;
-    case DataType::kInt32: return Type::kInt32;
-    case DataType::kInt64: return Type::kInt64;
-    case DataType::kUInt8: return Type::kUInt8;
-    case DataType::kUInt32: return Type::kUInt32;
-    case DataType::kUInt64: return Type::kUInt64;
+    case DataType::kFloat32: return ElementType::kFloat32;
+    case DataType::kFloat64: return ElementType::kFloat64;
+    case DataType::kFloat16: return ElementType::kFloat16;
+    case DataType::kBFloat16: return ElementType::kBFloat16;
+    case DataType::kFloat8E4M3: return ElementType::kFloat8E4M3;
+    case DataType::kFloat8E5M2: return ElementType::kFloat8E5M2;
+    case DataType::kInt8: return ElementType::kInt8;
+    case DataType::kInt32: return ElementType::kInt32;
+    case DataType::kInt64: return ElementType::kInt64;
+    case DataType::kUInt8: return ElementType::kUInt8;
+    case DataType::kUInt32: return ElementType::kUInt32;
+    case DataType::kUInt64: return ElementType::kUInt64;
     case DataType::kInt16:
     case DataType::kUInt16: break;
   }
@@ -42,8 +42,8 @@ std::optional<Type> native_type(DataType dtype) {
 
 bool is_float8(DataType dtype) { return format_of(dtype).is_float() && size_of(dtype) == 1; }
 
-PreparedCall::PreparedCall(const Library& nccl, Comm comm, int position, Device& device, Call call,
-                           std::byte* barrier_word)
+NcclOperation::NcclOperation(const Library& nccl, Comm comm, int position, Device& device,
+                             Call call, std::byte* barrier_word)
     : nccl_(nccl),
       comm_(comm),
       position_(position),
@@ -53,9 +53,9 @@ PreparedCall::PreparedCall(const Library& nccl, Comm comm, int position, Device&
       element_bytes_(size_of(call_.dtype)),
       op_(operator_for(call_.op)) {
   const bool known = !is_float8(call_.dtype) || nccl_.version >= kFloat8Version;
-  const std::optional<Type> type = known ? native_type(call_.dtype) : std::nullopt;
+  const std::optional<ElementType> type = known ? native_type(call_.dtype) : std::nullopt;
   // Types that this NCCL lacks are moved as bytes.
-  type_ = type.value_or(Type::kUInt8);
+  type_ = type.value_or(ElementType::kUInt8);
   parts_ = type ? 1 : element_bytes_;
   if (!call_.traits().reduces) plan_messages();
   if (!call_.premultiplies) return;
@@ -66,11 +66,11 @@ PreparedCall::PreparedCall(const Library& nccl, Comm comm, int position, Device&
   nccl_(nccl_.create_premul_sum, &op_, &bits, type_, kHostScalar, comm_);
 }
 
-PreparedCall::~PreparedCall() {
+NcclOperation::~NcclOperation() {
   if (call_.premultiplies) nccl_.destroy_operator.address(op_, comm_);
 }
 
-void PreparedCall::plan_messages() {
+void NcclOperation::plan_messages() {
   const Call& call = call_;
   const Block whole{0, call.count};
   const bool is_root = position_ == call.root;
@@ -94,26 +94,26 @@ void PreparedCall::plan_messages() {
   }
 }
 
-void PreparedCall::exchange(Buffers buffers) const {
+void NcclOperation::exchange(Buffers buffers) const {
   nccl_(nccl_.group_start);
   for (const auto& [peer, block] : sends_) {
     if (block.count == 0) continue;
     nccl_.on(comm_, nccl_.send, buffers.input + block.offset * element_bytes_, block.count * parts_,
-             type_, peer, comm_, device_.stream());
+             type_, peer, comm_, device_.gpu()->handle());
   }
   for (const auto& [peer, block] : receives_) {
     if (block.count == 0) continue;
     nccl_.on(comm_, nccl_.receive, buffers.output + block.offset * element_bytes_,
-             block.count * parts_, type_, peer, comm_, device_.stream());
+             block.count * parts_, type_, peer, comm_, device_.gpu()->handle());
   }
   nccl_.on(comm_, nccl_.group_end);
 }
 
-void PreparedCall::start(Buffers buffers) {
+void NcclOperation::start(Buffers buffers) {
   const Call& call = call_;
   const auto [in, out] = buffers;
   const std::size_t count = call.count * parts_;
-  Stream stream = device_.stream();
+  StreamHandle stream = device_.gpu()->handle();
   switch (call.collective) {
     case Collective::kAllReduce:
       return nccl_.on(comm_, nccl_.all_reduce, in, out, count, type_, op_, comm_, stream);
@@ -138,11 +138,11 @@ void PreparedCall::start(Buffers buffers) {
     case Collective::kAllToAllV:
       return exchange(buffers);
     case Collective::kPermute:
-      if (receives_.empty()) device_.zero(out, call.count * element_bytes_);
+      if (receives_.empty()) device_.zero({out, call.count * element_bytes_});
       return exchange(buffers);
     case Collective::kBarrier:
       // NCCL has no barrier, but no rank has a sum before every rank has contributed.
-      return nccl_.on(comm_, nccl_.all_reduce, barrier_word_, barrier_word_, 1, Type::kInt32,
+      return nccl_.on(comm_, nccl_.all_reduce, barrier_word_, barrier_word_, 1, ElementType::kInt32,
                       Operator::kSum, comm_, stream);
   }
 }

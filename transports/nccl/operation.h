@@ -8,19 +8,19 @@
 
 namespace collbench::nccl {
 
-std::optional<Type> native_type(DataType dtype);
+std::optional<ElementType> native_type(DataType dtype);
 bool is_float8(DataType dtype);
 
 /// Queues one of NCCL's collectives on the device's stream.
-class PreparedCall final : public Operation {
+class NcclOperation final : public Operation {
  public:
   /// `barrier_word` is an int32 zero on the device.
-  PreparedCall(const Library& nccl, Comm comm, int position, Device& device, Call call,
-               std::byte* barrier_word);
+  NcclOperation(const Library& nccl, Comm comm, int position, Device& device, Call call,
+                std::byte* barrier_word);
 
-  PreparedCall(const PreparedCall&) = delete;
-  PreparedCall& operator=(const PreparedCall&) = delete;
-  ~PreparedCall() override;
+  NcclOperation(const NcclOperation&) = delete;
+  NcclOperation& operator=(const NcclOperation&) = delete;
+  ~NcclOperation() override;
 
   void start(Buffers buffers) override;
 
@@ -41,7 +41,7 @@ class PreparedCall final : public Operation {
   Call call_;
   std::byte* barrier_word_;
   std::size_t element_bytes_;
-  Type type_;
+  ElementType type_;
   Operator op_;
   std::size_t parts_;  ///< NCCL elements in one of ours.
   std::vector<Message> sends_;

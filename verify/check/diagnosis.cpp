@@ -7,7 +7,7 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {
@@ -26,7 +26,7 @@ int flipped_bits(const Element& element) {
 }
 
 Maybe unwritten(const Evidence& evidence) {
-  const std::vector<Region> before = evidence.scene.slots.held_before(evidence.fault);
+  const std::vector<Region> before = evidence.context.slots.held_before(evidence.fault);
   const std::size_t size = evidence.format.bits / 8;
   const auto is_as_it_was = [&](const Element& element) {
     const std::byte* const address = evidence.fault.expected.data + element.offset * size;
@@ -52,7 +52,7 @@ Maybe single_bits(const Evidence& evidence) {
 
 Maybe stale(const Evidence& evidence) {
   const Fault& fault = evidence.fault;
-  const Slots& slots = evidence.scene.slots;
+  const Slots& slots = evidence.context.slots;
   const std::vector<CallValues> calls = slots.calls_before(fault.call.round);
   if (calls.empty() ||
       !evidence.is_conclusive(evidence.bits_each, static_cast<double>(calls.size())))
@@ -71,16 +71,16 @@ Maybe stale(const Evidence& evidence) {
 Maybe zeros(const Evidence& evidence) {
   if (!all(evidence, [](const Element& element) { return element.actual == 0; })) return {};
   const Fault& fault = evidence.fault;
-  const Scene& scene = evidence.scene;
-  const GroupValues& values = scene.slots.values();
-  const Block output = scene.slots.layout().output;
+  const FaultContext& context = evidence.context;
+  const GroupValues& values = context.slots.values();
+  const Block output = context.slots.layout().output;
   const std::size_t size = evidence.format.bits / 8;
   const auto is_zero = [&](std::ptrdiff_t element) {
     const std::size_t place = fault.segment.place.offset + element;
     if (place < output.offset || place >= output.end()) return false;
     std::uint64_t bits = 0;
-    scene.device.read(std::as_writable_bytes(std::span(&bits, 1)).first(size),
-                      fault.expected.data + element * static_cast<std::ptrdiff_t>(size));
+    context.device.read(std::as_writable_bytes(std::span(&bits, 1)).first(size),
+                        fault.expected.data + element * static_cast<std::ptrdiff_t>(size));
     return bits == 0;
   };
   // An element that should be zero is not among the wrong ones, so a few may be lacking.
@@ -98,10 +98,10 @@ Maybe zeros(const Evidence& evidence) {
 bool is_below_any_term(const Evidence& evidence) {
   const Fault& fault = evidence.fault;
   if (fault.segment.source != Flow::Source::kReduction) return false;
-  const Call& call = evidence.scene.call;
+  const Call& call = evidence.context.call;
   std::vector<double> least(evidence.elements.size(), HUGE_VAL);
   for (int member = 0; member < call.members; ++member) {
-    const Pattern input = evidence.scene.slots.values().input(member, fault.call.draw);
+    const Pattern input = evidence.context.slots.values().input(member, fault.call.draw);
     for (std::size_t i = 0; i < least.size(); ++i) {
       const std::uint64_t bits = input.element(fault.expected.first + evidence.elements[i].offset);
       if (const double term = std::abs(decode(call.dtype, bits)); term > 0)
@@ -212,17 +212,17 @@ DataError worded(DataError error, const Explanation& explanation) {
 
 }  // namespace
 
-DataError diagnose(const Fault& fault, const Scene& scene) {
-  const Evidence evidence(fault, scene);
-  const DataType dtype = scene.call.dtype;
+DataError diagnose(const Fault& fault, const FaultContext& context) {
+  const Evidence evidence(fault, context);
+  const DataType dtype = context.call.dtype;
   const auto index_of = [&](std::uint64_t offset) {
     return static_cast<std::int64_t>(fault.segment.place.offset + offset - fault.segment.origin);
   };
   const std::uint64_t expected =
       fault.expected.pattern.element(fault.expected.first + fault.mismatch.first);
   return worded(
-      {.rank = scene.rank,
-       .host = scene.host,
+      {.rank = context.rank,
+       .host = context.host,
        .call = fault.call.round,
        .buffer = fault.segment.of_input ? "input" : "output",
        .index = index_of(fault.mismatch.first),
@@ -235,11 +235,11 @@ DataError diagnose(const Fault& fault, const Scene& scene) {
 }
 
 DataError diagnose(const Comparison& comparison, std::uint64_t round, double bound,
-                   const Scene& scene) {
+                   const FaultContext& context) {
   const auto [wrong, first, last, examined] = comparison.mismatch;
   Explanation explanation = no_explanation();
   // No member's contribution is as small as this.
-  const double slight = 1.0 / 32 / scene.call.members;
+  const double slight = 1.0 / 32 / context.call.members;
   if (comparison.all_blank) {
     explanation = never_written();
   } else if (comparison.all_saturated) {
@@ -249,15 +249,15 @@ DataError diagnose(const Comparison& comparison, std::uint64_t round, double bou
                    fmt::format("are off by up to {:.2g}, where the bound is {:.2g}",
                                comparison.largest_error, bound)};
   }
-  return worded({.rank = scene.rank,
-                 .host = scene.host,
+  return worded({.rank = context.rank,
+                 .host = context.host,
                  .call = round,
                  .buffer = "output",
                  .index = static_cast<std::int64_t>(first),
                  .last_index = static_cast<std::int64_t>(last),
                  .wrong = wrong,
-                 .expected = element_text(scene.call.dtype, comparison.expected),
-                 .actual = element_text(scene.call.dtype, comparison.actual)},
+                 .expected = element_text(context.call.dtype, comparison.expected),
+                 .actual = element_text(context.call.dtype, comparison.actual)},
                 explanation);
 }
 

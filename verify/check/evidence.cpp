@@ -12,17 +12,17 @@ constexpr std::size_t kFromEachEnd = 32;
 
 }  // namespace
 
-Evidence::Evidence(const Fault& found, const Scene& where)
+Evidence::Evidence(const Fault& found, const FaultContext& where)
     : fault(found),
-      scene(where),
+      context(where),
       format(format_of(where.call.dtype)),
       bits_each(format.is_float() ? format.mantissa + 1 : format.bits - 3) {
-  if (!scene.slots.values().is_varied()) bits_each = 0;
+  if (!context.slots.values().is_varied()) bits_each = 0;
   const std::size_t size = format.bits / 8;
   const Region& region = fault.expected;
   const auto sample = [&](std::uint64_t first, std::uint64_t count) {
     std::vector<std::byte> bytes(count * size);
-    scene.device.read(bytes, region.data + first * size);
+    context.device.read(bytes, region.data + first * size);
     const std::size_t enough = elements.size() + kFromEachEnd;
     for (std::uint64_t i = 0; i < count && elements.size() < enough; ++i) {
       const Element element{first + i, element_at(&bytes[i * size], size),

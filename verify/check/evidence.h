@@ -10,7 +10,7 @@
 namespace collbench {
 
 /// The member on which a fault was found.
-struct Scene {
+struct FaultContext {
   Device& device;
   const Call& call;
   const Slots& slots;
@@ -21,7 +21,7 @@ struct Scene {
 
 /// Some of a fault's wrong elements, from both ends of it.
 struct Evidence {
-  Evidence(const Fault& found, const Scene& where);
+  Evidence(const Fault& found, const FaultContext& where);
 
   struct Element {
     std::uint64_t offset;  ///< In the fault's region.
@@ -36,7 +36,7 @@ struct Evidence {
   bool all_equal(const Pattern& pattern, std::uint64_t first) const;
 
   const Fault& fault;
-  const Scene& scene;
+  const FaultContext& context;
   const Format& format;
   std::vector<Element> elements;
   std::vector<std::byte> head;  ///< The memory from the first wrong element on, right or wrong.

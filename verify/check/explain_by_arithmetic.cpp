@@ -24,9 +24,9 @@ struct Candidate {
 class Replay {
  public:
   explicit Replay(const Evidence& evidence)
-      : evidence_(evidence), call_(evidence.scene.call), size_(size_of(call_.dtype)) {
+      : evidence_(evidence), call_(evidence.context.call), size_(size_of(call_.dtype)) {
     for (int member = 0; member < call_.members; ++member) {
-      const Pattern input = evidence.scene.slots.values().input(member, evidence.fault.call.draw);
+      const Pattern input = evidence.context.slots.values().input(member, evidence.fault.call.draw);
       Row& row = terms_.emplace_back(evidence.elements.size() * size_);
       for (std::size_t i = 0; i < evidence.elements.size(); ++i) {
         const std::uint64_t bits =
@@ -38,7 +38,7 @@ class Replay {
 
   std::vector<Candidate> candidates() const {
     std::vector<Candidate> list;
-    const std::span<const int> ranks = evidence_.scene.slots.values().ranks();
+    const std::span<const int> ranks = evidence_.context.slots.values().ranks();
     std::vector<Row> from(terms_.size() + 1);
     for (std::size_t member = terms_.size(); member-- > 0;)
       from[member] = join(call_.op, terms_[member], from[member + 1]);
@@ -103,10 +103,10 @@ class Replay {
 
 std::optional<Explanation> explain_by_arithmetic(const Evidence& evidence) {
   // Its terms are not its inputs, so a lost one would read as doubled.
-  if (evidence.scene.call.premultiplies) return std::nullopt;
+  if (evidence.context.call.premultiplies) return std::nullopt;
   if (evidence.fault.segment.source != Flow::Source::kReduction || evidence.bits_each == 0)
     return {};
-  const int members = evidence.scene.call.members;
+  const int members = evidence.context.call.members;
   const std::vector<Candidate> candidates = Replay(evidence).candidates();
   // Wrong arithmetic on floats may round, and in an order of the library's own.
   for (const int slack : {0, 1, 2 * std::min(members, 32)}) {

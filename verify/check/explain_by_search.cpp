@@ -34,11 +34,11 @@ std::optional<std::uint64_t> find(const Pattern& pattern, std::uint64_t shift, s
 // The owner of misplaced data is not to blame for where it landed, so no source rank is named.
 std::optional<Explanation> explain_by_search(const Evidence& evidence) {
   const Segment& segment = evidence.fault.segment;
-  const GroupValues& values = evidence.scene.slots.values();
+  const GroupValues& values = evidence.context.slots.values();
   if (evidence.bits_each == 0) return {};
   const bool reduces = segment.source == Flow::Source::kReduction;
   const std::size_t size = evidence.format.bits / 8;
-  const std::uint64_t length = std::min(evidence.scene.input_elements, kMostBytesSearched / size);
+  const std::uint64_t length = std::min(evidence.context.input_elements, kMostBytesSearched / size);
   const std::uint64_t members = reduces || !values.members_differ() ? 1 : values.ranks().size();
   const std::uint64_t streams =
       std::min(members, kMostBytesSearched / size / std::max<std::uint64_t>(length, 1));

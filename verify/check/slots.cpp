@@ -59,7 +59,7 @@ void Slots::Checks::add(const CallValues& call, const Segment& run,
 }
 
 std::uint64_t Slots::Checks::flush() {
-  const std::vector<Mismatch> found = slots_.device_.check_and_fill(regions_, refills_);
+  const std::vector<Mismatch> found = slots_.device_.check(regions_, refills_);
   bool is_clean = true;
   for (std::size_t i = 0; i < runs_.size(); ++i) {
     const auto& [call, run] = runs_[i];

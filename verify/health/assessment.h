@@ -6,12 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "verify/health/yardstick.h"
+#include "verify/health/slow_threshold.h"
 
 namespace collbench {
 
 /// The lower unit first.
-using Couple = std::pair<int, int>;
+using UnitPair = std::pair<int, int>;
 
 struct Record {
   std::vector<double> times_us;  ///< Of the tests that gave right data.
@@ -20,18 +20,19 @@ struct Record {
   int tests() const { return static_cast<int>(times_us.size()) + wrong; }
 };
 
-using Ledger = std::map<Couple, Record>;
+using PairRecords = std::map<UnitPair, Record>;
 
 struct Assessment {
-  std::optional<Yardstick> yardstick;  ///< Empty if no test gave right data.
-  std::vector<Standing> units;
-  std::map<Couple, Standing> links;  ///< Those that are not good, between units that are not bad.
+  std::optional<SlowThreshold> threshold;  ///< Empty if no test gave right data.
+  std::vector<UnitStatus> units;
+  std::map<UnitPair, UnitStatus>
+      links;  ///< Those that are not good, between units that are not bad.
   /// A pair that is more than twice as fast as the typical one, which makes that no standard.
-  std::optional<Couple> outrunner;
+  std::optional<UnitPair> outrunner;
 
   bool is_settled() const;
 };
 
-Assessment assess(const Ledger& ledger, int units, const Rules& rules);
+Assessment assess(const PairRecords& records, int units, const Rules& rules);
 
 }  // namespace collbench

@@ -19,8 +19,8 @@ class Rounds {
   }
 
   std::optional<Result> next(const Grouping& chosen = {}) {
-    rank_.pulse.enter("the choice of the next round");
-    rank_.pulse.reach(rank_.ordinal() == 0 ? Stage::kWorking : Stage::kWaiting);
+    rank_.heartbeat.enter("the choice of the next round");
+    rank_.heartbeat.reach(rank_.ordinal() == 0 ? Stage::kWorking : Stage::kWaiting);
     Grouping groups = unpack<Grouping>(rank_.control.broadcast(pack(chosen)));
     // A communicator holds memory on a GPU, so only one that is needed again is kept.
     if (groups != probe_.partition->groups) rank_.free_groups();
@@ -45,7 +45,7 @@ void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::duration 
   // Two ranks that land on one CPU take twice as long, and stay there for test after test.
   if (rank.ranks_wait_for_cpus && !terms.tolerance) terms.tolerance = 2;
   terms.idle_gpus = rank.idle_gpus;
-  const Clock::time_point end = rank.pulse.read().started.value_or(Clock::now()) + length;
+  const Clock::time_point end = rank.heartbeat.read().started.value_or(Clock::now()) + length;
   std::deque<Clock::duration> latest = {{}};
   const auto test = [&](const Grouping& groups) {
     const Clock::time_point start = Clock::now();
@@ -76,7 +76,7 @@ void lead(Rounds& rounds, const Case& probe, HealthTerms terms, Clock::duration 
 
 }  // namespace
 
-Campaign health_campaign(HealthTerms terms, std::chrono::nanoseconds length) {
+AdaptiveRun health_campaign(HealthTerms terms, std::chrono::nanoseconds length) {
   // An all_reduce needs the same memory in any group.
   return {[](const Rank& /*rank*/) { return std::uint64_t{0}; },
           [terms = std::move(terms), length](std::span<const Case> planned, Rank& rank,

@@ -9,6 +9,6 @@ namespace collbench {
 
 /// The last planned case is the probe, and the others run first on the whole job. No round is begun
 /// that would end more than `length` after the run's first calls.
-Campaign health_campaign(HealthTerms terms, std::chrono::nanoseconds length);
+AdaptiveRun health_campaign(HealthTerms terms, std::chrono::nanoseconds length);
 
 }  // namespace collbench

@@ -29,9 +29,9 @@ class Tournament {
 
   int rounds() const { return circle_; }
 
-  std::vector<Couple> round(int number) const {
+  std::vector<UnitPair> round(int number) const {
     const auto pivot = static_cast<int>(std::int64_t{number} * stride_ % circle_);
-    std::vector<Couple> couples;
+    std::vector<UnitPair> couples;
     if (circle_ < units_) couples.emplace_back(pivot, circle_);
     for (int step = 1; 2 * step < circle_; ++step)
       couples.emplace_back(
@@ -45,28 +45,28 @@ class Tournament {
   int stride_;
 };
 
-std::vector<Couple> retests_for(const PairSearch& search, int round) {
-  const std::vector<Standing>& standings = search.assessment.units;
+std::vector<UnitPair> retests_for(const PairSearch& search, int round) {
+  const std::vector<UnitStatus>& standings = search.assessment.units;
   std::vector<int> good;
   for (int unit = 0; unit < std::ssize(standings); ++unit) {
-    if (standings[unit] == Standing::kGood) good.push_back(unit);
+    if (standings[unit] == UnitStatus::kGood) good.push_back(unit);
   }
-  const auto tests_of = [&](Couple couple) {
-    const auto found = search.ledger.find(couple);
-    return found == search.ledger.end() ? 0 : found->second.tests();
+  const auto tests_of = [&](UnitPair couple) {
+    const auto found = search.records.find(couple);
+    return found == search.records.end() ? 0 : found->second.tests();
   };
   std::vector<bool> is_taken(standings.size());
-  std::vector<Couple> couples;
-  const auto take = [&](Couple couple) {
+  std::vector<UnitPair> couples;
+  const auto take = [&](UnitPair couple) {
     if (is_taken[couple.first] || is_taken[couple.second]) return;
     is_taken[couple.first] = is_taken[couple.second] = true;
     couples.push_back(couple);
   };
   std::size_t cursor = static_cast<std::size_t>(round) * 7919;
   for (int unit = 0; unit < std::ssize(standings); ++unit) {
-    if (standings[unit] != Standing::kDoubtful) continue;
+    if (standings[unit] != UnitStatus::kDoubtful) continue;
     // The one that it has met least, of the next few that are free.
-    std::vector<Couple> offers;
+    std::vector<UnitPair> offers;
     for (std::size_t tried = 0; tried < good.size() && offers.size() < 8; ++tried) {
       const int partner = good[cursor++ % good.size()];
       if (!is_taken[partner]) offers.emplace_back(std::minmax(unit, partner));
@@ -74,7 +74,7 @@ std::vector<Couple> retests_for(const PairSearch& search, int round) {
     if (!offers.empty()) take(std::ranges::min(offers, {}, tests_of));
   }
   for (const auto& [couple, standing] : search.assessment.links) {
-    if (standing == Standing::kDoubtful) take(couple);
+    if (standing == UnitStatus::kDoubtful) take(couple);
   }
   return couples;
 }
@@ -82,13 +82,13 @@ std::vector<Couple> retests_for(const PairSearch& search, int round) {
 }  // namespace
 
 PairSearch search_pairs(int units, const Rules& rules,
-                        const std::function<std::vector<Reading>(std::span<const Couple>)>& test,
+                        const std::function<std::vector<Reading>(std::span<const UnitPair>)>& test,
                         const Affords& affords) {
   const Tournament tournament(units);
   PairSearch search;
-  const auto play = [&](const std::vector<Couple>& couples) {
+  const auto play = [&](const std::vector<UnitPair>& couples) {
     const std::vector<Reading> readings = test(couples);
-    for (std::size_t i = 0; i < couples.size(); ++i) note(search.ledger[couples[i]], readings[i]);
+    for (std::size_t i = 0; i < couples.size(); ++i) note(search.records[couples[i]], readings[i]);
   };
   int played = 0;
   const auto survey = [&](int rounds, int reserve = 0) {
@@ -98,11 +98,11 @@ PairSearch search_pairs(int units, const Rules& rules,
     const int most =
         3 * kSlowTests + static_cast<int>(std::bit_width(static_cast<unsigned>(units)));
     for (int round = 0;; ++round) {
-      search.assessment = assess(search.ledger, units, rules);
-      if (search.assessment.is_settled() || !search.assessment.yardstick || round == most ||
+      search.assessment = assess(search.records, units, rules);
+      if (search.assessment.is_settled() || !search.assessment.threshold || round == most ||
           !affords(1))
         return;
-      const std::vector<Couple> retests = retests_for(search, round);
+      const std::vector<UnitPair> retests = retests_for(search, round);
       play(retests.empty() ? tournament.round(played++) : retests);
     }
   };
@@ -117,10 +117,12 @@ PairSearch search_pairs(int units, const Rules& rules,
   return search;
 }
 
-Contest compare_alike(int groups, const Rules& rules,
-                      const std::function<std::vector<Reading>()>& test, const Affords& affords) {
+GroupComparison compare_alike(int groups, const Rules& rules,
+                              const std::function<std::vector<Reading>()>& test,
+                              const Affords& affords) {
   constexpr int kFewestRounds = 3;
-  Contest contest{std::vector<Record>(groups), std::vector(groups, Standing::kDoubtful), {}};
+  GroupComparison contest{
+      std::vector<Record>(groups), std::vector(groups, UnitStatus::kDoubtful), {}};
   std::vector<double> times;
   for (int round = 1; round <= 2 * kSlowTests && affords(1); ++round) {
     const std::vector<Reading> readings = test();
@@ -128,22 +130,22 @@ Contest compare_alike(int groups, const Rules& rules,
       note(contest.records[group], readings[group]);
       if (!readings[group].is_wrong) times.push_back(readings[group].time_us);
     }
-    if (!times.empty()) contest.yardstick = yardstick_of(times, rules);
+    if (!times.empty()) contest.threshold = slow_threshold_of(times, rules);
     if (round < kFewestRounds) continue;
     for (int group = 0; group < groups; ++group) {
       const Record& record = contest.records[group];
       const auto slow = std::ranges::count_if(record.times_us, [&](double time) {
         return groups >= 3
-                   ? contest.yardstick->is_slow(time)
-                   : rules.slowest_us > contest.yardstick->typical_us && time > rules.slowest_us;
+                   ? contest.threshold->is_slow(time)
+                   : rules.slowest_us > contest.threshold->typical_us && time > rules.slowest_us;
       });
-      Standing& standing = contest.standings[group];
+      UnitStatus& standing = contest.standings[group];
       standing =
-          2 * slow <= round || round == 2 * kSlowTests ? Standing::kGood : Standing::kDoubtful;
-      if (slow >= kSlowTests && 5 * (round - slow) <= slow) standing = Standing::kSlow;
-      if (record.wrong > 0) standing = Standing::kWrong;
+          2 * slow <= round || round == 2 * kSlowTests ? UnitStatus::kGood : UnitStatus::kDoubtful;
+      if (slow >= kSlowTests && 5 * (round - slow) <= slow) standing = UnitStatus::kSlow;
+      if (record.wrong > 0) standing = UnitStatus::kWrong;
     }
-    if (std::ranges::count(contest.standings, Standing::kDoubtful) == 0) break;
+    if (std::ranges::count(contest.standings, UnitStatus::kDoubtful) == 0) break;
   }
   return contest;
 }

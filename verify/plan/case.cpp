@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/base/names.h"
+#include "base/names.h"
 
 namespace collbench {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "verify/plan/case.h"
 
 namespace collbench {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
-#include "verify/plan/quantities.h"
+#include "base/errors.h"
+#include "base/quantities.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {

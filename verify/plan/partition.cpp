@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 
 namespace collbench {
 

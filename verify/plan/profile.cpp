@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {

@@ -3,11 +3,11 @@
 #include <array>
 #include <cstdlib>
 
-#include "kernels/base/names.h"
-#include "kernels/base/text.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "base/toml_file.h"
 #include "transports/launch/launch.h"
 #include "verify/plan/profile.h"
-#include "verify/plan/toml_file.h"
 
 namespace collbench {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {

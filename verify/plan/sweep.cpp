@@ -6,10 +6,10 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "kernels/base/errors.h"
-#include "kernels/base/text.h"
+#include "base/errors.h"
+#include "base/quantities.h"
+#include "base/text.h"
 #include "verify/plan/backward.h"
-#include "verify/plan/quantities.h"
 
 namespace collbench {
 namespace {

@@ -50,7 +50,7 @@ class BarrierTrial final : public Trial {
     Time delay = first_delay;
     int done = 0;
     while (done < probes && delay <= first_delay + kLongestDelay) {
-      rank_.pulse.allow(delay);
+      rank_.heartbeat.allow(delay);
       const int late = done * partition_.largest / probes;
       run({rounds++, 1}, group_ != nullptr && place.position == late ? delay : Time{});
       // On a busy machine the others may be late too, and then the probe has shown nothing.
@@ -69,7 +69,7 @@ class BarrierTrial final : public Trial {
  private:
   Time run(Batch batch, Time delay) {
     Device& device = rank_.device;
-    rank_.pulse.reach(Stage::kCalling, batch);
+    rank_.heartbeat.reach(Stage::kCalling, batch);
     meet();
     const auto start = std::chrono::steady_clock::now();
     rank_.control.broadcast({});

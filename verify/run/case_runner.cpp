@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "verify/run/operand.h"
-#include "verify/run/referee.h"
+#include "verify/run/result_collector.h"
 #include "verify/run/review.h"
 
 namespace collbench {
@@ -61,7 +61,7 @@ Support CaseRunner::support_for(const Case& item) const {
 int CaseRunner::longest_batch_for(const Case& item) const {
   if (item.in_flight > 0) return item.in_flight;
   const Settings& settings = rank_.settings;
-  const std::uint64_t room = rank_.device.stream() != nullptr
+  const std::uint64_t room = rank_.device.gpu() != nullptr
                                  ? settings.gpu_batch_bytes.value_or(rank_.device.batch_bytes())
                                  : rank_.device.batch_bytes();
   return std::max(longest_batch(item.bytes + item.offset * size_of(item.dtype), room, settings) /
@@ -82,7 +82,7 @@ std::uint64_t CaseRunner::bytes_for(const Case& item) const {
 
 Result CaseRunner::run(const Case& item) {
   Result result = item.blank_result();
-  rank_.pulse.enter(result.id);
+  rank_.heartbeat.enter(result.id);
   if (recorder_ != nullptr) recorder_->update(result);
   const bool is_too_large =
       rank_.settings.skips_what_does_not_fit && bytes_for(item) > rank_.memory_bytes;
@@ -114,47 +114,47 @@ Result CaseRunner::measure(const Case& item) {
   const std::unique_ptr<Trial> trial = item.traits().has_data()
                                            ? make_data_trial(rank_, item, longest)
                                            : make_barrier_trial(rank_, item);
-  Referee referee(item, rank_.settings, longest, rank_.hosts);
-  PlannedBatch batch = referee.first_batch();
-  Pulse& pulse = rank_.pulse;
-  pulse.allow(allowance);
-  pulse.set_connecting(rank_.begins_connecting(*item.partition, item.collective));
+  ResultCollector collector(item, rank_.settings, longest, rank_.hosts);
+  PlannedBatch batch = collector.first_batch();
+  Heartbeat& heartbeat = rank_.heartbeat;
+  heartbeat.allow(allowance);
+  heartbeat.set_connecting(rank_.begins_connecting(*item.partition, item.collective));
   trial->prepare(batch, false);
   // CUDA can deadlock if one thread allocates while another's collective waits for it on a GPU.
-  if (rank_.device.stream() != nullptr) control.gather({});
+  if (rank_.device.gpu() != nullptr) control.gather({});
   while (batch.calls > 0) {
-    pulse.reach(Stage::kLiningUp, batch);
+    heartbeat.reach(Stage::kLiningUp, batch);
     const std::chrono::nanoseconds lap = trial->run(batch);
-    pulse.reach(Stage::kTimed, batch);
+    heartbeat.reach(Stage::kTimed, batch);
     // No rank hears what is next until every clock has stopped, so no check can disturb one.
     const PlannedBatch next =
-        decide(control, lap, [&](const auto& laps) { return referee.next_batch(batch, laps); });
-    pulse.set_connecting(false);
-    pulse.reach(Stage::kChecking, batch);
+        decide(control, lap, [&](const auto& laps) { return collector.next_batch(batch, laps); });
+    heartbeat.set_connecting(false);
+    heartbeat.reach(Stage::kChecking, batch);
     bool is_wrong = trial->check(batch, next);
     // A changed input shows in other ranks' outputs, and then each must look at all of its own.
     if (rank_.settings.check && item.bytes > kLargestInputCheckedWhole) {
-      pulse.reach(Stage::kWaiting, batch);
+      heartbeat.reach(Stage::kWaiting, batch);
       is_wrong =
           decide(control, int{is_wrong}, [](const auto& all) { return std::ranges::max(all); });
-      pulse.reach(Stage::kChecking, batch);
+      heartbeat.reach(Stage::kChecking, batch);
     }
     const Findings own = trial->prepare(next, is_wrong);
-    pulse.reach(Stage::kWaiting, batch);
+    heartbeat.reach(Stage::kWaiting, batch);
     // Wrong data is on record before the next call, which may never end.
     const std::vector<Findings> findings = gather_values(control, own);
     if (recorder_ != nullptr) {
       const bool counts = !item.is_drill && terms.known_failure.empty();
-      if (referee.note(batch, findings) && counts) recorder_->update(referee.result_so_far());
+      if (collector.note(batch, findings) && counts) recorder_->update(collector.result_so_far());
       recorder_->save_after(kSaveDelay);
     }
     batch = next;
   }
-  pulse.reach(Stage::kWorking, batch);
+  heartbeat.reach(Stage::kWorking, batch);
   const Closing closing = trial->close(batch.first);
-  pulse.reach(Stage::kWaiting, {std::numeric_limits<std::uint64_t>::max(), 0});
+  heartbeat.reach(Stage::kWaiting, {std::numeric_limits<std::uint64_t>::max(), 0});
   std::vector<Closing> closings = gather_values(control, closing);
-  return recorder_ != nullptr ? referee.conclude(std::move(closings)) : Result{};
+  return recorder_ != nullptr ? collector.conclude(std::move(closings)) : Result{};
 }
 
 }  // namespace collbench

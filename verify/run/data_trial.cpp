@@ -58,7 +58,7 @@ class DataTrial final : public Trial {
       filled_ = next.calls;
       for (Operand& operand : operands_) {
         operand.slots().prepare(next, was_any_wrong, [&](const Fault& fault) {
-          findings_.earlier_changes.push_back(diagnose(fault, operand.scene()));
+          findings_.earlier_changes.push_back(diagnose(fault, operand.context()));
         });
       }
     }
@@ -70,9 +70,9 @@ class DataTrial final : public Trial {
 
   std::chrono::nanoseconds run(Batch batch) override {
     const bool on_device = !rank_.settings.uses_host_clock;
-    const bool connects = batch.calls > case_.step() && rank_.pulse.read().place.is_connecting;
+    const bool connects = batch.calls > case_.step() && rank_.heartbeat.read().place.is_connecting;
     rank_.line_up();
-    rank_.pulse.reach(Stage::kCalling, batch);
+    rank_.heartbeat.reach(Stage::kCalling, batch);
     const auto start = std::chrono::steady_clock::now();
     if (on_device) rank_.device.mark();
     if (connects) connect();
@@ -109,7 +109,7 @@ class DataTrial final : public Trial {
     std::vector<std::size_t> key = {static_cast<std::size_t>(calls)};
     for (Operand& operand : operands_) key.push_back(operand.slots().layout().shift);
     std::function<void()>& graph = graphs_[key];
-    if (!graph) graph = rank_.device.capture([&] { queue(0, calls); });
+    if (!graph) graph = rank_.device.gpu()->capture([&] { queue(0, calls); });
     return graph;
   }
 
@@ -117,7 +117,7 @@ class DataTrial final : public Trial {
   void connect() {
     queue(0, case_.step());
     group_.wait();
-    rank_.pulse.set_connecting(false);
+    rank_.heartbeat.set_connecting(false);
   }
 
   void queue(int first, int calls) {
@@ -144,7 +144,7 @@ class DataTrial final : public Trial {
       if (fault.segment.after == Segment::After::kFlow) wrong_output = fault.call.round;
       // A reshard's later call reads what an earlier one wrote, which may have come wrong.
       if (fault.segment.after == Segment::After::kCopy && wrong_output == fault.call.round) return;
-      note(fault.call.round, [&] { return diagnose(fault, operand.scene()); });
+      note(fault.call.round, [&] { return diagnose(fault, operand.context()); });
     });
   }
 
@@ -169,12 +169,12 @@ class DataTrial final : public Trial {
     const double bound =
         rounds ? std::max(rounding_bound(operand.call()), case_.terms.tolerance.value_or(0)) : 0;
     // The reference reads every member's input.
-    rank_.pulse.allow(allowance_for(case_.bytes * (operand.call().members + done.calls)));
+    rank_.heartbeat.allow(allowance_for(case_.bytes * (operand.call().members + done.calls)));
     const Comparison comparison =
         compare_with_reference(rank_.device, operand.call(), operand.slots(), slot, round, bound);
     findings_.examined += comparison.mismatch.examined;
     if (comparison.mismatch.wrong > 0)
-      note(round, [&] { return diagnose(comparison, round, bound, operand.scene()); });
+      note(round, [&] { return diagnose(comparison, round, bound, operand.context()); });
     if (!rounds) return;
     add_digest(done, slot, comparison.digest);
     const Rounding so_far = findings_.rounding.value_or(Rounding{});

@@ -110,7 +110,7 @@ Operand::Operand(Rank& rank, const Case& item, Call call, std::size_t number, st
   }
 }
 
-Scene Operand::scene() const {
+FaultContext Operand::context() const {
   return {rank_.device,    call_,           *slots_,
           input_elements_, rank_.ordinal(), rank_.hosts[rank_.ordinal()]};
 }

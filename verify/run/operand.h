@@ -20,7 +20,7 @@ class Operand {
 
   Slots& slots() { return *slots_; }
   const Call& call() const { return call_; }
-  Scene scene() const;
+  FaultContext context() const;
 
   /// For the probes at the end of a case.
   void take_default_values(const Case& item);

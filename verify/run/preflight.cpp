@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {
@@ -74,7 +74,7 @@ void require_own_gpus(Control& ranks, const std::string& uuid, std::span<const s
     }
     return std::string();
   });
-  if (!problem.empty()) throw SharedError(problem, false, FailureSource::kCuda);
+  if (!problem.empty()) throw SharedError(problem, false, FailureSource::kDevice);
 }
 
 std::optional<Interruption> shortfall_from(const Expectations& expected, const Launch& launch,
@@ -103,7 +103,7 @@ std::optional<Interruption> shortfall_from(const Expectations& expected, const L
     const std::string reason = fmt::format("--expect-gpus is {}, but {} has {} in use: {}",
                                            *expected.gpus, name, counted(in_use, "GPU"), cause);
     if (!found || (is_hosts_fault && found->suspects.empty()))
-      found = {.verdict = Verdict::kError, .reason = reason, .source = FailureSource::kCuda};
+      found = {.verdict = Verdict::kError, .reason = reason, .source = FailureSource::kDevice};
     if (is_hosts_fault)
       found->suspects.push_back({Suspect::Kind::kHost, host.ranks, {name}, reason});
   }

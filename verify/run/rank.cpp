@@ -13,14 +13,14 @@ Communicator* Rank::group_in(const Partition& partition) {
     if (label == partition.label) return communicator.get();
   }
   const Partition::Place place = partition.places[ordinal()];
-  const Pulse::Connecting connecting(pulse);
+  const Heartbeat::Connecting connecting(heartbeat);
   has_new_group = true;
   return groups.emplace_back(partition.label, world.split(place.group, place.position))
       .second.get();
 }
 
 void Rank::free_groups() {
-  const Pulse::Connecting connecting(pulse);
+  const Heartbeat::Connecting connecting(heartbeat);
   for (const auto& group : groups) connected.erase(group.first);
   groups.clear();
 }

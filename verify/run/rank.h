@@ -11,7 +11,7 @@
 #include "transports/communicator.h"
 #include "verify/plan/partition.h"
 #include "verify/plan/settings.h"
-#include "verify/watch/pulse.h"
+#include "verify/watch/heartbeat.h"
 
 namespace collbench {
 
@@ -20,7 +20,7 @@ struct Rank {
   Control& control;
   Device& device;
   Communicator& world;
-  Pulse& pulse;
+  Heartbeat& heartbeat;
   const Settings& settings;
   std::span<const std::string> hosts;
   std::uint64_t seed;

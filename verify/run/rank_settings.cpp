@@ -7,7 +7,7 @@
 #include <optional>
 #include <set>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "verify/plan/demands.h"
 
 namespace collbench {

@@ -8,8 +8,8 @@
 #include <exception>
 #include <random>
 
-#include "kernels/base/text.h"
-#include "kernels/self_check.h"
+#include "base/text.h"
+#include "kernels/bench/self_check.h"
 #include "transports/control/thread_control.h"
 #include "verify/run/case_runner.h"
 #include "verify/run/preflight.h"
@@ -81,7 +81,7 @@ class RankMain {
            std::span<const LibrarySettings> settings)
       : session_(session),
         control_(control),
-        pulse_(session.watchdog.pulse(control.index())),
+        heartbeat_(session.watchdog.heartbeat(control.index())),
         seed_(seed),
         settings_(settings),
         recorder_(control.index() == 0 ? session.recorder : nullptr) {}
@@ -94,15 +94,15 @@ class RankMain {
     const Launch& launch = session_.job.launch();
     if (launch.device == DeviceKind::kCuda && !launch.share_gpu)
       require_own_gpus(control_, device_->info().uuid, session_.job.hosts());
-    pulse_.enter("set-up (connecting)", true);
+    heartbeat_.enter("set-up (connecting)", true);
     world_ = session_.job.transport().connect(control_, *device_);
-    Rank& rank = rank_.emplace(
-        Rank{control_, *device_, *world_, pulse_, session_.settings, session_.job.hosts(), seed_});
+    Rank& rank = rank_.emplace(Rank{control_, *device_, *world_, heartbeat_, session_.settings,
+                                    session_.job.hosts(), seed_});
     CaseRunner& runner = runner_.emplace(
         rank, recorder_,
         recorder_ != nullptr ? relaunch_for(session_, seed_, settings_) : Relaunch{});
     std::uint64_t bytes =
-        std::max<std::uint64_t>(session_.campaign ? session_.campaign->bytes(rank) : 0, 256);
+        std::max<std::uint64_t>(session_.adaptive ? session_.adaptive->bytes(rank) : 0, 256);
     const bool may_skip =
         session_.settings.skips_what_does_not_fit && launch.device == DeviceKind::kCuda;
     // The library needs some of a GPU's memory too.
@@ -119,32 +119,32 @@ class RankMain {
     rank.memory = memory_.get();
     rank.memory_bytes = bytes;
 
-    if (session_.campaign) session_.campaign->run(session_.cases, rank, runner, recorder_);
-    for (const Case& item : session_.campaign ? std::span<const Case>() : session_.cases) {
+    if (session_.adaptive) session_.adaptive->run(session_.cases, rank, runner, recorder_);
+    for (const Case& item : session_.adaptive ? std::span<const Case>() : session_.cases) {
       Result result = runner.run(item);
       if (recorder_ != nullptr) recorder_->add(std::move(result));
     }
     const int code =
         unpack<int>(control_.broadcast(pack(recorder_ != nullptr ? recorder_->foresee() : 0)));
-    pulse_.enter("teardown");
+    heartbeat_.enter("teardown");
     return code;
   }
 
  private:
   /// A part of the start, which is held to --init-timeout.
   void step(const char* phase, const std::function<void()>& work) {
-    pulse_.enter(phase, true);
+    heartbeat_.enter(phase, true);
     all_or_none(control_, [&] {
       work();
-      pulse_.reach(Stage::kWaiting);
+      heartbeat_.reach(Stage::kWaiting);
     });
   }
 
   void begin(std::uint64_t bytes) {
-    pulse_.reach(Stage::kWaiting);
-    Entry own = entry_for(*device_, session_.job.hosts()[control_.index()], bytes);
+    heartbeat_.reach(Stage::kWaiting);
+    RankInventory own = inventory_of(*device_, session_.job.hosts()[control_.index()], bytes);
     own.visible_gpus = session_.job.visible_gpus();
-    const std::vector<Entry> entries = gather_values(control_, own);
+    const std::vector<RankInventory> entries = gather_values(control_, own);
     rank_->idle_gpus = idle_gpus(entries);
     rank_->ranks_wait_for_cpus =
         session_.job.launch().device == DeviceKind::kCpu && !crowding(entries).empty();
@@ -153,13 +153,13 @@ class RankMain {
     device_->use_cpus(unpack<int>(control_.broadcast(pack(cpus_for_each_rank(entries)))));
 
     step("set-up (allocating)", [&] {
-      pulse_.allow(allowance_for(bytes) / 10);
+      heartbeat_.allow(allowance_for(bytes) / 10);
       memory_ = world_->allocate(*device_, bytes);
     });
     // Not a step: a rank that fails here leaves the others in the barrier.
-    pulse_.enter("set-up (the first barrier)", true);
+    heartbeat_.enter("set-up (the first barrier)", true);
     rank_->line_up();
-    pulse_.reach(Stage::kWaiting);
+    heartbeat_.reach(Stage::kWaiting);
     all_or_none(control_, [&] {
       if (recorder_ == nullptr) return;
       Setup setup = session_.setup;
@@ -167,14 +167,14 @@ class RankMain {
       complete_setup(setup, session_.job, entries, session_.cases);
       std::ranges::move(settings_warnings(settings_, session_.job.launch().ranks_per_process),
                         std::back_inserter(setup.warnings));
-      if (session_.campaign) setup.cases_planned = 0;
+      if (session_.adaptive) setup.cases_planned = 0;
       recorder_->begin(std::move(setup));
     });
   }
 
   const Session& session_;
   Control& control_;
-  Pulse& pulse_;
+  Heartbeat& heartbeat_;
   std::uint64_t seed_;
   std::span<const LibrarySettings> settings_;  ///< Of all processes; known only in the first.
   Recorder* recorder_;

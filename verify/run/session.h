@@ -5,7 +5,7 @@
 #include <span>
 
 #include "reports/live/recorder.h"
-#include "transports/launch/job.h"
+#include "transports/launch/process_context.h"
 #include "verify/plan/case.h"
 #include "verify/plan/settings.h"
 #include "verify/run/case_runner.h"
@@ -14,7 +14,7 @@
 namespace collbench {
 
 /// A run that chooses its cases as it goes. Every rank calls each function.
-struct Campaign {
+struct AdaptiveRun {
   /// What the rank's memory must hold, beyond what the planned cases need.
   std::function<std::uint64_t(const Rank&)> bytes;
   std::function<void(std::span<const Case> planned, Rank&, CaseRunner&, Recorder*)> run;
@@ -22,13 +22,13 @@ struct Campaign {
 
 /// What the ranks of one process share for a run.
 struct Session {
-  const Job& job;
+  const ProcessContext& job;
   std::span<const Case> cases;
   const Settings& settings;
   Setup setup;
   Recorder* recorder;  ///< Null in every process but the first.
   Watchdog& watchdog;
-  std::optional<Campaign> campaign;  ///< With none, the cases run in order.
+  std::optional<AdaptiveRun> adaptive;  ///< With none, the cases run in order.
 };
 
 /// Every process calls this together, and all get the exit code that the results call for. It

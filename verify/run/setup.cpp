@@ -6,16 +6,16 @@
 #include <algorithm>
 #include <set>
 
-#include "kernels/base/text.h"
+#include "base/machine.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "kernels/cuda/cuda_device.h"
-#include "kernels/host/machine.h"
-#include "reports/version.h"
 #include "verify/plan/demands.h"
 
 namespace collbench {
 namespace {
 
-std::vector<std::string> warnings_for(const Setup& setup, std::span<const Entry> entries,
+std::vector<std::string> warnings_for(const Setup& setup, std::span<const RankInventory> entries,
                                       std::span<const Case> cases) {
   std::vector<std::string> warnings;
   const auto stays_home = [](const Case& item) {
@@ -77,7 +77,7 @@ Setup initial_setup(const Launch& launch, const Settings& settings,
           .settings = library_settings()};
 }
 
-void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries,
+void complete_setup(Setup& setup, const ProcessContext& job, std::span<const RankInventory> entries,
                     std::span<const Case> cases) {
   const TransportInfo transport = job.transport().info();
   setup.transport_version = transport.version;
@@ -91,7 +91,7 @@ void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries
     setup.cuda_driver = cuda.driver_version;
     setup.nvidia_driver = nvidia_driver_version();
   }
-  for (const Entry& entry : entries) setup.ranks.push_back(entry.info);
+  for (const RankInventory& entry : entries) setup.ranks.push_back(entry.info);
   for (std::string& warning : warnings_for(setup, entries, cases))
     setup.warnings.push_back(std::move(warning));
 }

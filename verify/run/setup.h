@@ -2,10 +2,10 @@
 
 // What a report says of a run before its first case.
 
-#include "transports/launch/job.h"
+#include "transports/launch/process_context.h"
 #include "verify/plan/case.h"
 #include "verify/plan/settings.h"
-#include "verify/run/census.h"
+#include "verify/run/inventory.h"
 
 namespace collbench {
 
@@ -13,7 +13,7 @@ namespace collbench {
 Setup initial_setup(const Launch& launch, const Settings& settings,
                     std::vector<std::string> command);
 
-void complete_setup(Setup& setup, const Job& job, std::span<const Entry> entries,
+void complete_setup(Setup& setup, const ProcessContext& job, std::span<const RankInventory> entries,
                     std::span<const Case> cases);
 
 }  // namespace collbench

@@ -1,4 +1,4 @@
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "verify/plan/sweep.h"
 #include "verify/suites/suites.h"
 

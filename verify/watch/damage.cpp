@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 
 namespace collbench {
 

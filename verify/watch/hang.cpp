@@ -6,14 +6,14 @@
 #include <map>
 #include <set>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {
 
 using State = Attendance::State;
 
-std::string place_text(const Whereabouts& place) {
+std::string place_text(const RankProgress& place) {
   const auto [first, calls] = place.batch;
   if (calls == 0) return "in " + place.phase;
   const std::string batch = calls == 1 ? fmt::format("call {}", first)
@@ -59,7 +59,7 @@ class Inquiry {
 
   Interruption standstill(const std::string& stalled) const {
     const std::vector<int> present = ranks_in(State::kPresent);
-    const Whereabouts& last = place_of(
+    const RankProgress& last = place_of(
         std::ranges::min(present, {}, [&](int rank) { return place_of(rank).progress(); }));
     std::vector<int> behind;
     std::ranges::copy_if(present, std::back_inserter(behind),
@@ -90,7 +90,7 @@ class Inquiry {
   Interruption slow_start(std::chrono::nanoseconds timeout) const {
     std::vector<int> ranks = ranks_in(State::kPresent);
     std::erase_if(ranks, [&](int rank) { return !place_of(rank).is_connecting; });
-    const Whereabouts& last =
+    const RankProgress& last =
         place_of(std::ranges::min(ranks, {}, [&](int rank) { return place_of(rank).progress(); }));
     std::erase_if(ranks, [&](int rank) { return place_of(rank).progress() != last.progress(); });
     // Before the processes have met, this one cannot tell that it is the one that is slow.
@@ -104,10 +104,10 @@ class Inquiry {
   }
 
  private:
-  static bool waits(const Whereabouts& place) {
+  static bool waits(const RankProgress& place) {
     return place.stage == Stage::kTimed || place.stage == Stage::kWaiting;
   }
-  const Whereabouts& place_of(int rank) const {
+  const RankProgress& place_of(int rank) const {
     return processes_[rank / each_].ranks.at(rank % each_);
   }
 
@@ -154,7 +154,7 @@ Stall stall_of(std::span<const Attendance> processes, Timeouts timeouts) {
   bool is_start_overdue = true;
   bool is_overdue = true;
   for (const Attendance& process : processes) {
-    for (const Whereabouts& place : process.ranks) {
+    for (const RankProgress& place : process.ranks) {
       is_any_connecting |= place.is_connecting;
       is_start_overdue &= !place.is_connecting || place.quiet >= timeouts.start + place.allowance;
       is_overdue &= place.quiet >= timeouts.progress + place.allowance;

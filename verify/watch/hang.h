@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reports/records/verdict.h"
-#include "verify/watch/pulse.h"
+#include "verify/watch/heartbeat.h"
 
 namespace collbench {
 
@@ -22,7 +22,7 @@ struct Attendance {
   };
 
   State state = State::kUnknown;
-  std::vector<Whereabouts> ranks = {};  ///< If it is present.
+  std::vector<RankProgress> ranks = {};  ///< If it is present.
 };
 
 struct Timeouts {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/base/running_clock.h"
+#include "base/running_clock.h"
 #include "transports/control/channel.h"
 #include "verify/watch/hang.h"
 
@@ -18,7 +18,7 @@ void fields(auto& wire, Interruption& i) {
 void fields(auto& wire, ExitStatus& s) { wire(s.code, s.source); }
 
 /// What a process answers when it is asked where its ranks are.
-using Presence = std::vector<Whereabouts>;
+using Presence = std::vector<RankProgress>;
 
 /// What watchdogs say to each other: process 0's with every other's. Nothing is sent while a run
 /// makes progress. One thread at a time may use it.

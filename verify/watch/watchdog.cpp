@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "kernels/base/text.h"
-#include "kernels/host/machine.h"
+#include "base/machine.h"
+#include "base/text.h"
 #include "transports/control/control.h"
 #include "verify/watch/damage.h"
 
@@ -35,7 +35,7 @@ ExitStatus status_of(const Interruption& trouble) {
 Watchdog::Watchdog(const Launch& launch, Orders orders)
     : launch_(launch),
       orders_(std::move(orders)),
-      pulses_(launch.ranks_per_process),
+      heartbeats_(launch.ranks_per_process),
       sightings_(launch.ranks_per_process),
       liaison_(launch.processes, clock_, [this] { return observe(); }),
       signals_(liaison_.channel().bell()),
@@ -45,7 +45,8 @@ Watchdog::Watchdog(const Launch& launch, Orders orders)
       }) {
   launch_.launcher.processes = launch.processes;
   if (launch.uses_mpi())
-    muster_.emplace(launch_.launcher, std::min(orders_.timeouts.progress, orders_.timeouts.start));
+    file_heartbeat_.emplace(launch_.launcher,
+                            std::min(orders_.timeouts.progress, orders_.timeouts.start));
   if (orders_.recorder != nullptr) {
     saver_.emplace(kTick, [this] {
       try {
@@ -66,18 +67,18 @@ Watchdog::Watchdog(const Launch& launch, Orders orders)
 Watchdog::~Watchdog() = default;
 
 void Watchdog::enter(const std::string& phase, std::chrono::nanoseconds extra) {
-  for (Pulse& pulse : pulses_) {
-    pulse.enter(phase);
-    pulse.allow(extra);
+  for (Heartbeat& heartbeat : heartbeats_) {
+    heartbeat.enter(phase);
+    heartbeat.allow(extra);
   }
 }
 
 void Watchdog::enter_start(const std::string& phase) {
-  for (Pulse& pulse : pulses_) pulse.enter(phase, true);
+  for (Heartbeat& heartbeat : heartbeats_) heartbeat.enter(phase, true);
 }
 
 void Watchdog::reach(Stage stage) {
-  for (Pulse& pulse : pulses_) pulse.reach(stage);
+  for (Heartbeat& heartbeat : heartbeats_) heartbeat.reach(stage);
 }
 
 void Watchdog::connect(PeerLinks links, std::vector<std::string> hosts) {
@@ -96,7 +97,7 @@ void Watchdog::post(Interruption trouble) {
 void Watchdog::fail(const std::exception& error, int rank) {
   if (const auto* const lost = dynamic_cast<const LostContact*>(&error)) {
     post(absence(lost->processes(),
-                 fmt::format("{}, during {}", error.what(), pulse(rank).read().place.phase)));
+                 fmt::format("{}, during {}", error.what(), heartbeat(rank).read().place.phase)));
   } else if (const auto* const damage = dynamic_cast<const DamagedMessage*>(&error)) {
     post(explain_damage(damage->senders(), launch_, hosts()));
   } else {
@@ -118,7 +119,7 @@ std::string Watchdog::name_of_rank(int rank) const {
 
 Interruption Watchdog::absence(const std::vector<int>& processes, const std::string& reason) const {
   Suspect suspect{.kind = Suspect::Kind::kRank, .reason = reason};
-  const int each = static_cast<int>(pulses_.size());
+  const int each = static_cast<int>(heartbeats_.size());
   for (const int process : processes) {
     for (int own = 0; own < each; ++own) suspect.ranks.push_back(process * each + own);
   }
@@ -130,8 +131,8 @@ Interruption Watchdog::absence(const std::vector<int>& processes, const std::str
 Presence Watchdog::observe() {
   const Clock::duration now = clock_.read();
   Presence own;
-  for (const Pulse& pulse : pulses_) {
-    Pulse::Reading reading = pulse.read();
+  for (const Heartbeat& heartbeat : heartbeats_) {
+    Heartbeat::Reading reading = heartbeat.read();
     Sighting& last = sightings_[own.size()];
     if (reading.changes != last.changes) last = {reading.changes, now};
     reading.place.quiet = now - last.time;
@@ -148,7 +149,7 @@ std::vector<Attendance> Watchdog::attendance(Clock::duration patience) {
 
 std::optional<Watchdog::Clock::time_point> Watchdog::cutoff() const {
   if (!is_first() || !orders_.budget) return std::nullopt;
-  const std::optional<Clock::time_point> started = pulses_[0].read().started;
+  const std::optional<Clock::time_point> started = heartbeats_[0].read().started;
   return started ? std::optional(*started + *orders_.budget) : std::nullopt;
 }
 
@@ -157,7 +158,7 @@ void Watchdog::take_mail() {
   if (!new_links_) return;
   liaison_.channel().adopt(*std::exchange(new_links_, std::nullopt));
   is_connected_ = has_leader();
-  muster_.reset();
+  file_heartbeat_.reset();
 }
 
 void Watchdog::watch(const std::function<bool()>& is_over) {
@@ -184,7 +185,7 @@ std::optional<Interruption> Watchdog::find_trouble(int signal) {
         is_first() ? "" : " to " + name_of_rank(process() * launch_.ranks_per_process);
     return Interruption{
         Verdict::kIncomplete,
-        fmt::format("signal {} came{} during {}", signal, where, pulses_[0].read().place.phase),
+        fmt::format("signal {} came{} during {}", signal, where, heartbeats_[0].read().place.phase),
         signal};
   }
   if (const auto sender = liaison_.damaged())
@@ -199,16 +200,16 @@ std::optional<Interruption> Watchdog::find_trouble(int signal) {
 }
 
 std::optional<Interruption> Watchdog::find_absentees() {
-  if (!muster_) return std::nullopt;
-  muster_->update(clock_.read());
-  if (muster_->is_dismissed() && is_first())
+  if (!file_heartbeat_) return std::nullopt;
+  file_heartbeat_->update(clock_.read());
+  if (file_heartbeat_->is_dismissed() && is_first())
     return absence({0}, "the others gave up on rank 0, which had stopped in MPI_Init");
   // Its code must not outrank the code of the process that knows why, as srun gives the highest.
-  if (muster_->is_dismissed()) return Interruption{Verdict::kError};
+  if (file_heartbeat_->is_dismissed()) return Interruption{Verdict::kError};
   const Clock::duration patience =
       std::max<Clock::duration>(orders_.timeouts.progress, kLeastPatience) +
       (is_first() ? 0s : kHeadStart);
-  const std::vector<int> absent = muster_->absentees(patience);
+  const std::vector<int> absent = file_heartbeat_->absentees(patience);
   if (absent.empty()) return std::nullopt;
   is_deputy_ = std::ranges::lower_bound(absent, process()) - absent.begin() == process();
   // The first process that is present decides, and dismisses the others.
@@ -223,7 +224,7 @@ std::optional<Interruption> Watchdog::find_stall() {
   const auto [timeout, init_timeout] = orders_.timeouts;
   const auto end = cutoff();
   const bool is_late = end && Clock::now() + 2 * kLeastPatience >= *end;
-  const Clock::duration quiet = std::ranges::min(observe(), {}, &Whereabouts::quiet).quiet;
+  const Clock::duration quiet = std::ranges::min(observe(), {}, &RankProgress::quiet).quiet;
   if (!is_late && quiet < std::min(timeout, init_timeout) / 2) {
     if (std::exchange(is_asking_, false)) liaison_.forget_answers();
     return std::nullopt;
@@ -242,7 +243,7 @@ std::optional<Interruption> Watchdog::find_stall() {
   // A process that has gone quiet is given the time to be named.
   const bool is_any_missing = !liaison_.have_all_answered() ||
                               liaison_.is_any_silent(kLeastPatience) ||
-                              (muster_ && muster_->is_any_late());
+                              (file_heartbeat_ && file_heartbeat_->is_any_late());
   if (!has_leader() && !is_any_missing) {
     const std::vector<Attendance> all = attendance(Clock::duration::max());
     const Stall stall = stall_of(
@@ -264,11 +265,11 @@ Interruption Watchdog::explain_cutoff() {
   // A call's allowance may reach past the budget, which must not hide a hang.
   std::vector<Attendance> all = attendance(kLeastPatience);
   for (Attendance& each : all) {
-    for (Whereabouts& place : each.ranks) place.allowance = {};
+    for (RankProgress& place : each.ranks) place.allowance = {};
   }
   if (liaison_.is_any_silent(kLeastPatience) || stall_of(all, orders_.timeouts) == Stall::kHang)
     return explain(kLeastPatience);
-  const Whereabouts& own = all.front().ranks.front();
+  const RankProgress& own = all.front().ranks.front();
   return {Verdict::kInconclusive, fmt::format("the budget ran out during {}{}", own.phase,
                                               own.is_connecting ? ", while it connected" : "")};
 }
@@ -283,8 +284,9 @@ void Watchdog::end(Interruption trouble) {
   }
   const int code =
       orders_.translate_code(is_first() ? finish(trouble, status_of(trouble)) : leave(trouble));
-  if (muster_ && (is_first() || (is_deputy_ && !trouble.suspects.empty()))) muster_->dismiss();
-  muster_.reset();
+  if (file_heartbeat_ && (is_first() || (is_deputy_ && !trouble.suspects.empty())))
+    file_heartbeat_->dismiss();
+  file_heartbeat_.reset();
   _exit(code);
 }
 

@@ -8,10 +8,10 @@
 #include <thread>
 #include <vector>
 
-#include "kernels/base/alarm.h"
+#include "base/alarm.h"
 #include "reports/live/recorder.h"
+#include "transports/launch/file_heartbeat.h"
 #include "transports/launch/launch.h"
-#include "transports/launch/muster.h"
 #include "verify/watch/exit_guard.h"
 #include "verify/watch/liaison.h"
 #include "verify/watch/signals.h"
@@ -46,7 +46,7 @@ class Watchdog {
   ~Watchdog();
 
   /// Of one of this process's ranks.
-  Pulse& pulse(int rank) { return pulses_[rank % pulses_.size()]; }
+  Heartbeat& heartbeat(int rank) { return heartbeats_[rank % heartbeats_.size()]; }
 
   // These act on all of them.
   void enter(const std::string& phase, std::chrono::nanoseconds extra = {});
@@ -99,12 +99,12 @@ class Watchdog {
   Launch launch_;
   Orders orders_;
   RunningClock clock_;
-  std::vector<Pulse> pulses_;
+  std::vector<Heartbeat> heartbeats_;
   std::vector<Sighting> sightings_;
   Liaison liaison_;
   Signals signals_;
-  std::optional<Muster> muster_;  ///< While MPI starts.
-  bool is_deputy_;                ///< Whether it speaks if process 0 cannot.
+  std::optional<FileHeartbeat> file_heartbeat_;  ///< While MPI starts.
+  bool is_deputy_;                               ///< Whether it speaks if process 0 cannot.
   bool is_connected_ = false;
   bool is_asking_ = false;
   Clock::time_point next_question_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"

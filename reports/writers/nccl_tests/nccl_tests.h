@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/base/errors.h"
+#include "base/errors.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/view.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "kernels/base/text.h"
+#include "base/text.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/nccl_tests/nccl_tests.h"

@@ -120,9 +120,9 @@ class PerfView final : public View {
     if (report.verdict == Verdict::kTimeout) return "Test timeout, Test failure";
     if (report.verdict != Verdict::kError) return "Test failure";
     const FailureSource source = *run_.failure;
-    return source == FailureSource::kCuda   ? "Test CUDA failure, Test failure"
-           : source == FailureSource::kNccl ? "Test NCCL failure, Test failure"
-                                            : "Test failure";
+    return source == FailureSource::kDevice      ? "Test CUDA failure, Test failure"
+           : source == FailureSource::kTransport ? "Test NCCL failure, Test failure"
+                                                 : "Test failure";
   }
 
   PerfRun run_;

@@ -128,7 +128,7 @@ struct Simulation {
   Verdict gate(std::mt19937& random) const {
     std::vector<Report> baseline;
     std::vector<Report> candidate;
-    Looks looks(cases);
+    SequentialTest looks(cases);
     for (int pairs = 1; pairs <= 60; ++pairs) {
       baseline.push_back(launch(random, false));
       candidate.push_back(launch(random, true));
@@ -138,7 +138,8 @@ struct Simulation {
                : Verdict::kInconclusive;
       if (verdict != Verdict::kInconclusive) return verdict;
     }
-    return compare(baseline, candidate, {.is_paired = true, .risk = Looks::kLastRisk}).verdict;
+    return compare(baseline, candidate, {.is_paired = true, .risk = SequentialTest::kLastRisk})
+        .verdict;
   }
 
   double share(Verdict verdict, int trials) const {

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/reference.h"
-#include "transports/launch/meeting.h"
+#include "transports/launch/rendezvous_address.h"
 
 namespace collbench {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <type_traits>
 
+#include "kernels/bench/self_check.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/host_device.h"
-#include "kernels/self_check.h"
 #include "reports/records/verdict.h"
 #include "transports/control/thread_control.h"
 #include "transports/local/local_transport.h"
@@ -41,8 +41,9 @@ class LossyDevice final : public Device {
   LossyDevice(DeviceKind kind, Loss loss)
       : real_(kind == DeviceKind::kCpu ? open_host_device() : open_cuda_device(0)), loss_(loss) {}
 
-  std::vector<Mismatch> check(std::span<const Region> regions) override {
-    std::vector<Mismatch> found = real_->check(regions);
+  std::vector<Mismatch> check(std::span<const Region> regions,
+                              std::span<const Region> next) override {
+    std::vector<Mismatch> found = real_->check(regions, next);
     for (std::size_t i = 0; i < found.size(); ++i) {
       // Results, unlike a sum's inputs, have this formula, and guards are short.
       const bool is_output = regions[i].count > 256 && regions[i].pattern.formula.index() == 0;
@@ -60,22 +61,18 @@ class LossyDevice final : public Device {
   std::vector<std::uint64_t> digest(std::span<const Region> regions) override {
     return real_->digest(regions);
   }
-  void reduce(const ReduceStep& step) override { real_->reduce(step); }
-  void reduce_many(const Reduction& reduction) override { real_->reduce_many(reduction); }
-  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
-    real_->copy(to, from, bytes);
-  }
+  Reducer& reducer() override { return real_->reducer(); }
+  GpuStream* gpu() override { return real_->gpu(); }
+  void copy(std::span<std::byte> to, const std::byte* from) override { real_->copy(to, from); }
   void copy_rows(const RowCopy& copy) override { real_->copy_rows(copy); }
-  void zero(std::byte* data, std::size_t bytes) override { real_->zero(data, bytes); }
+  void zero(std::span<std::byte> data) override { real_->zero(data); }
   void read(std::span<std::byte> host, const std::byte* data) override { real_->read(host, data); }
   void write(std::byte* data, std::span<const std::byte> host) override {
     real_->write(data, host);
   }
   void mark() override { real_->mark(); }
   std::vector<std::chrono::nanoseconds> take_marks() override { return real_->take_marks(); }
-  bool idle() override { return real_->idle(); }
   void synchronize() override { real_->synchronize(); }
-  void* stream() override { return real_->stream(); }
 
  private:
   std::unique_ptr<Device> real_;
@@ -125,8 +122,8 @@ class LostEvidence : public testing::TestWithParam<DeviceKind> {
       LossyDevice device(GetParam(), is_victim ? loss : Loss::kNone);
       const std::unique_ptr<Communicator> world = transport->connect(control, device);
       const Buffer memory = device.allocate(1 << 20);
-      Pulse pulse;
-      Rank rank{control, device, *world, pulse, settings, hosts, 1, memory.get()};
+      Heartbeat heartbeat;
+      Rank rank{control, device, *world, heartbeat, settings, hosts, 1, memory.get()};
       Result result = CaseRunner(rank, is_victim ? nullptr : &recorder, {}).run(cases.front());
       if (is_victim) return;
       report.applied.insert(result.applied.begin(), result.applied.end());

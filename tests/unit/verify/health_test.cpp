@@ -21,13 +21,13 @@ struct Fleet {
   }
 
   PairSearch search(bool has_time_for_all = false) {
-    const auto test = [&](std::span<const Couple> couples) {
+    const auto test = [&](std::span<const UnitPair> couples) {
       ++rounds;
       std::set<int> busy;
       std::vector<Reading> readings;
       for (const auto& [a, b] : couples) {
         EXPECT_TRUE(busy.insert(a).second && busy.insert(b).second);
-        const double link = Couple(a, b) == slow_link ? 1.3 : 1;
+        const double link = UnitPair(a, b) == slow_link ? 1.3 : 1;
         const bool corrupts = (a == corrupter || b == corrupter) && random() % 4 != 0;
         readings.push_back(
             {std::max(paces[a], paces[b]) * link * (1 + 0.03 * noise(random)), corrupts});
@@ -41,7 +41,7 @@ struct Fleet {
   std::mt19937 random;
   std::normal_distribution<double> noise;
   std::vector<double> paces;
-  Couple slow_link = {-1, -1};
+  UnitPair slow_link = {-1, -1};
   int corrupter = -1;
   int rounds = 0;
 };
@@ -61,7 +61,7 @@ TEST(PairSearch, FindsSlowHostsInLogarithmicRounds) {
       for (int host = 0; host < hosts; ++host) {
         const bool is_slow = fleet.paces[host] == 1.2;
         ++(is_slow ? slow : good);
-        if (assessment.units[host] == Standing::kSlow) ++(is_slow ? found : blamed);
+        if (assessment.units[host] == UnitStatus::kSlow) ++(is_slow ? found : blamed);
       }
       EXPECT_TRUE(assessment.links.empty());
       most_rounds = std::max(most_rounds, fleet.rounds);
@@ -79,9 +79,9 @@ TEST(PairSearch, TellsALinkFromAHost) {
     Fleet fleet(hosts, 1);
     fleet.slow_link = {1, 2};
     const PairSearch search = fleet.search(true);
-    EXPECT_EQ(search.ledger.size(), hosts * (hosts - 1) / 2);
-    EXPECT_THAT(search.assessment.units, testing::Each(Standing::kGood));
-    EXPECT_THAT(search.assessment.links, ElementsAre(std::pair(Couple(1, 2), Standing::kSlow)));
+    EXPECT_EQ(search.records.size(), hosts * (hosts - 1) / 2);
+    EXPECT_THAT(search.assessment.units, testing::Each(UnitStatus::kGood));
+    EXPECT_THAT(search.assessment.links, ElementsAre(std::pair(UnitPair(1, 2), UnitStatus::kSlow)));
   }
 }
 
@@ -89,8 +89,8 @@ TEST(PairSearch, NamesAHostThatCorruptsNowAndThen) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     Fleet fleet(6, seed);
     fleet.corrupter = 4;
-    std::vector expected(6, Standing::kGood);
-    expected[4] = Standing::kWrong;
+    std::vector expected(6, UnitStatus::kGood);
+    expected[4] = UnitStatus::kWrong;
     EXPECT_EQ(fleet.search().assessment.units, expected);
   }
 }

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "base/quantities.h"
 #include "tests/support/reference.h"
-#include "verify/plan/quantities.h"
 #include "verify/plan/sweep.h"
 
 namespace collbench {

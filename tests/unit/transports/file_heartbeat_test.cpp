@@ -1,0 +1,54 @@
+#include "transports/launch/file_heartbeat.h"
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <deque>
+
+namespace collbench {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+/// Three processes on one host, and a clock that the test moves.
+class FileHeartbeatTest : public testing::Test {
+ protected:
+  FileHeartbeatTest() {
+    setenv("PMIX_NAMESPACE", std::to_string(getpid()).c_str(), 1);
+    for (int process = 0; process < 3; ++process)
+      heartbeats.emplace_back(Launcher{Launcher::Kind::kMpi, "mpirun", process, 3, true}, 8s);
+  }
+  ~FileHeartbeatTest() override { unsetenv("PMIX_NAMESPACE"); }
+
+  void run(std::chrono::seconds time, const std::vector<int>& processes) {
+    for (const auto end = now + time; now < end;) {
+      now += 1s;
+      for (const int process : processes) heartbeats[process].update(now);
+    }
+  }
+
+  std::deque<FileHeartbeat> heartbeats;
+  std::chrono::seconds now = {};
+};
+
+TEST_F(FileHeartbeatTest, ASlowStartHasNoAbsenteeUntilAProcessStops) {
+  run(30s, {0, 1, 2});
+  for (const FileHeartbeat& file_heartbeat : heartbeats)
+    EXPECT_THAT(file_heartbeat.absentees(8s), IsEmpty());
+  run(9s, {0, 1});
+  EXPECT_THAT(heartbeats[0].absentees(8s), ElementsAre(2));
+}
+
+TEST_F(FileHeartbeatTest, OthersNoticeThatTheFirstNeverCame) {
+  run(8s, {1, 2});
+  EXPECT_THAT(heartbeats[1].absentees(8s), ElementsAre(0));
+  heartbeats[1].dismiss();
+  run(1s, {2});
+  EXPECT_TRUE(heartbeats[2].is_dismissed());
+}
+
+}  // namespace
+}  // namespace collbench

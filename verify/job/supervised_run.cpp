@@ -1,0 +1,131 @@
+#include "verify/job/supervised_run.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+
+#include "base/standard_output.h"
+#include "reports/readers/json_report.h"
+#include "transports/control/checksum.h"
+#include "transports/launch/processes.h"
+#include "verify/watch/liaison.h"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kStatusNote = "status";
+constexpr const char* kTroubleNote = "trouble";
+
+/// The ranks find it in their environment.
+class NoteFolder {
+ public:
+  NoteFolder() {
+    std::vector<std::string> places = {variable("TMPDIR").value_or("/tmp"), "/tmp", "."};
+    // In an allocation, mpirun may start rank 0 on another host.
+    if (variable("SLURM_JOB_ID")) places.insert(places.begin(), ".");
+    for (const std::string& place : places) {
+      path_ = std::filesystem::absolute(place) / ".collbench-XXXXXX";
+      if (mkdtemp(path_.data()) == nullptr) continue;
+      setenv(kSupervisedVariable, path_.c_str(), 1);
+      return;
+    }
+    throw std::runtime_error("cannot make a temporary folder; set TMPDIR");
+  }
+  NoteFolder(const NoteFolder&) = delete;
+  NoteFolder& operator=(const NoteFolder&) = delete;
+  ~NoteFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+    unsetenv(kSupervisedVariable);
+  }
+
+ private:
+  std::string path_;
+};
+
+std::string note_path(const char* name) {
+  return fmt::format("{}/{}", variable(kSupervisedVariable).value_or(""), name);
+}
+
+template <typename T>
+void write_note(const char* name, const T& value) {
+  if (is_supervised())
+    std::ofstream(note_path(name), std::ios::binary) << with_checksum(pack(value));
+}
+
+/// Empty unless a rank wrote all of it.
+template <typename T>
+std::optional<T> read_note(const char* name) {
+  std::ifstream file(note_path(name), std::ios::binary);
+  const auto note = verify_checksum(std::string(std::istreambuf_iterator<char>(file), {})).message;
+  return note ? std::optional(unpack<T>(*note)) : std::nullopt;
+}
+
+bool is_json_file(const OutputRequest& output) {
+  return output.format.name == json_format().name && output.path != "-" &&
+         std::filesystem::is_regular_file(output.path);
+}
+
+void resume_from_snapshot(const std::vector<OutputRequest>& outputs, Recorder& recorder) {
+  const auto json = std::ranges::find_if(outputs, is_json_file);
+  if (json != outputs.end()) recorder.resume(read_json_report(json->path));
+}
+
+}  // namespace
+
+ExitStatus supervise_ranks(int processes, const Words& arguments,
+                           const std::vector<OutputRequest>& outputs, Recorder& recorder) {
+  const NoteFolder folder;
+  const bool is_diverted = standard_output() != STDOUT_FILENO;
+  restore_library_output();
+  const ProcessExit ending = run_under_mpirun(processes, arguments);
+  if (is_diverted) divert_library_output();
+
+  const std::optional<ExitStatus> status = read_note<ExitStatus>(kStatusNote);
+  const int signalled = exit_code(Verdict::kIncomplete);
+  if (status && status->code == kUsageExitCode) recorder.withdraw();
+  if (status && status->code < signalled) return *status;
+  if (status && ending.signal != 0) return {signalled + ending.signal};
+  if (status && status->code == ending.code) return *status;
+
+  resume_from_snapshot(with_snapshot(outputs), recorder);
+  if (ending.signal != 0) {
+    return {recorder.finish(Interruption{
+        Verdict::kIncomplete, fmt::format("signal {} came", ending.signal), ending.signal})};
+  }
+  const Interruption trouble =
+      read_note<Interruption>(kTroubleNote)
+          .value_or(Interruption{
+              Verdict::kError,
+              fmt::format(
+                  "mpirun ended with code {} and no verdict, as when a rank crashes or a library "
+                  "aborts",
+                  ending.code)});
+  if (!status) return {recorder.finish(trouble)};
+  // Rank 0 took mpirun's signal for the user's, and has written to the streams already.
+  fmt::print(stderr, "collbench: {}\n", trouble.reason);
+  return {recorder.amend(trouble)};
+}
+
+bool is_supervised() { return variable(kSupervisedVariable).has_value(); }
+
+std::vector<OutputRequest> with_snapshot(std::vector<OutputRequest> outputs) {
+  if (!is_supervised() || outputs.empty() || std::ranges::any_of(outputs, is_json_file))
+    return outputs;
+  outputs.push_back({json_format(), note_path("snapshot")});
+  return outputs;
+}
+
+void tell_supervisor(ExitStatus status) {
+  // Writing it again would leave it empty for a moment, in which mpirun may kill this process.
+  if (is_supervised() && !read_note<ExitStatus>(kStatusNote)) write_note(kStatusNote, status);
+}
+
+void tell_supervisor(const Interruption& trouble) { write_note(kTroubleNote, trouble); }
+
+}  // namespace collbench
