@@ -25,10 +25,10 @@ struct Support {
   bool result_at_front = false;
 };
 
-/// Why a transport other than nccl cannot make the call; empty if it may.
-inline std::string why_only_nccl(const Call& call) {
-  if (call.premultiplies) return "premulsum needs the nccl transport";
-  return call.captured ? "graphs need the nccl transport" : "";
+/// For a transport that has neither premultiplied sums nor graphs; empty if the call needs neither.
+inline std::string why_not_plain(const Call& call) {
+  if (call.premultiplies) return "this transport has no premulsum";
+  return call.captured ? "this transport's calls cannot be captured in a graph" : "";
 }
 
 /// A call that is ready to be made any number of times. It must not outlive its communicator, nor
@@ -82,6 +82,9 @@ class Transport {
   virtual ~Transport() = default;
 
   virtual TransportInfo info() const = 0;
+
+  /// Whether every rank must allocate the same number of bytes, in whole pages.
+  virtual bool needs_equal_memory() const { return false; }
 
   /// Every rank calls this from its own thread, for a communicator of all ranks in `ranks`' order.
   virtual std::unique_ptr<Communicator> connect(Control& ranks, Device& device) = 0;

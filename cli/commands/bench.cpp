@@ -1,7 +1,7 @@
 #include "base/errors.h"
 #include "cli/commands/commands.h"
+#include "cli/options/run_options.h"
 #include "cli/options/sweep_options.h"
-#include "verify/job/job.h"
 
 namespace collbench {
 namespace {
@@ -43,17 +43,16 @@ constexpr const char* kBenchExamples = R"(  collbench all_reduce --sizes 8:64M
 
 int bench_command(const Words& arguments) {
   Sweep sweep;
-  Request request;
-  Syntax syntax{kBenchUsage, run_options(request.options), kBenchExamples, "collectives",
+  RunOptions options;
+  Syntax syntax{kBenchUsage, run_options(options), kBenchExamples, "collectives",
                 parse_collectives};
   syntax.groups.insert(syntax.groups.begin(), {sweep_options(sweep), tensor_options(sweep)});
   const std::optional<std::string> collectives = parse_command_line(syntax, arguments);
   if (!collectives) throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
   sweep.collectives = parse_collectives(*collectives);
   complete_sweep(sweep);
-  if (sweep.mesh) request.options.launch.implied_ranks = sweep.mesh->ranks();
-  request.plan = [&](std::span<const std::string> hosts) { return expand(sweep, hosts); };
-  return drive(request, arguments);
+  if (sweep.mesh) options.launch.implied_ranks = sweep.mesh->ranks();
+  return run_job({[&](auto hosts) { return expand(sweep, hosts); }}, options, arguments);
 }
 
 }  // namespace collbench

@@ -1,9 +1,8 @@
 #include "base/errors.h"
 #include "base/quantities.h"
-#include "base/version.h"
 #include "cli/commands/commands.h"
 #include "cli/options/stored_options.h"
-#include "reports/readers/results.h"
+#include "verify/stored/stored_results.h"
 
 namespace collbench {
 namespace {
@@ -18,17 +17,6 @@ constexpr const char* kCompareExamples =
     R"(  collbench compare baseline/ candidate/ --tolerance 20%,1M:1G=5% --html compare.html
   collbench compare old-all_reduce_perf.log new.json --collective all_reduce --allow calls
 )";
-
-Report compare_stored(const std::string& before, const std::string& after, const Hints& hints,
-                      const Criteria& criteria) {
-  const std::vector<Report> baseline = read_results(before, hints);
-  Report report = compare(baseline, read_results(after, hints), criteria);
-  if (const Setup& old = baseline.front().setup; !old.imported_from.empty()) {
-    for (const std::string& warning : old.warnings)
-      report.setup.warnings.push_back("in the baseline, " + warning);
-  }
-  return report;
-}
 
 }  // namespace
 
@@ -45,20 +33,7 @@ int compare_command(const Words& arguments) {
   const Words sides = parse_with_operands(syntax, {arguments.begin() + 1, arguments.end()});
   if (sides.size() != 2)
     throw UsageError("compare takes two files or folders: BASELINE and CANDIDATE");
-  const Publisher publisher(outputs, files_at(sides));
-  Report report;
-  try {
-    report = compare_stored(sides[0], sides[1], hints, criteria);
-  } catch (const std::exception& error) {
-    // An earlier pass must not outlive this. Claiming first would add files to a side's folder.
-    publisher.claim(
-        {.summary = error.what(), .setup = {.version = std::string(collbench_version())}});
-    throw;
-  }
-  report.setup.version = collbench_version();
-  publisher.write({&report, 1});
-  publisher.print(table_of(report));
-  return exit_code(report.verdict);
+  return compare_stored(sides, hints, criteria, outputs);
 }
 
 }  // namespace collbench

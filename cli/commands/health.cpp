@@ -6,15 +6,11 @@
 #include "base/errors.h"
 #include "base/quantities.h"
 #include "cli/commands/commands.h"
-#include "reports/readers/json_report.h"
-#include "verify/health/campaign.h"
-#include "verify/job/job.h"
-#include "verify/plan/sweep.h"
+#include "cli/options/run_options.h"
+#include "verify/health/health_job.h"
 
 namespace collbench {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr const char* kHealthUsage = R"(Usage: collbench health [OPTIONS]
 
@@ -29,17 +25,7 @@ constexpr const char* kHealthExamples =
   mpirun collbench health --budget 5m --all-pairs --baseline accepted.json
 )";
 
-constexpr std::uint64_t kSmallSize = 8;
-
-struct HealthOptions {
-  HealthTerms terms;
-  std::chrono::nanoseconds budget = 30s;
-  std::optional<std::uint64_t> size;
-  std::string baseline;
-  bool nagios = false;
-};
-
-OptionGroup health_options(HealthOptions& own, RunOptions& run) {
+OptionGroup health_options(HealthOptions& own, bool& nagios, RunOptions& run) {
   return {
       "Health",
       {{"--budget", "TIME", "Longest time for the check, once started (default 30s)",
@@ -57,7 +43,7 @@ OptionGroup health_options(HealthOptions& own, RunOptions& run) {
            run.outputs),
        {"--nagios", "",
         "Print one line, and exit 0 (OK), 1 (slow), 2 (wrong data or a\nhang) or 3 (no verdict)",
-        set(own.nagios)}}};
+        set(nagios)}}};
 }
 
 /// They still parse, so that the error can say why they do not apply.
@@ -70,35 +56,20 @@ void hide_unfit_options(Syntax& syntax) {
   }
 }
 
-std::vector<Health::Stage> read_baseline(const std::string& path, const Platform& platform,
-                                         std::uint64_t bytes, Timing timing) {
-  const Report old = read_json_report(path);
-  if (!old.health || old.health->stages.empty())
-    throw UsageError(path + " is no report of 'collbench health' with figures");
-  if (old.verdict > Verdict::kInconclusive || !old.setup.injection.empty())
-    throw UsageError(fmt::format("{} is no baseline, as it says: {}", path, old.summary));
-  if (const std::uint64_t old_bytes = old.health->stages.front().bytes;
-      old.setup.transport != platform.transport || old_bytes != bytes) {
-    throw UsageError(fmt::format("{} is of {} bytes over {}, and this run of {} over {}", path,
-                                 old_bytes, old.setup.transport, bytes, platform.transport));
-  }
-  if (old.setup.device != platform.device || old.setup.timing != name_of(timing)) {
-    throw UsageError(fmt::format("{} has {} timing on {}, and this run {} timing on {}", path,
-                                 old.setup.timing, old.setup.device, name_of(timing),
-                                 platform.device));
-  }
-  return old.health->stages;
+Presentation nagios_presentation() {
+  return {nagios_view, [](ExitStatus status) { return nagios_code(status.code); }};
 }
 
-int run_health(const Words& arguments, HealthOptions& own) {
-  Request request{.purpose = Purpose::kHealth};
-  RunOptions& options = request.options;
+int run_health(const Words& arguments, bool& nagios) {
+  HealthOptions own;
+  RunOptions options;
   options.settings.timeout = {};
   Syntax syntax{kHealthUsage, run_options(options), kHealthExamples};
-  syntax.groups.insert(syntax.groups.begin(), health_options(own, options));
+  syntax.groups.insert(syntax.groups.begin(), health_options(own, nagios, options));
   hide_unfit_options(syntax);
   parse_command_line(syntax, {arguments.begin() + 1, arguments.end()});
-  if (!options.settings.check || !options.filters.empty() || options.settings.dump || options.list)
+  if (!options.settings.check || !options.selection.filters.empty() || options.settings.dump ||
+      options.list)
     throw UsageError(
         "health chooses its own cases and checks them all, so it takes no --check none, --filter, "
         "--list or --dump");
@@ -106,49 +77,21 @@ int run_health(const Words& arguments, HealthOptions& own) {
   if (std::exchange(options.settings.combining, Combining::kSlowest) != Combining::kSlowest &&
       find_launcher().process == 0)
     fmt::print(stderr, "collbench: health times the slowest rank, so --combine is ignored\n");
-  if (own.size && *own.size < kSmallSize) throw UsageError("--sizes must be at least 8 bytes");
-  if (options.settings.timeout == 0s)
-    options.settings.timeout =
-        std::clamp<std::chrono::nanoseconds>(own.budget / 2, 5s, Settings{}.timeout);
-  options.settings.patience = own.budget / 200;
-  if (!own.baseline.empty()) request.demands.insert(kBaselineDemand);
-  request.budget = own.budget;
-  options.launch.vouches_for_hosts = true;
-  own.terms.times_count = !options.launch.share_gpu;
-  if (own.nagios) {
-    request.view = nagios_view;
-    request.translate_code = [](ExitStatus status) { return nagios_code(status.code); };
-  }
-  const auto probe_bytes = [&] {
-    return own.size.value_or(
-               plan_launch(options.launch, find_launcher()).device == DeviceKind::kCuda ? 256 << 20
-                                                                                        : 1 << 20) /
-           4 * 4;
-  };
-  request.plan = [&](std::span<const std::string> hosts) {
-    return expand({{Collective::kAllReduce}, {kSmallSize, probe_bytes()}}, hosts);
-  };
-  request.adaptive = [&](auto /*hosts*/, const Platform& platform, bool is_first) {
-    if (is_first && !own.baseline.empty())
-      own.terms.baseline =
-          read_baseline(own.baseline, platform, probe_bytes(), options.settings.timing);
-    // The rest is for the library to shut down in.
-    return health_campaign(own.terms,
-                           own.budget - std::min<std::chrono::nanoseconds>(own.budget / 5, 10s));
-  };
-  return drive(request, arguments);
+  if (own.size && *own.size < kSmallestProbeBytes)
+    throw UsageError("--sizes must be at least 8 bytes");
+  const JobKind job = health_job(own, options);
+  return run_job(job, options, arguments, nagios ? nagios_presentation() : Presentation{});
 }
 
 }  // namespace
 
 int health_command(const Words& arguments) {
-  HealthOptions own;
+  bool nagios = false;
   try {
-    return run_health(arguments, own);
+    return run_health(arguments, nagios);
   } catch (const std::exception& error) {
-    if (!own.nagios && std::ranges::count(arguments, "--nagios") == 0) throw;
-    const int code = refuse(error);
-    return variable(kSupervisedVariable) ? code : nagios_code(code);
+    if (!nagios && std::ranges::count(arguments, "--nagios") == 0) throw;
+    return refuse(error, nagios_presentation());
   }
 }
 

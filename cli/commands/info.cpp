@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands/commands.h"
+#include "cli/options/run_options.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/isa.h"
 #include "transports/launch/launch.h"
-#include "transports/mpi/mpi_transport.h"
-#include "transports/nccl/nccl_transport.h"
+#include "transports/launch/library_settings.h"
 #include "verify/watch/exit_guard.h"
 
 namespace collbench {
@@ -44,17 +44,10 @@ void show_devices(const CudaStatus& cuda) {
   }
 }
 
-void show_transports(const CudaStatus& cuda, const std::string& nccl_library) {
+void show_transports(const TransportOptions& options) {
   fmt::print("transports\n");
-  show("local", "threads of one process");
-  const std::string mpi = mpi_library().version;
-  show("mpi", mpi.empty() ? "unavailable: this collbench was built without MPI" : mpi);
-  show("nccl", attempt([&] {
-         const TransportInfo nccl = open_nccl_transport(nccl_library)->info();
-         return fmt::format("{}{} at {}",
-                            cuda.gpus == 0 ? "unavailable: no usable GPU; found " : "",
-                            nccl.version, nccl.library);
-       }));
+  for (const TransportDescriptor* transport : transports())
+    show(transport->name, attempt([&] { return transport->describe(options); }));
   show("auto", attempt([] {
          const Launch launch = plan_launch({}, find_launcher());
          return fmt::format("{}, {}", name_of(launch.transport), counted(launch.ranks(), "rank"));
@@ -64,17 +57,21 @@ void show_transports(const CudaStatus& cuda, const std::string& nccl_library) {
 }  // namespace
 
 int info_command(const Words& arguments) {
-  std::string nccl_library;
+  TransportOptions options;
+  OptionGroup libraries{"Options", {}};
+  for (const TransportDescriptor* transport : transports()) {
+    for (const TransportOption& option : transport->options) {
+      if (option.choices.empty()) libraries.options.push_back(transport_option(option, options));
+    }
+  }
   parse_command_line(
       {"Usage: collbench info [OPTIONS]\n\nShows what can run here, and why anything cannot.\n",
-       {{"Options", {{"--nccl-lib", "PATH", "The NCCL to load", last([&](auto text) {
-                        nccl_library = text;
-                      })}}}}},
+       {libraries}},
       {arguments.begin() + 1, arguments.end()});
   const ExitGuard guard;
   const CudaStatus cuda = cuda_status();
   fmt::print("collbench {} on {}\n", collbench_version(), host_name());
-  show_transports(cuda, nccl_library);
+  show_transports(options);
   show_devices(cuda);
   const auto settings = library_settings();
   if (!settings.empty()) fmt::print("settings\n");

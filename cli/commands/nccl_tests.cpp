@@ -3,8 +3,7 @@
 #include <filesystem>
 
 #include "cli/commands/commands.h"
-#include "verify/job/job.h"
-#include "verify/suites/nccl_tests_cases.h"
+#include "cli/nccl_tests/flags.h"
 
 namespace collbench {
 namespace {
@@ -12,13 +11,13 @@ namespace {
 constexpr int kBadUsage = 6;
 
 void set_launch(const PerfRun& run, LaunchOptions& launch) {
-  launch.transport = parse_transport(variable("COLLBENCH_TRANSPORT").value_or("nccl"));
+  launch.transport = parse_transport(environment().transport.value_or("nccl"));
   const int ranks = run.threads * run.gpus;
-  if (launch.transport == TransportKind::kAuto)
-    throw UsageError("COLLBENCH_TRANSPORT must be nccl, local or mpi");
-  if (launch.transport == TransportKind::kNccl) {
+  if (launch.transport == nullptr)
+    throw UsageError("COLLBENCH_TRANSPORT must name a transport, not auto");
+  launch.imitates_nccl_tests = true;
+  if (launch.transport->ranks == TransportDescriptor::Ranks::kThreadPerGpu) {
     launch.gpus = ranks;
-    launch.tuning.is_like_nccl_tests = true;
     return;
   }
   launch.device = DeviceKind::kCpu;
@@ -61,38 +60,39 @@ int perf_code(ExitStatus status) {
 }
 
 int run_perf(const Words& arguments) {
-  PerfFlags flags = parse_perf_flags({arguments.begin() + 1, arguments.end()});
+  RunOptions options;
+  PerfFlags flags = parse_perf_flags({arguments.begin() + 1, arguments.end()}, options);
   const PerfRun& run = flags.run;
-  Request request{.options = flags.options, .least_mean_busbw = flags.least_busbw};
-  set_launch(run, request.options.launch);
-  set_calls(run, request.options.settings);
-  const bool is_mpi = request.options.launch.transport == TransportKind::kMpi;
-  if (is_mpi) flags.run.threads = flags.run.gpus = 1;
-  // A process that only starts mpirun must leave the name free for rank 0.
+  set_launch(run, options.launch);
+  set_calls(run, options.settings);
+  const TransportDescriptor& transport = *options.launch.transport;
+  if (transport.ranks == TransportDescriptor::Ranks::kProcesses)
+    flags.run.threads = flags.run.gpus = 1;
+  // A process that only starts a launcher must leave the name free for rank 0.
+  const bool supervises =
+      transport.bootstrap != nullptr && find_launcher().kind == Launcher::Kind::kNone;
   const OutputFormat json{"output_file", "", [&] { return nccl_tests_json_writer(run); }};
-  if (!flags.json_path.empty() && !(is_mpi && find_launcher().kind == Launcher::Kind::kNone))
-    output_option(json, request.options.outputs).apply({free_name(flags.json_path)});
-  request.plan = [&](std::span<const std::string> hosts) {
+  if (!flags.json_path.empty() && !supervises)
+    options.outputs.push_back({json, free_name(flags.json_path)});
+  const auto plan = [&](std::span<const std::string> hosts) {
     return perf_cases(flags, static_cast<int>(hosts.size()), run.threads * run.gpus);
   };
-  request.view = [&] { return nccl_tests_view(run); };
-  request.translate_code = perf_code;
-  request.note_failure = [&](FailureSource source) { *run.failure = source; };
-  // Scripts look for NCCL's own lines there.
-  request.shares_standard_output = true;
-  return drive(request, arguments);
+  return run_job({.plan = plan, .least_mean_busbw = flags.least_busbw}, options, arguments,
+                 {.view = [&] { return nccl_tests_view(run); },
+                  .translate_code = perf_code,
+                  .note_failure = [&](FailureSource source) { *run.failure = source; },
+                  // Scripts look for NCCL's own lines there.
+                  .shares_standard_output = true});
 }
 
 }  // namespace
 
 int nccl_tests_command(const Words& arguments) try {
   return run_perf(arguments);
+} catch (const PerfRefusal& refusal) {
+  return refuse(refusal, {.translate_code = [&](ExitStatus /*status*/) { return refusal.code(); }});
 } catch (const std::exception& error) {
-  const int code = refuse(error);
-  const auto* const refusal = dynamic_cast<const PerfRefusal*>(&error);
-  return variable(kSupervisedVariable) ? code
-         : refusal != nullptr          ? refusal->code()
-                                       : perf_code({code, source_of(error)});
+  return refuse(error, {.translate_code = perf_code});
 }
 
 }  // namespace collbench

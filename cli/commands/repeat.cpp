@@ -1,13 +1,9 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "reports/live/console.h"
-#include "reports/records/verdict.h"
-#include "verify/gate/launches.h"
+#include "verify/gate/gate.h"
 
 namespace collbench {
 namespace {
@@ -38,17 +34,7 @@ int repeat_command(const Words& arguments) {
   std::string command = arguments.end() - dashes == 2 ? arguments.back() : "env";
   for (auto word = dashes + 1; arguments.end() - dashes > 2 && word != arguments.end(); ++word)
     command += " " + shell_word(*word);
-
-  Launches launches(command, folder);
-  Console console(1);
-  Verdict worst = Verdict::kPass;
-  for (std::uint64_t done = 1; done <= count && worst < Verdict::kIncomplete; ++done) {
-    const auto [report, signal, is_late] = launches.next();
-    if (signal != 0) return exit_code(Verdict::kIncomplete, signal);
-    console.print(fmt::format("[{}/{}] {}\n", done, count, verdict_line(report)));
-    worst = std::max(worst, report.verdict);
-  }
-  return exit_code(worst);
+  return repeat_launches(command, folder, count);
 }
 
 }  // namespace collbench

@@ -1,9 +1,7 @@
-#include <algorithm>
-
 #include "base/errors.h"
 #include "cli/commands/commands.h"
 #include "cli/options/stored_options.h"
-#include "reports/readers/results.h"
+#include "verify/stored/stored_results.h"
 
 namespace collbench {
 namespace {
@@ -25,17 +23,7 @@ int report_command(const Words& arguments) {
                            "  collbench report old.json new.json --html both.html\n"},
                           {arguments.begin() + 1, arguments.end()});
   if (paths.empty()) throw UsageError("report needs a file to read");
-  const Publisher publisher(outputs, files_at(paths));
-  std::vector<Report> reports;
-  for (const std::string& path : paths)
-    std::ranges::move(read_results(path, hints), std::back_inserter(reports));
-  publisher.write(reports);
-  for (const Report& report : reports) {
-    if (outputs.empty()) publisher.print(table_of(report));
-    if (outputs.empty() || report.setup.imported_from.empty()) continue;
-    for (const std::string& warning : report.setup.warnings)
-      publisher.print("# warning: " + report.source + ": " + warning + "\n");
-  }
+  rewrite_reports(paths, hints, outputs);
   return 0;
 }
 

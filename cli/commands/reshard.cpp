@@ -1,7 +1,7 @@
 #include "base/errors.h"
 #include "cli/commands/commands.h"
+#include "cli/options/run_options.h"
 #include "cli/options/sweep_options.h"
-#include "verify/job/job.h"
 
 namespace collbench {
 namespace {
@@ -22,12 +22,12 @@ constexpr const char* kReshardExamples =
 }  // namespace
 
 int reshard_command(const Words& arguments) {
-  Request request;
+  RunOptions options;
   Sweep sweep;
   Shape global;
   std::string from;
   std::string to;
-  Syntax syntax{kReshardUsage, run_options(request.options), kReshardExamples};
+  Syntax syntax{kReshardUsage, run_options(options), kReshardExamples};
   syntax.groups.insert(
       syntax.groups.begin(),
       {"Tensor",
@@ -43,11 +43,11 @@ int reshard_command(const Words& arguments) {
         "reshard needs --mesh, --global-shape, --from and --to; see 'collbench reshard --help'");
   }
   const auto reshard = std::make_shared<const Reshard>(*sweep.mesh, global, from, to);
-  request.options.launch.implied_ranks = sweep.mesh->ranks();
-  request.plan = [&](std::span<const std::string> hosts) {
+  options.launch.implied_ranks = sweep.mesh->ranks();
+  const auto plan = [&](std::span<const std::string> hosts) {
     return expand(reshard, sweep.dtypes, static_cast<int>(hosts.size()));
   };
-  return drive(request, arguments);
+  return run_job({plan}, options, arguments);
 }
 
 }  // namespace collbench

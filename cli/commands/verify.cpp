@@ -4,8 +4,8 @@
 #include "base/names.h"
 #include "base/quantities.h"
 #include "cli/commands/commands.h"
-#include "verify/job/job.h"
-#include "verify/job/planning.h"
+#include "cli/options/run_options.h"
+#include "verify/soak/soak.h"
 #include "verify/suites/suites.h"
 
 namespace collbench {
@@ -28,13 +28,13 @@ constexpr auto kLevels = std::to_array<Spelling>({{"quick"}, {"full"}});
 }  // namespace
 
 int verify_command(const Words& arguments) {
-  Request request;
+  RunOptions options;
   std::optional<Level> level;
   std::optional<std::chrono::nanoseconds> soak;
   const auto set_level = [&](std::string_view text) {
     level = parse_name<Level>(kLevels, text, "level");
   };
-  Syntax syntax{kVerifyUsage, run_options(request.options), kVerifyExamples, "quick or full"};
+  Syntax syntax{kVerifyUsage, run_options(options), kVerifyExamples, "quick or full"};
   syntax.groups.insert(syntax.groups.begin(),
                        {"Suite",
                         {{"--level", "LEVEL", "quick (default) or full", last(set_level)},
@@ -42,26 +42,19 @@ int verify_command(const Words& arguments) {
                           last([&](auto text) { soak = parse_duration(text, "--duration"); })}}});
   if (const auto word = parse_command_line(syntax, {arguments.begin() + 1, arguments.end()}))
     set_level(*word);
-  if (soak && (level || request.options.list || request.options.settings.dump)) {
+  if (soak && (level || options.list || options.settings.dump)) {
     throw UsageError(
         "a soak draws its own cases, so --duration goes with no level, --list or --dump");
   }
-  Settings& settings = request.options.settings;
+  Settings& settings = options.settings;
   if (!settings.check) throw UsageError("verify cannot run with --check none");
   settings.iters = settings.iters.value_or(level == Level::kFull || soak ? 4 : 2);
   settings.warmup = settings.warmup.value_or(0);
-  request.purpose = soak ? Purpose::kSoak : Purpose::kSuite;
-  if (soak) {
-    request.soak = *soak;
-    request.adaptive = [&](auto hosts, const Platform& platform, bool /*is_first*/) {
-      return soak_campaign(plan_soak(request, hosts, platform));
-    };
-  }
-  request.plan = [&](std::span<const std::string> hosts) {
-    return soak ? std::vector{drift_case(hosts)}
-                : conformance_suite(level.value_or(Level::kQuick), hosts);
+  if (soak) return run_job(soak_job(*soak, options.selection), options, arguments);
+  const auto plan = [&](auto hosts) {
+    return conformance_suite(level.value_or(Level::kQuick), hosts);
   };
-  return drive(request, arguments);
+  return run_job({plan, Purpose::kSuite}, options, arguments);
 }
 
 }  // namespace collbench

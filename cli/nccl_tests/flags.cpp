@@ -71,10 +71,16 @@ std::vector<std::optional<Op>> ops_in(std::string_view text) {
   return {text == "mulsum" ? std::nullopt : std::optional(parse_op(text))};
 }
 
-std::vector<Flag> flags_of(PerfFlags& flags, NamedFiles& files) {
+std::vector<Flag> flags_of(PerfFlags& flags, RunOptions& options, NamedFiles& files) {
   PerfRun& run = flags.run;
-  Settings& settings = flags.options.settings;
-  LaunchOptions& launch = flags.options.launch;
+  Settings& settings = options.settings;
+  TransportOptions& library = options.launch.transport_options;
+  const auto choice = [&](const char* name, const char* flag) {
+    return [&library, name, flag](std::string_view text) {
+      const std::span choices = find_transport_option(name).second->choices;
+      set_transport_option(library, name, choices[int_in(text, flag, 0, 2)].name);
+    };
+  };
   const auto number = [](auto& target, const char* flag, int least, int most) {
     return [&target, flag, least, most](std::string_view text) {
       target = static_cast<std::remove_cvref_t<decltype(target)>>(int_in(text, flag, least, most));
@@ -133,23 +139,21 @@ std::vector<Flag> flags_of(PerfFlags& flags, NamedFiles& files) {
              flags.json_path = text;
            }},
           {'a', "average", "Rank 0's time, the mean (1), the least or the most", combining},
-          {'R', "local_register", "1 for local, 2 for symmetric buffers",
-           number(launch.tuning.registration, "-R", 0, 2)},
-          {'x', "cta_policy", "0 default, 1 efficiency, 2 zero",
-           number(launch.tuning.cta_policy, "-x", 0, 2)},
+          {'R', "local_register", "1 for local, 2 for symmetric buffers", choice("register", "-R")},
+          {'x', "cta_policy", "0 default, 1 efficiency, 2 zero", choice("cta-policy", "-x")},
           {'u', "unalign", "Misalign the buffers by this many elements",
            number(run.unalign, "-u", 0, 1 << 20)},
           {0, "json", "Write collbench's own report too",
            [&](auto text) {
              files.add_output("--json", text);
-             output_option(json_format(), flags.options.outputs).apply({std::string(text)});
+             output_option(json_format(), options.outputs).apply({std::string(text)});
            }},
           {0, "init-timeout", "Longest time for NCCL to start and connect (5m)",
            [&](auto text) { settings.init_timeout = parse_duration(text, "--init-timeout"); }},
           {0, "nccl-lib", "The NCCL to load",
            [&](auto text) {
              files.add_input("--nccl-lib", text);
-             launch.nccl_library = text;
+             set_transport_option(library, "nccl-lib", text);
            }},
           {'V', "device_cta_count", "Accepted; it only affects -D",
            [](auto text) { integer_in(text, "-V"); }},
@@ -223,26 +227,26 @@ std::function<std::uint64_t(int)> split_by(const std::string& text) {
   };
 }
 
-void apply_variables(PerfFlags& flags) {
-  if (const auto mask = variable("NCCL_TESTS_SPLIT_MASK")) {
+void apply_variables(PerfFlags& flags, LaunchOptions& launch) {
+  if (const auto mask = environment().find("NCCL_TESTS_SPLIT_MASK")) {
     flags.run.group_of = [bits = integer_in(*mask, "NCCL_TESTS_SPLIT_MASK", 16)](int process) {
       return process & bits;
     };
-  } else if (const auto text = variable("NCCL_TESTS_SPLIT")) {
+  } else if (const auto text = environment().find("NCCL_TESTS_SPLIT")) {
     flags.run.group_of = split_by(*text);
   }
-  if (const auto text = variable("NCCL_TESTS_DEVICE"))
-    flags.options.launch.first_gpu = int_in(*text, "NCCL_TESTS_DEVICE", 0, 127);
-  if (const auto text = variable("NCCL_TESTS_MIN_BW")) {
+  if (const auto text = environment().find("NCCL_TESTS_DEVICE"))
+    launch.first_gpu = int_in(*text, "NCCL_TESTS_DEVICE", 0, 127);
+  if (const auto text = environment().find("NCCL_TESTS_MIN_BW")) {
     if (!number_in(*text))
       throw UsageError("NCCL_TESTS_MIN_BW must be a number, not " + quote(*text));
     flags.least_busbw = 0.9 * *number_in(*text);
   }
   if (flags.collective != Collective::kAllToAllV) return;
-  if (const auto text = variable("NCCL_TESTS_ALLTOALLV_SPREAD"))
+  if (const auto text = environment().find("NCCL_TESTS_ALLTOALLV_SPREAD"))
     flags.spread = parse_share(*text, "NCCL_TESTS_ALLTOALLV_SPREAD");
   for (const std::string name : {"MATRIX_FILE", "MATRIX_SCALE", "PRINT_SUMMARY"}) {
-    if (variable(("NCCL_TESTS_ALLTOALLV_" + name).c_str()).value_or("0") != "0")
+    if (environment().find("NCCL_TESTS_ALLTOALLV_" + name).value_or("0") != "0")
       refuse_unsupported("NCCL_TESTS_ALLTOALLV_" + name);
   }
 }
@@ -264,23 +268,23 @@ std::string program_for(Collective collective) {
 
 }  // namespace
 
-PerfFlags parse_perf_flags(const Words& arguments) {
+PerfFlags parse_perf_flags(const Words& arguments, RunOptions& options) {
   PerfFlags flags{{""}};
   NamedFiles files;
-  flags.options.settings = {
+  options.settings = {
       .uses_host_clock = true, .combining = Combining::kMean, .timeout = std::chrono::seconds(300)};
   if (arguments.empty())
     throw UsageError("name a collective, as in 'collbench nccl-tests all_reduce -b 8 -e 1G -f 2'");
   if (arguments.front() == "-h" || arguments.front() == "--help")
-    throw HelpRequest{help_for(flags_of(flags, files))};
+    throw HelpRequest{help_for(flags_of(flags, options, files))};
   flags.collective =
       collective_in(std::string_view(arguments.front()).substr(0, arguments.front().find("_perf")));
   PerfRun& run = flags.run;
   run.program = program_for(flags.collective);
   run.arguments = arguments;
   run.arguments.front() = run.program;
-  apply_flags(flags_of(flags, files), arguments);
-  apply_variables(flags);
+  apply_flags(flags_of(flags, options, files), arguments);
+  apply_variables(flags, options.launch);
   if (run.min_bytes > run.max_bytes)
     throw PerfRefusal(
         fmt::format("-b is {}, which is above -e at {}", run.min_bytes, run.max_bytes),

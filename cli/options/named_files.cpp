@@ -8,7 +8,7 @@
 
 #include "base/errors.h"
 #include "reports/live/publisher.h"
-#include "transports/launch/environment.h"
+#include "transports/launch/library_settings.h"
 
 namespace collbench {
 namespace {

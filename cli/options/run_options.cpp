@@ -1,7 +1,10 @@
 #include "cli/options/run_options.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <iterator>
 
 #include "base/errors.h"
@@ -23,11 +26,17 @@ auto number_into(std::optional<T>& value, std::string_view option, std::uint64_t
 }
 
 OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
+  std::string names;
+  for (const TransportDescriptor* transport : transports())
+    names += fmt::format("{}, ", transport->name);
   return {
       "Ranks",
       {{"--transport", "NAME",
-        "local, mpi, nccl, or auto (default): nccl where there are GPUs,\nelse mpi under an MPI "
-        "launcher, else local",
+        fmt::format(
+            "{}or auto (default): {} where there are GPUs,\nelse {} under an MPI launcher, else {}",
+            names, default_transport(true, {})->name,
+            default_transport(false, {Launcher::Kind::kMpi})->name,
+            default_transport(false, {})->name),
         last([&](auto text) { launch.transport = parse_transport(text); })},
        {"--device", "NAME", "cpu or cuda; the default follows the transport",
         last([&](auto text) { launch.device = parse_device_kind(text); })},
@@ -45,27 +54,12 @@ OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
         number_into(launch.first_gpu, "--first-gpu", 0, 127)}}};
 }
 
-OptionGroup nccl_options(LaunchOptions& launch) {
-  static constexpr auto kRegistrations =
-      std::to_array<Spelling>({{"none"}, {"local"}, {"symmetric"}});
-  static constexpr auto kInits = std::to_array<Spelling>({{"blocking"}, {"non-blocking"}});
-  static constexpr auto kPolicies =
-      std::to_array<Spelling>({{"default"}, {"efficiency"}, {"zero"}});
-  Tuning& tuning = launch.tuning;
-  return {
-      "NCCL",
-      {{"--nccl-lib", "PATH", "The NCCL to load: a file, an install, or a Python environment",
-        last([&](auto text) { launch.nccl_library = text; })},
-       {"--register", "HOW", "Register the buffers: none (default), local or symmetric",
-        last([&](auto text) {
-          tuning.registration = parse_name<Registration>(kRegistrations, text, "--register");
-        })},
-       {"--init", "HOW", "blocking (default) or non-blocking communicators", last([&](auto text) {
-          tuning.is_non_blocking = parse_name<bool>(kInits, text, "--init");
-        })},
-       {"--cta-policy", "NAME", "default, efficiency or zero", last([&](auto text) {
-          tuning.cta_policy = parse_name<int>(kPolicies, text, "--cta-policy");
-        })}}};
+OptionGroup transport_options(const TransportDescriptor& transport, TransportOptions& values) {
+  OptionGroup group{std::string(transport.name), {}};
+  for (char& letter : group.title) letter = static_cast<char>(std::toupper(letter));
+  for (const TransportOption& option : transport.options)
+    group.options.push_back(transport_option(option, values));
+  return group;
 }
 
 OptionGroup measuring_options(Settings& settings) {
@@ -134,21 +128,21 @@ Injection parse_injection(std::string_view text) {
   return injection;
 }
 
-OptionGroup choosing_options(RunOptions& options) {
+OptionGroup choosing_options(Selection& selection) {
   const auto add_profiles = [&](const Words& paths) {
     for (const std::string& path : paths)
-      std::ranges::copy(read_profile(path), std::back_inserter(options.profile));
+      std::ranges::copy(read_profile(path), std::back_inserter(selection.profile));
   };
   return {"Choosing",
           {config_option(),
            {"--profile", "FILE", "A platform's skips, expected failures and tolerances, in TOML",
             add_profiles, true},
            {"--filter", "GLOB", "Run only cases whose id or scenario matches; repeat it for more",
-            [&](const Words& globs) { options.filters = globs; }, true},
+            [&](const Words& globs) { selection.filters = globs; }, true},
            {"--inject", "FAULT",
             "A drill, such as bit_flip:rank=1 or slow:rank=0,delay=2ms; also\ncall=N and source=R. "
             "The kinds are those that selftest shows",
-            last([&](auto text) { options.injection = parse_injection(text); })}}};
+            last([&](auto text) { selection.injection = parse_injection(text); })}}};
 }
 
 OptionGroup output_options(RunOptions& options) {
@@ -182,13 +176,21 @@ Option output_option(const OutputFormat& format, std::vector<OutputRequest>& out
           .is_output = true};
 }
 
+Option transport_option(const TransportOption& option, TransportOptions& values) {
+  return {fmt::format("--{}", option.name), std::string(option.value), std::string(option.help),
+          last([&](auto text) { set_transport_option(values, option.name, text); })};
+}
+
 std::vector<OptionGroup> run_options(RunOptions& options) {
-  return {launch_options(options.launch, options.expected),
-          nccl_options(options.launch),
-          measuring_options(options.settings),
-          limit_options(options.limits),
-          choosing_options(options),
-          output_options(options)};
+  std::vector groups = {launch_options(options.launch, options.expected)};
+  for (const TransportDescriptor* transport : transports()) {
+    if (!transport->options.empty())
+      groups.push_back(transport_options(*transport, options.launch.transport_options));
+  }
+  groups.insert(groups.end(),
+                {measuring_options(options.settings), limit_options(options.selection.limits),
+                 choosing_options(options.selection), output_options(options)});
+  return groups;
 }
 
 }  // namespace collbench

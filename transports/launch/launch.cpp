@@ -3,97 +3,94 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/errors.h"
 #include "base/machine.h"
-#include "base/names.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "kernels/cuda/cuda_device.h"
-#include "transports/local/local_transport.h"
-#include "transports/mpi/mpi_transport.h"
 
 namespace collbench {
 namespace {
 
-constexpr auto kTransportSpellings =
-    std::to_array<Spelling>({{"auto"}, {"local"}, {"mpi"}, {"nccl"}});
+using Ranks = TransportDescriptor::Ranks;
 
-/// Processes that collbench itself may start on one host.
-constexpr int kMostProcesses = 512;
-
-bool needs_nccl(const LaunchOptions& options) {
-  return !options.nccl_library.empty() || options.tuning.is_asked_for();
-}
+// What collbench itself may start on one host.
+constexpr int kMostRankProcesses = 512;
+constexpr int kMostRankThreads = 16384;
 
 bool asks_for_gpus(const LaunchOptions& options) {
-  return options.gpus || options.share_gpu || options.first_gpu || needs_nccl(options) ||
+  return options.gpus || options.share_gpu || options.first_gpu ||
          options.device == DeviceKind::kCuda;
 }
 
-TransportKind choose_transport(const LaunchOptions& options, const Launcher& launcher) {
-  if (options.transport != TransportKind::kAuto) return options.transport;
+const TransportDescriptor* choose_transport(const LaunchOptions& options,
+                                            const Launcher& launcher) {
+  if (options.transport != nullptr) return options.transport;
+  if (!options.transport_options.empty())
+    return find_transport_option(options.transport_options.begin()->first).first;
   // A GPU that is present but unusable must become an error, so the bus is asked as well as CUDA.
-  if (options.device != DeviceKind::kCpu &&
-      (asks_for_gpus(options) || has_nvidia_gpu() || cuda_status().gpus > 0)) {
-    return TransportKind::kNccl;
-  }
-  return launcher.can_start_mpi() ? TransportKind::kMpi : TransportKind::kLocal;
+  return default_transport(
+      options.device != DeviceKind::kCpu &&
+          (asks_for_gpus(options) || has_nvidia_gpu() || cuda_status().gpus > 0),
+      launcher);
 }
 
 void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
-  const std::string_view transport = name_of(launch.transport);
-  if (launch.transport != TransportKind::kNccl && needs_nccl(options))
-    throw UsageError(fmt::format(
-        "--nccl-lib, --register, --init and --cta-policy need the nccl transport, not {}",
-        transport));
-  if (launch.device == DeviceKind::kCpu && asks_for_gpus(options))
-    throw UsageError(fmt::format(
-        "--gpus, --first-gpu and --share-gpu need --device cuda on the {} transport", transport));
-  if (launch.transport == TransportKind::kMpi && options.gpus.value_or(1) > 1)
-    throw UsageError("an MPI process is one rank, so --gpus must be 1");
-  if (launch.device == DeviceKind::kCuda && options.device == DeviceKind::kCpu) {
-    throw UsageError("the nccl transport needs --device cuda");
+  const TransportDescriptor& transport = *launch.transport;
+  const Launcher& launcher = launch.launcher;
+  for (const auto& [name, value] : options.transport_options) {
+    if (const auto* const owner = find_transport_option(name).first; owner != &transport)
+      throw UsageError(
+          fmt::format("--{} needs the {} transport, not {}", name, owner->name, transport.name));
   }
+  if (std::ranges::count(transport.devices, launch.device) == 0)
+    throw UsageError(fmt::format("the {} transport needs --device {}", transport.name,
+                                 name_of(transport.devices.front())));
+  if (launch.device == DeviceKind::kCpu && asks_for_gpus(options))
+    throw UsageError(
+        fmt::format("--gpus, --first-gpu and --share-gpu need --device cuda on the {} transport",
+                    transport.name));
+  if (transport.ranks == Ranks::kProcesses && options.gpus.value_or(1) > 1)
+    throw UsageError(fmt::format("a process of the {} transport is one rank, so --gpus must be 1",
+                                 transport.name));
   if (options.share_gpu && options.gpus.value_or(1) > 1) {
     throw UsageError("--share-gpu runs one rank in each process, so --gpus must be 1");
   }
-  if (launch.launcher.kind >= Launcher::Kind::kTorchrun &&
-      launch.transport == TransportKind::kLocal) {
+  if (transport.ranks != Ranks::kThreads || launcher.processes == 1) return;
+  if (launcher.kind >= Launcher::Kind::kTorchrun) {
     throw UsageError(fmt::format(
-        "{} says that this is one of {} processes, and only the nccl transport can join those; "
+        "{} says that this is one of {} processes, and the {} transport cannot join those; "
         "on the CPU use mpirun or srun, or unset WORLD_SIZE and use --ranks",
-        launch.launcher.name, launch.launcher.processes));
+        launcher.name, launcher.processes, transport.name));
   }
-  if (launch.transport == TransportKind::kLocal && launch.launcher.processes > 1) {
-    throw UsageError(fmt::format(
-        "the local transport is one process, but {} started {}; drop the launcher and use --ranks",
-        launch.launcher.name, launch.launcher.processes));
-  }
+  throw UsageError(fmt::format(
+      "the {} transport is one process, but {} started {}; drop the launcher and use --ranks",
+      transport.name, launcher.name, launcher.processes));
 }
 
 /// With no launcher, the ranks are threads or processes that collbench starts.
 void place_own_ranks(const LaunchOptions& options, Launch& launch) {
+  const Ranks kind = launch.transport->ranks;
   int ranks = std::clamp(usable_cpus(), 2, 8);
   if (launch.device == DeviceKind::kCuda) {
     ranks = options.share_gpu ? 2
                               : std::max(cuda_status().gpus - options.first_gpu.value_or(0),
-                                         launch.transport == TransportKind::kLocal ? 2 : 1);
+                                         kind == Ranks::kThreads ? 2 : 1);
   }
-  if (options.gpus && !options.share_gpu && launch.transport != TransportKind::kMpi) {
+  if (options.gpus && !options.share_gpu && kind != Ranks::kProcesses) {
     ranks = *options.gpus;
   } else {
     ranks = options.ranks.value_or(options.implied_ranks.value_or(ranks));
   }
-  const bool as_processes = launch.transport == TransportKind::kMpi ||
-                            (options.share_gpu && launch.transport == TransportKind::kNccl);
-  if (const int most = as_processes ? kMostProcesses : kMostLocalRanks; ranks > most) {
+  const bool as_processes =
+      kind == Ranks::kProcesses || (options.share_gpu && kind == Ranks::kThreadPerGpu);
+  if (const int most = as_processes ? kMostRankProcesses : kMostRankThreads; ranks > most) {
     throw UsageError(fmt::format("collbench starts at most {} {} ranks itself, not {}", most,
                                  name_of(launch.transport), ranks));
   }
   (as_processes ? launch.processes : launch.ranks_per_process) = ranks;
-  if (launch.transport == TransportKind::kLocal && launch.device == DeviceKind::kCuda) {
+  if (kind == Ranks::kThreads && launch.device == DeviceKind::kCuda) {
     launch.gpus_in_use =
         options.share_gpu
             ? 1
@@ -104,24 +101,29 @@ void place_own_ranks(const LaunchOptions& options, Launch& launch) {
 
 }  // namespace
 
-std::string_view name_of(TransportKind kind) { return name_in(kTransportSpellings, kind); }
+const TransportDescriptor* default_transport(bool uses_gpus, const Launcher& launcher) {
+  return parse_transport(uses_gpus ? "nccl" : launcher.can_start_mpi() ? "mpi" : "local");
+}
 
-TransportKind parse_transport(std::string_view word) {
-  return parse_name<TransportKind>(kTransportSpellings, word, "transport");
+const Bootstrap* bootstrap_for(const Launcher& launcher) {
+  const bool needs_one = launcher.kind == Launcher::Kind::kMpi && launcher.processes > 1;
+  return needs_one ? default_transport(false, launcher)->bootstrap : nullptr;
 }
 
 Launch plan_launch(const LaunchOptions& options, const Launcher& launcher) {
-  Launch launch{.transport = choose_transport(options, launcher),
+  const TransportDescriptor* const transport = choose_transport(options, launcher);
+  Launch launch{.transport = transport,
+                .device = options.device.value_or(transport->devices.front()),
                 .launcher = launcher,
                 .share_gpu = options.share_gpu,
-                .nccl_library = options.nccl_library,
-                .tuning = options.tuning,
+                .transport_options = options.transport_options,
+                .imitates_nccl_tests = options.imitates_nccl_tests,
                 .first_gpu = options.first_gpu,
-                .counts_idle_gpus = options.vouches_for_hosts && !options.device};
-  if (launch.transport == TransportKind::kNccl || options.device == DeviceKind::kCuda)
-    launch.device = DeviceKind::kCuda;
+                .counts_idle_gpus = options.vouches_for_hosts && !options.device,
+                .bootstrap = transport->bootstrap != nullptr ? transport->bootstrap
+                                                             : bootstrap_for(launcher)};
   refuse_conflicts(options, launch);
-  if (launch.transport == TransportKind::kLocal) launch.launcher = {};
+  if (transport->ranks == Ranks::kThreads) launch.launcher = {};
   if (launch.launcher.kind == Launcher::Kind::kNone) {
     place_own_ranks(options, launch);
   } else {
@@ -134,12 +136,6 @@ Launch plan_launch(const LaunchOptions& options, const Launcher& launcher) {
                                  launch.processes, launch.processes == 1 ? "" : "es"));
   }
   return launch;
-}
-
-void require_transport(const Launch& launch) {
-  if (launch.uses_mpi() && mpi_library().version.empty()) {
-    throw std::runtime_error("this run needs MPI, but this collbench was built without it");
-  }
 }
 
 }  // namespace collbench

@@ -9,9 +9,6 @@
 #include "base/text.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/host_device.h"
-#include "transports/local/local_transport.h"
-#include "transports/mpi/mpi_transport.h"
-#include "transports/nccl/nccl_transport.h"
 
 namespace collbench {
 
@@ -30,20 +27,10 @@ ProcessContext::ProcessContext(Launch launch, Control& processes, std::vector<st
   } else if (launch_.counts_idle_gpus) {
     visible_gpus_ = cuda_status().uuids;
   }
-  switch (launch_.transport) {
-    case TransportKind::kAuto:
-    case TransportKind::kLocal:
-      transport_ = open_local_transport(launch_.ranks(), launch_.device);
-      return;
-    case TransportKind::kMpi:
-      transport_ = open_mpi_transport(launch_.device);
-      return;
-    case TransportKind::kNccl:
-      if (launch_.share_gpu)
-        allow_gpu_sharing(processes_.index(),
-                          std::ranges::count(hosts_, hosts_.front()) == launch_.ranks());
-      transport_ = open_nccl_transport(launch_.nccl_library, launch_.tuning);
-  }
+  transport_ =
+      launch_.transport->open({launch_.device, launch_.ranks(), launch_.transport_options,
+                               launch_.imitates_nccl_tests, processes_.index(), launch_.share_gpu,
+                               std::ranges::count(hosts_, hosts_.front()) == launch_.ranks()});
 }
 
 void ProcessContext::choose_gpus() {

@@ -13,7 +13,6 @@
 #include <system_error>
 
 #include "transports/control/socket_control.h"
-#include "transports/mpi/mpi_transport.h"
 
 namespace collbench {
 namespace {
@@ -54,7 +53,7 @@ std::unique_ptr<Control> join_parent(const Launcher& launcher) {
   // If the parent has died already, the socket says so at its first use.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::vector<FileDescriptor> sockets;
-  sockets.emplace_back(std::stoi(variable(kWorkerSocketVariable).value_or("-1")));
+  sockets.emplace_back(std::stoi(environment().find(kWorkerSocketVariable).value_or("-1")));
   return std::make_unique<SocketControl>(launcher.process, launcher.processes, std::move(sockets));
 }
 
@@ -67,36 +66,29 @@ Children::~Children() {
   }
 }
 
-ProcessExit run_under_mpirun(int processes, const std::vector<std::string>& arguments) {
-  // Variables rather than flags, which other MPIs' launchers would refuse. The user's own win.
-  setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 0);
-  setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 0);
-  setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", 0);
-  setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
-  // Without this, mpirun insists on an ssh that one host has no use for.
-  setenv("OMPI_MCA_plm_rsh_agent", "ssh : rsh : /bin/false", 0);
-
-  std::vector<std::string> words = {"", "-n", std::to_string(processes), own_program()};
+ProcessExit run_under_launcher(const Launch& launch, const Words& arguments) {
+  Words words = launch.bootstrap->launcher_command(launch.processes);
+  words.push_back(own_program());
   words.insert(words.end(), arguments.begin(), arguments.end());
-  words[0] = access(mpi_library().launcher.c_str(), X_OK) == 0 ? mpi_library().launcher : "mpirun";
   return supervise(std::move(words));
 }
 
 Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,
                           std::chrono::nanoseconds timeout, Children& children) {
   const Launcher& launcher = launch.launcher;
-  if (!launch.uses_mpi()) {
+  if (launch.bootstrap == nullptr) {
     if (launch.processes == 1) return {std::make_unique<LoneControl>()};
     if (launcher.kind == Launcher::Kind::kNone)
       return {start_workers(launch.processes, arguments, children)};
     if (launcher.kind == Launcher::Kind::kCollbench) return {join_parent(launcher)};
     return meet(find_rendezvous_address(launcher), launcher, timeout);
   }
-  std::unique_ptr<Control> control = start_mpi(launch.transport != TransportKind::kMpi);
+  std::unique_ptr<Control> control =
+      launch.bootstrap->join(launch.transport->ranks != TransportDescriptor::Ranks::kProcesses);
   if (control->size() != launch.processes) {
     throw std::runtime_error(fmt::format(
         "{} counts {} processes, but {} sees {}; use that MPI's own mpirun, or srun --mpi=pmix",
-        launch.launcher.name, launch.processes, mpi_library().version, control->size()));
+        launch.launcher.name, launch.processes, launch.bootstrap->version(), control->size()));
   }
   return {std::move(control)};
 }

@@ -13,9 +13,9 @@
 
 namespace collbench {
 
-/// Runs `processes` copies of this program under mpirun, each given `arguments`. It passes signals
-/// on, and mpirun dies with this process. The code is mpirun's, which a library may have chosen.
-ProcessExit run_under_mpirun(int processes, const std::vector<std::string>& arguments);
+/// Runs copies of this program under the launcher of the launch's bootstrap. It passes signals on,
+/// and the launcher dies with this process. The code is the launcher's, which a library may choose.
+ProcessExit run_under_launcher(const Launch& launch, const Words& arguments);
 
 /// Processes that this one started. They die with it.
 class Children {

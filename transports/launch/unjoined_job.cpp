@@ -31,14 +31,15 @@ constexpr std::array kAllocationVariables = {
 
 /// Not salloc's shell, which is also a step of one task.
 bool is_lone_srun_task() {
-  return variable("SLURM_STEP_NUM_TASKS") == "1" && variable("SLURM_STEP_ID") != "4294967290";
+  return environment().find("SLURM_STEP_NUM_TASKS") == "1" &&
+         environment().find("SLURM_STEP_ID") != "4294967290";
 }
 
 std::optional<std::string> sign_of_launcher() {
   for (const auto& [rank_name, size_name] : kRankAndSizeVariables) {
-    const auto rank = variable(rank_name);
+    const auto rank = environment().find(rank_name);
     if (!rank) continue;
-    const auto size = variable(size_name);
+    const auto size = environment().find(size_name);
     if (rank == "0" && (size ? size == "1" : is_lone_srun_task())) break;
     return fmt::format("{} is {}, from a launcher that collbench cannot join", rank_name,
                        quote(*rank));
@@ -48,11 +49,11 @@ std::optional<std::string> sign_of_launcher() {
 
 std::optional<std::string> sign_of_allocation() {
   for (const char* const name : kAllocationVariables) {
-    if (const auto count = variable(name); count && count != "1" && !is_lone_srun_task())
+    if (const auto count = environment().find(name); count && count != "1" && !is_lone_srun_task())
       return fmt::format("{} is {}, but no launcher started collbench", name, quote(*count));
   }
   // PBS Pro gives only a file, with a line for each task.
-  std::ifstream nodes(variable("PBS_NODEFILE").value_or(""));
+  std::ifstream nodes(environment().find("PBS_NODEFILE").value_or(""));
   if (std::string first, second; nodes >> first >> second)
     return "PBS_NODEFILE lists several tasks, but no launcher started collbench";
   return {};
@@ -62,9 +63,10 @@ std::optional<std::string> sign_of_allocation() {
 
 std::vector<std::string> unjoined_job_warnings(const LaunchOptions& options, const Launch& launch) {
   const bool has_launcher = launch.launcher.kind != Launcher::Kind::kNone;
-  const bool is_asked_for = options.transport == TransportKind::kLocal || options.ranks ||
-                            variable("COLLBENCH_ALONE") == "1";
-  if (is_asked_for || (has_launcher && !variable(kSupervisedVariable))) return {};
+  const bool asks_for_threads = options.transport != nullptr &&
+                                options.transport->ranks == TransportDescriptor::Ranks::kThreads;
+  const bool is_asked_for = asks_for_threads || options.ranks || environment().is_alone;
+  if (is_asked_for || (has_launcher && !environment().supervisor_folder)) return {};
   // Under the mpirun that collbench started, a launcher's variables are that mpirun's.
   std::optional<std::string> sign = has_launcher ? std::nullopt : sign_of_launcher();
   if (!sign) sign = sign_of_allocation();

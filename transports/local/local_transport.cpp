@@ -1,10 +1,10 @@
-#include "transports/local/local_transport.h"
-
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/resources.h"
 #include "kernels/host/isa.h"
+#include "transports/descriptor.h"
 #include "transports/local/member.h"
 
 namespace collbench {
@@ -33,7 +33,7 @@ class LocalCommunicator final : public Communicator {
   Support support(const Call& call) const override {
     if (device_.gpu() != nullptr && call.exchanges_in_place())
       return {"on a GPU, local cannot send from and receive into one buffer"};
-    return {why_only_nccl(call)};
+    return {why_not_plain(call)};
   }
 
   std::unique_ptr<Operation> prepare(const Call& call) override {
@@ -93,10 +93,20 @@ class LocalTransport final : public Transport {
   DeviceKind device_;
 };
 
+constexpr std::array kLocalDevices = {DeviceKind::kCpu, DeviceKind::kCuda};
+
 }  // namespace
 
-std::unique_ptr<Transport> open_local_transport(int ranks, DeviceKind device) {
-  return std::make_unique<LocalTransport>(ranks, device);
-}
+namespace local {
 
+extern const TransportDescriptor kDescriptor = {
+    .name = "local",
+    .ranks = TransportDescriptor::Ranks::kThreads,
+    .devices = kLocalDevices,
+    .describe = [](const TransportOptions&) { return std::string("threads of one process"); },
+    .open = [](const TransportRequest& request) -> std::unique_ptr<Transport> {
+      return std::make_unique<LocalTransport>(request.ranks, request.device);
+    }};
+
+}  // namespace local
 }  // namespace collbench

@@ -12,7 +12,7 @@ std::unique_ptr<Control> start_mpi(bool /*other_ranks_run*/) {
   throw std::logic_error("MPI was started in a build without it");
 }
 
-std::unique_ptr<Transport> open_mpi_transport(DeviceKind /*device*/) {
+std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& /*request*/) {
   throw std::logic_error("MPI was used in a build without it");
 }
 

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "transports/launch/environment.h"
+#include "base/environment.h"
 #include "transports/mpi/counts.h"
 #include "transports/mpi/operation.h"
 
@@ -42,7 +42,7 @@ class MpiCommunicator final : public Communicator {
         return {.skip_reason =
                     "CUDA-aware MPIs need not take GPU buffers in non-blocking reductions"};
     }
-    return {.skip_reason = why_only_nccl(call),
+    return {.skip_reason = why_not_plain(call),
             .own_work = own_work_in(call),
             .result_at_front = call.in_place && call.collective == Collective::kReduceScatter};
   }
@@ -89,17 +89,17 @@ bool is_cuda_aware() {
     return query() != 0;
   // Those builds of Cray's MPI and MVAPICH that cannot be asked are told through the environment.
   const bool is_open_mpi = mpi_library().version.starts_with("Open MPI");
-  return !is_open_mpi &&
-         (variable("MPICH_GPU_SUPPORT_ENABLED") == "1" || variable("MV2_USE_CUDA") == "1");
+  return !is_open_mpi && (environment().find("MPICH_GPU_SUPPORT_ENABLED") == "1" ||
+                          environment().find("MV2_USE_CUDA") == "1");
 }
 
 }  // namespace
 
-std::unique_ptr<Transport> open_mpi_transport(DeviceKind device) {
-  if (device == DeviceKind::kCuda && !is_cuda_aware())
+std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& request) {
+  if (request.device == DeviceKind::kCuda && !is_cuda_aware())
     throw std::runtime_error(
         mpi_library().version +
-        " does not say that it is CUDA-aware here; use --transport nccl, or --device cpu");
+        " does not say that it is CUDA-aware here; leave out --transport, or pass --device cpu");
   return std::make_unique<MpiTransport>();
 }
 

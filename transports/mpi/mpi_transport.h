@@ -1,9 +1,11 @@
 #pragma once
 
+// What needs mpi.h, and so has a stub in absent.cpp.
+
 #include <memory>
 #include <string>
 
-#include "transports/communicator.h"
+#include "transports/descriptor.h"
 
 namespace collbench {
 
@@ -15,12 +17,10 @@ struct MpiLibrary {
 
 MpiLibrary mpi_library();
 
-/// Initialises MPI until the result is destroyed. The calling thread makes every MPI call;
-/// `other_ranks_run` says that the process has threads that do more than watch.
+/// As Bootstrap::join.
 std::unique_ptr<Control> start_mpi(bool other_ranks_run);
 
-/// The library's own collectives. MPI must have been started. It throws if MPI cannot take that
-/// device's buffers.
-std::unique_ptr<Transport> open_mpi_transport(DeviceKind device);
+/// MPI must have been started. It throws if MPI cannot take that device's buffers.
+std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& request);
 
 }  // namespace collbench

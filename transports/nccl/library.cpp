@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/environment.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "transports/launch/environment.h"
 
 namespace collbench::nccl {
 namespace {
@@ -72,19 +72,21 @@ bool find(void* handle, const char* name, Address& address) {
 std::vector<std::string> search_path() {
   std::vector<std::string> files = {kFileName};
   for (const char* prefix : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    add_wheels_under(variable(prefix).value_or(""), files);
+    add_wheels_under(environment().find(prefix).value_or(""), files);
   }
-  const std::string python_path = variable("PYTHONPATH").value_or("");
+  const std::string python_path = environment().find("PYTHONPATH").value_or("");
   for (const std::string_view folder : split(python_path, ':')) {
     if (!folder.empty()) add_matches(fs::path(folder) / kInWheel, files);
   }
-  const std::string programs = variable("PATH").value_or("");
+  const std::string programs = environment().find("PATH").value_or("");
   for (const std::string_view folder : split(programs, ':')) {
     add_wheels_under(fs::path(folder).parent_path(), files);
   }
-  if (const auto home = variable("HOME")) add_wheels_under(fs::path(*home) / ".local", files);
-  add_matches(fs::path(variable("CUDA_HOME").value_or("/usr/local/cuda")) / "lib*" / kFileName,
-              files);
+  if (const auto home = environment().find("HOME"))
+    add_wheels_under(fs::path(*home) / ".local", files);
+  add_matches(
+      fs::path(environment().find("CUDA_HOME").value_or("/usr/local/cuda")) / "lib*" / kFileName,
+      files);
   return files;
 }
 

@@ -57,12 +57,12 @@ Buffer NcclCommunicator::allocate(Device& device, std::size_t bytes) {
                   device.synchronize();
                   release(start);
                 });
-  if (registers) enrol({memory.get(), bytes});
+  if (registers) register_memory({memory.get(), bytes});
   return memory;
 }
 
 // Memory is registered with each communicator that uses it.
-void NcclCommunicator::enrol(std::span<std::byte> memory) {
+void NcclCommunicator::register_memory(std::span<std::byte> memory) {
   memory_ = memory;
   if (memory.empty()) return;
   if (tuning_.registration == Registration::kLocal)
@@ -114,7 +114,7 @@ std::unique_ptr<Communicator> NcclCommunicator::split(int group, int position) {
   if (group < 0) return nullptr;
   nccl_.require(nccl_.settled(part), nccl_.split.name);
   auto child = std::make_unique<NcclCommunicator>(nccl_, tuning_, part, position, device_);
-  child->enrol(memory_);
+  child->register_memory(memory_);
   // It is too late to skip the case, and its times would pass for those of registered memory.
   if (child->has_declined_memory())
     throw RunError(FailureSource::kTransport,

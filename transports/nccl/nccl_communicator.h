@@ -1,13 +1,24 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "transports/communicator.h"
 #include "transports/nccl/library.h"
-#include "transports/nccl/tuning.h"
 
 namespace collbench {
+
+enum class Registration : std::uint8_t { kNone, kLocal, kSymmetric };
+
+/// How NCCL is set up for a whole run.
+struct Tuning {
+  Registration registration = Registration::kNone;
+  bool is_non_blocking = false;
+  std::optional<int> cta_policy = {};
+  /// Memory comes from NCCL, and scheduling is NVLink-centric, as nccl-tests has them.
+  bool is_like_nccl_tests = false;
+};
 
 /// Queues NCCL's collectives on the device's stream.
 class NcclCommunicator final : public Communicator {
@@ -29,7 +40,7 @@ class NcclCommunicator final : public Communicator {
 
  private:
   std::string why_untunable() const;
-  void enrol(std::span<std::byte> memory);
+  void register_memory(std::span<std::byte> memory);
   /// NCCL reports success, and gives no handle, where it cannot register or is told not to.
   bool has_declined_memory() const { return !memory_.empty() && registration_ == nullptr; }
 

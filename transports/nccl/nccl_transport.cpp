@@ -1,8 +1,11 @@
-#include "transports/nccl/nccl_transport.h"
+#include <fmt/format.h>
 
+#include <array>
 #include <cstdlib>
 
-#include "transports/launch/environment.h"
+#include "base/environment.h"
+#include "kernels/cuda/cuda_device.h"
+#include "transports/descriptor.h"
 #include "transports/nccl/nccl_communicator.h"
 
 namespace collbench {
@@ -11,10 +14,14 @@ namespace {
 class NcclTransport final : public Transport {
  public:
   NcclTransport(const std::string& path, const Tuning& tuning) : nccl_(path), tuning_(tuning) {
-    nccl_.is_non_blocking = tuning.is_non_blocking || variable("NCCL_COMM_BLOCKING") == "0";
+    nccl_.is_non_blocking =
+        tuning.is_non_blocking || environment().find("NCCL_COMM_BLOCKING") == "0";
   }
 
   TransportInfo info() const override { return {nccl_.version_text(), nccl_.file}; }
+
+  // A window has the same size on every rank.
+  bool needs_equal_memory() const override { return tuning_.registration != Registration::kNone; }
 
   std::unique_ptr<Communicator> connect(Control& ranks, Device& device) override {
     nccl::UniqueId id{};
@@ -36,12 +43,8 @@ class NcclTransport final : public Transport {
   Tuning tuning_;
 };
 
-}  // namespace
-
-std::unique_ptr<Transport> open_nccl_transport(const std::string& path, const Tuning& tuning) {
-  return std::make_unique<NcclTransport>(path, tuning);
-}
-
+/// NCCL refuses to share a GPU on one host, so each process poses as a host of its own and data
+/// goes through sockets. It must come before NCCL is loaded.
 void allow_gpu_sharing(int process, bool all_on_one_host) {
   setenv("NCCL_HOSTID", ("collbench-" + std::to_string(process)).c_str(), 1);
   const auto suggest = [](const char* name, const char* value) { setenv(name, value, 0); };
@@ -54,4 +57,58 @@ void allow_gpu_sharing(int process, bool all_on_one_host) {
   if (all_on_one_host) suggest("NCCL_SOCKET_IFNAME", "lo");
 }
 
+// The choices are in the order of the values that they stand for.
+constexpr auto kRegistrations = std::to_array<Spelling>({{"none"}, {"local"}, {"symmetric"}});
+constexpr auto kInits = std::to_array<Spelling>({{"blocking"}, {"non-blocking"}});
+constexpr auto kPolicies = std::to_array<Spelling>({{"default"}, {"efficiency"}, {"zero"}});
+constexpr auto kNcclOptions = std::to_array<TransportOption>({
+    {"nccl-lib", "PATH", "The NCCL to load: a file, an install, or a Python environment"},
+    {"register", "HOW", "Register the buffers: none (default), local or symmetric", kRegistrations},
+    {"init", "HOW", "blocking (default) or non-blocking communicators", kInits},
+    {"cta-policy", "NAME", "default, efficiency or zero", kPolicies, false},
+});
+constexpr std::array kNcclDevices = {DeviceKind::kCuda};
+
+std::unique_ptr<Transport> open_nccl(const TransportRequest& request) {
+  if (request.share_gpu) allow_gpu_sharing(request.process, request.is_on_one_host);
+  std::string path;
+  Tuning tuning{.is_like_nccl_tests = request.imitates_nccl_tests};
+  for (const auto& [name, value] : request.options) {
+    if (name == "nccl-lib") path = value;
+    if (name == "register")
+      tuning.registration = parse_name<Registration>(kRegistrations, value, name);
+    if (name == "init") tuning.is_non_blocking = parse_name<bool>(kInits, value, name);
+    if (name == "cta-policy") tuning.cta_policy = parse_name<int>(kPolicies, value, name);
+  }
+  return std::make_unique<NcclTransport>(path, tuning);
+}
+
+std::string describe_nccl(const TransportOptions& options) {
+  const auto [version, library] = open_nccl({.options = options})->info();
+  std::string found = fmt::format("{} at {}", version, library);
+  if (cuda_status().gpus == 0) throw std::runtime_error("no usable GPU; found " + found);
+  return found;
+}
+
+Words nccl_settings_files() {
+  const std::string in_home = environment().find("HOME").value_or("") + "/.nccl.conf";
+  return {environment().find("NCCL_CONF_FILE").value_or(in_home), "/etc/nccl.conf"};
+}
+
+}  // namespace
+
+namespace nccl {
+
+extern const TransportDescriptor kDescriptor = {
+    .name = "nccl",
+    .ranks = TransportDescriptor::Ranks::kThreadPerGpu,
+    .devices = kNcclDevices,
+    .options = kNcclOptions,
+    .settings = {.recorded = "NCCL_",
+                 .per_process = "NCCL_HOSTID NCCL_DEBUG_FILE",
+                 .files = nccl_settings_files},
+    .describe = describe_nccl,
+    .open = open_nccl};
+
+}  // namespace nccl
 }  // namespace collbench

@@ -14,29 +14,29 @@ constexpr int kTestsOfWrongLink = 3;
 
 struct PartnerRecord {
   int partner;
-  const Record* record;
+  const TestRecord* record;
 };
 
-int slow_tests(const Record& record, const SlowThreshold& threshold) {
+int slow_tests(const TestRecord& record, const SlowThreshold& threshold) {
   return static_cast<int>(
       std::ranges::count_if(record.times_us, [&](double time) { return threshold.is_slow(time); }));
 }
 
 class Assessor {
  public:
-  Assessor(const PairRecords& records, int units, const Rules& rules)
-      : records_(records), rules_(rules), partners_(units) {
+  Assessor(const PairRecords& records, int units, const SpeedCriteria& criteria)
+      : records_(records), criteria_(criteria), partners_(units) {
     found_.units.assign(units, UnitStatus::kDoubtful);
-    for (const auto& [couple, record] : records) {
-      partners_[couple.first].push_back({couple.second, &record});
-      partners_[couple.second].push_back({couple.first, &record});
+    for (const auto& [pair, record] : records) {
+      partners_[pair.first].push_back({pair.second, &record});
+      partners_[pair.second].push_back({pair.first, &record});
     }
   }
 
   Assessment run() && {
     if (std::ranges::all_of(records_,
                             [](const auto& entry) { return entry.second.times_us.empty(); })) {
-      for (const auto& [couple, record] : records_) found_.links[couple] = UnitStatus::kWrong;
+      for (const auto& [pair, record] : records_) found_.links[pair] = UnitStatus::kWrong;
       return std::move(found_);
     }
     blame_wrong_data();
@@ -44,7 +44,7 @@ class Assessor {
     // The second pass leaves out pairs with the units that the first has blamed.
     for (int pass = 0; pass < 2; ++pass) judge_speeds();
     judge_links();
-    find_outrunner();
+    find_fast_outlier();
     return std::move(found_);
   }
 
@@ -64,9 +64,9 @@ class Assessor {
   void blame_wrong_data() {
     const auto witnesses = [&](int unit) {
       return is_bad(unit) ? 0
-                          : std::ranges::count_if(partners_[unit], [&](const PartnerRecord& pair) {
-                              return pair.record->wrong > 0 && !is_bad(pair.partner) &&
-                                     right_tests(pair.partner, unit) > 0;
+                          : std::ranges::count_if(partners_[unit], [&](const PartnerRecord& met) {
+                              return met.record->wrong > 0 && !is_bad(met.partner) &&
+                                     right_tests(met.partner, unit) > 0;
                             });
     };
     std::vector<std::pair<std::ptrdiff_t, int>> order(units());
@@ -81,8 +81,8 @@ class Assessor {
   std::vector<double> times_among(const std::vector<bool>& chosen) const {
     const std::size_t most = std::max<std::size_t>(2, 48 / records_.size());
     std::vector<double> times;
-    for (const auto& [couple, record] : records_) {
-      if (chosen[couple.first] && chosen[couple.second])
+    for (const auto& [pair, record] : records_) {
+      if (chosen[pair.first] && chosen[pair.second])
         std::copy_n(record.times_us.begin(), std::min(most, record.times_us.size()),
                     std::back_inserter(times));
     }
@@ -107,7 +107,7 @@ class Assessor {
     std::vector<bool> core(units());
     for (int place = 0; place <= units() / 2; ++place) core[paces[place].second] = true;
     if (times_among(core).empty()) core.assign(units(), true);
-    const SlowThreshold first = slow_threshold_of(times_among(core), {rules_.tolerance});
+    const SlowThreshold first = slow_threshold_of(times_among(core), {criteria_.tolerance});
     std::vector<bool> chosen = core;
     for (int unit = 0; unit < units(); ++unit) {
       int balance = 0;
@@ -117,15 +117,15 @@ class Assessor {
       }
       if (balance > 0) chosen[unit] = true;
     }
-    found_.threshold = slow_threshold_of(times_among(chosen), rules_);
+    found_.threshold = slow_threshold_of(times_among(chosen), criteria_);
   }
 
   void judge_speeds() {
     // Only a partner that has been in a fast pair can show that the fault is the other's.
     std::vector<bool> is_witness(units());
-    for (const auto& [couple, record] : records_) {
+    for (const auto& [pair, record] : records_) {
       if (slow_tests(record, *found_.threshold) == std::ssize(record.times_us)) continue;
-      for (const int unit : {couple.first, couple.second}) is_witness[unit] = !is_bad(unit);
+      for (const int unit : {pair.first, pair.second}) is_witness[unit] = !is_bad(unit);
     }
     for (int unit = 0; unit < units(); ++unit) {
       if (found_.units[unit] != UnitStatus::kWrong) found_.units[unit] = speed_of(unit, is_witness);
@@ -154,13 +154,13 @@ class Assessor {
 
   void judge_links() {
     std::vector<int> unsure;
-    for (const auto& [couple, record] : records_) {
-      const auto [a, b] = couple;
+    for (const auto& [pair, record] : records_) {
+      const auto [a, b] = pair;
       if (is_bad(a) || is_bad(b)) continue;
       const int slow = slow_tests(record, *found_.threshold);
       const int fast = static_cast<int>(record.times_us.size()) - slow;
       if (record.wrong > 0) {
-        found_.links[couple] =
+        found_.links[pair] =
             record.tests() >= kTestsOfWrongLink ? UnitStatus::kWrong : UnitStatus::kDoubtful;
         if (right_tests(a, b) < kTestsOfWrongLink) unsure.push_back(a);
         if (right_tests(b, a) < kTestsOfWrongLink) unsure.push_back(b);
@@ -168,30 +168,30 @@ class Assessor {
                  slow > fast) {
         // A link that is fast in one test of five is noise, not a fault.
         if (slow >= kSlowTests && 5 * fast <= slow)
-          found_.links[couple] = UnitStatus::kSlow;
+          found_.links[pair] = UnitStatus::kSlow;
         else if (record.tests() < 2 * kSlowTests)
-          found_.links[couple] = UnitStatus::kDoubtful;
+          found_.links[pair] = UnitStatus::kDoubtful;
       }
     }
     for (const int unit : unsure) found_.units[unit] = UnitStatus::kDoubtful;
   }
 
   /// Where every unit has such a partner, as with bridged GPUs, that is only the wiring.
-  void find_outrunner() {
+  void find_fast_outlier() {
     const SlowThreshold& threshold = *found_.threshold;
     const double bar = threshold.typical_us / std::max(2.0, 1 + threshold.margin);
     std::vector<bool> has_fast_partner(units());
-    for (const auto& [couple, record] : records_) {
+    for (const auto& [pair, record] : records_) {
       if (record.times_us.size() < 2 || std::ranges::max(record.times_us) >= bar) continue;
-      found_.outrunner = couple;
-      has_fast_partner[couple.first] = has_fast_partner[couple.second] = true;
+      found_.fast_outlier = pair;
+      has_fast_partner[pair.first] = has_fast_partner[pair.second] = true;
     }
     if (std::count(has_fast_partner.begin(), has_fast_partner.end(), true) == units())
-      found_.outrunner.reset();
+      found_.fast_outlier.reset();
   }
 
   const PairRecords& records_;
-  const Rules& rules_;
+  const SpeedCriteria& criteria_;
   std::vector<std::vector<PartnerRecord>> partners_;
   Assessment found_;
 };
@@ -204,8 +204,8 @@ bool Assessment::is_settled() const {
              links, [](const auto& link) { return link.second == UnitStatus::kDoubtful; });
 }
 
-Assessment assess(const PairRecords& records, int units, const Rules& rules) {
-  return Assessor(records, units, rules).run();
+Assessment assess(const PairRecords& records, int units, const SpeedCriteria& criteria) {
+  return Assessor(records, units, criteria).run();
 }
 
 }  // namespace collbench

@@ -13,14 +13,14 @@ namespace collbench {
 /// The lower unit first.
 using UnitPair = std::pair<int, int>;
 
-struct Record {
+struct TestRecord {
   std::vector<double> times_us;  ///< Of the tests that gave right data.
   int wrong = 0;
 
   int tests() const { return static_cast<int>(times_us.size()) + wrong; }
 };
 
-using PairRecords = std::map<UnitPair, Record>;
+using PairRecords = std::map<UnitPair, TestRecord>;
 
 struct Assessment {
   std::optional<SlowThreshold> threshold;  ///< Empty if no test gave right data.
@@ -28,11 +28,11 @@ struct Assessment {
   std::map<UnitPair, UnitStatus>
       links;  ///< Those that are not good, between units that are not bad.
   /// A pair that is more than twice as fast as the typical one, which makes that no standard.
-  std::optional<UnitPair> outrunner;
+  std::optional<UnitPair> fast_outlier;
 
   bool is_settled() const;
 };
 
-Assessment assess(const PairRecords& records, int units, const Rules& rules);
+Assessment assess(const PairRecords& records, int units, const SpeedCriteria& criteria);
 
 }  // namespace collbench

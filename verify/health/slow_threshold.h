@@ -7,12 +7,12 @@
 namespace collbench {
 
 /// One test of one group.
-struct Reading {
+struct Measurement {
   double time_us = 0;
   bool is_wrong = false;
 };
 
-struct Rules {
+struct SpeedCriteria {
   double tolerance = 0.1;
   std::optional<double> slowest_us = {};  ///< The user's limit.
   bool all_pairs = false;
@@ -29,7 +29,7 @@ struct SlowThreshold {
 
 /// From the median and the median absolute deviation of the times' logarithms. A limit that the
 /// fleet as a whole breaks singles nobody out, and is left aside. `times_us` must not be empty.
-SlowThreshold slow_threshold_of(const std::vector<double>& times_us, const Rules& rules);
+SlowThreshold slow_threshold_of(const std::vector<double>& times_us, const SpeedCriteria& criteria);
 
 enum class UnitStatus : std::uint8_t { kDoubtful, kGood, kSlow, kWrong };
 

@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-void SuspectList::blame(Suspect::Kind kind, Group ranks, UnitStatus standing,
+void SuspectList::blame(Suspect::Kind kind, Group ranks, UnitStatus status,
                         const std::string& reason) {
   std::sort(ranks.begin(), ranks.end());
   std::set<std::string> names;
@@ -15,7 +15,7 @@ void SuspectList::blame(Suspect::Kind kind, Group ranks, UnitStatus standing,
   in_question_.insert(names.begin(), names.end());
   if (kind == Suspect::Kind::kHost) blamed_.insert(names.begin(), names.end());
   findings_.insert(findings_.begin() + std::ssize(suspects_),
-                   {standing == UnitStatus::kWrong ? Verdict::kWrong : Verdict::kSlow, reason});
+                   {status == UnitStatus::kWrong ? Verdict::kWrong : Verdict::kSlow, reason});
   suspects_.push_back({kind, std::move(ranks), {names.begin(), names.end()}, reason});
 }
 

@@ -20,7 +20,7 @@ class SuspectList {
   /// `hosts` is by rank.
   explicit SuspectList(std::span<const std::string> hosts) : hosts_(hosts) {}
 
-  void blame(Suspect::Kind kind, Group ranks, UnitStatus standing, const std::string& reason);
+  void blame(Suspect::Kind kind, Group ranks, UnitStatus status, const std::string& reason);
   /// For what cannot be put down to any part, and so clears none.
   void blame_nobody(const std::string& reason, Verdict verdict = Verdict::kWrong);
   void doubt(const std::string& reason, const Group& ranks);

@@ -12,9 +12,7 @@
 #include "base/text.h"
 #include "transports/launch/processes.h"
 #include "transports/launch/unjoined_job.h"
-#include "transports/mpi/mpi_transport.h"
 #include "verify/job/joined_run.h"
-#include "verify/job/planning.h"
 #include "verify/job/supervised_run.h"
 #include "verify/run/setup.h"
 
@@ -23,21 +21,22 @@ namespace {
 
 using FileTime = std::filesystem::file_time_type;
 
-Setup setup_for(const Request& request, const Launch& launch, Words command) {
+Setup setup_for(const JobKind& kind, const RunOptions& options, const Launch& launch,
+                Words command) {
   command.insert(command.begin(), "collbench");
-  Setup setup = initial_setup(launch, request.options.settings, std::move(command));
-  setup.purpose = request.purpose;
-  setup.demands = request.demands;
-  setup.warnings = unjoined_job_warnings(request.options.launch, launch);
-  setup.least_mean_busbw = request.least_mean_busbw;
-  if (request.options.injection) setup.injection = request.options.injection->text();
+  Setup setup = initial_setup(launch, options.settings, std::move(command));
+  setup.purpose = kind.purpose;
+  setup.demands = kind.demands;
+  setup.warnings = unjoined_job_warnings(options.launch, launch);
+  setup.least_mean_busbw = kind.least_mean_busbw;
+  if (const auto& injection = options.selection.injection) setup.injection = injection->text();
   return setup;
 }
 
 /// For a run that has no recorder. It leaves alone any file that was written after `start`.
-void replace_older_reports(const Request& request, const Setup& setup, FileTime start,
-                           const Interruption& trouble) {
-  for (const auto& [format, path] : request.options.outputs) {
+void replace_older_reports(std::span<const OutputRequest> outputs, const Setup& setup,
+                           FileTime start, const Interruption& trouble) {
+  for (const auto& [format, path] : outputs) {
     try {
       const OutputFile file(path);
       std::error_code missing;
@@ -52,19 +51,22 @@ void replace_older_reports(const Request& request, const Setup& setup, FileTime 
 }
 
 /// Counting GPUs starts the driver, which may be slow or wedged, before there is a watchdog.
-Launch plan_launch_in_time(const Request& request, const Words& arguments) {
+Launch plan_launch_in_time(const JobKind& kind, const RunOptions& options, const Words& arguments,
+                           const Presentation& presentation) {
   Launcher launcher;
-  const Settings& settings = request.options.settings;
+  const Settings& settings = options.settings;
   const auto report = [&](const Launch& launch, const Interruption& trouble) {
     if (launcher.process == 0)
-      replace_older_reports(request, setup_for(request, launch, arguments), FileTime::max(),
-                            trouble);
+      replace_older_reports(options.outputs, setup_for(kind, options, launch, arguments),
+                            FileTime::max(), trouble);
   };
   const auto give_up = [&](const std::string& reason) -> bool {
     fmt::print(stderr, "collbench: {}\n", reason);
-    report({.transport = TransportKind::kNccl, .device = DeviceKind::kCuda, .launcher = launcher},
+    report({.transport = default_transport(true, launcher),
+            .device = DeviceKind::kCuda,
+            .launcher = launcher},
            {Verdict::kError, reason});
-    _exit(request.translate_code({exit_code(Verdict::kError), FailureSource::kDevice}));
+    _exit(presentation.translate_code({exit_code(Verdict::kError), FailureSource::kDevice}));
   };
   bool is_launched = true;
   try {
@@ -86,11 +88,11 @@ Launch plan_launch_in_time(const Request& request, const Words& arguments) {
       if (launcher.can_start_mpi()) file_heartbeat.update(clock.read());
       return true;
     });
-    return plan_launch(request.options.launch, launcher);
+    return plan_launch(options.launch, launcher);
   } catch (const UsageError& error) {
     // A command that was right yesterday may meet a wrong launch today.
     if (is_launched)
-      report({.transport = request.options.launch.transport,
+      report({.transport = options.launch.transport,
               .launcher = launcher,
               .processes = launcher.processes},
              {Verdict::kError, error.what()});
@@ -100,9 +102,8 @@ Launch plan_launch_in_time(const Request& request, const Words& arguments) {
 
 /// Keeps what libraries print out of the reports, in every process, as launchers merge their
 /// output.
-void set_library_output_aside(Request& request) {
-  bool is_shared = request.shares_standard_output;
-  for (OutputRequest& output : request.options.outputs) {
+void set_library_output_aside(std::span<OutputRequest> outputs, bool is_shared) {
+  for (OutputRequest& output : outputs) {
     if (!names_standard_output(output.path)) continue;
     output.path = "-";
     is_shared = false;
@@ -111,46 +112,49 @@ void set_library_output_aside(Request& request) {
   unbuffer_library_output();
 }
 
-ExitStatus drive_untranslated(const Request& request, const Words& arguments) {
+ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, const Words& arguments,
+                            const Presentation& presentation) {
   const FileTime start = FileTime::clock::now();
-  const RunOptions& options = request.options;
-  const Launch launch = plan_launch_in_time(request, arguments);
-  if (launch.share_gpu && (!options.limits.empty() || request.least_mean_busbw))
+  const Launch launch = plan_launch_in_time(kind, options, arguments, presentation);
+  if (launch.share_gpu && (!options.selection.limits.empty() || kind.least_mean_busbw))
     throw UsageError(
         "ranks that share a GPU have no meaningful times, so they take no limit on speed");
   const bool starts_ranks = launch.launcher.kind == Launcher::Kind::kNone;
   if (starts_ranks) {
-    const std::vector<Case> cases = plan_cases(request, Words(launch.ranks(), host_name()));
+    const std::vector<Case> cases = plan_cases(kind, options, Words(launch.ranks(), host_name()));
     if (options.list) return {list_cases(cases)};
   }
-  const Setup setup = setup_for(request, launch, arguments);
+  const Setup setup = setup_for(kind, options, launch, arguments);
   std::optional<Recorder> own_recorder;
   if (launch.launcher.process == 0 && !options.list)
-    own_recorder.emplace(setup, with_snapshot(options.outputs), request.view(),
-                         request.note_failure);
+    own_recorder.emplace(setup, with_snapshot(options.outputs), presentation.view(),
+                         presentation.note_failure);
   Recorder* const recorder = own_recorder ? &*own_recorder : nullptr;
   try {
     if (recorder != nullptr) recorder->claim();
-    require_transport(launch);
-    if (starts_ranks && launch.transport == TransportKind::kMpi)
-      return supervise_ranks(launch.processes, arguments, options.outputs, *own_recorder);
+    if (launch.bootstrap != nullptr && launch.bootstrap->version().empty())
+      throw std::runtime_error(fmt::format(
+          "this run needs {}, but this collbench was built without it", launch.bootstrap->library));
+    if (starts_ranks && launch.bootstrap != nullptr)
+      return supervise_ranks(launch, arguments, options.outputs, *own_recorder);
   } catch (const std::exception& error) {
     if (recorder == nullptr) return {complain(error.what(), false, false)};
     return {recorder->finish(Interruption{Verdict::kError, error.what()})};
   }
   const auto stand_in = [&](const Interruption& trouble, bool had_joined) {
     tell_supervisor(trouble);
-    if (!had_joined && !is_supervised()) replace_older_reports(request, setup, start, trouble);
+    if (!had_joined && !environment().supervisor_folder)
+      replace_older_reports(options.outputs, setup, start, trouble);
   };
   Children children;
   Watchdog watchdog(launch, {{options.settings.timeout, options.settings.init_timeout},
-                             request.budget,
+                             kind.budget,
                              recorder,
                              stand_in,
                              [](ExitStatus status) { tell_supervisor(status); },
-                             request.translate_code});
+                             presentation.translate_code});
   return watchdog.conclude(
-      join_and_run({request, arguments, launch, setup, recorder, watchdog, children}));
+      join_and_run({kind, options, arguments, launch, setup, recorder, watchdog, children}));
 }
 
 /// The collbench that started mpirun needs the real status, and translates it itself.
@@ -159,15 +163,8 @@ int pass_to_supervisor(ExitStatus status) {
   return status.code;
 }
 
-}  // namespace
-
-int drive(Request request, const Words& arguments) {
-  set_library_output_aside(request);
-  if (is_supervised()) request.translate_code = pass_to_supervisor;
-  return request.translate_code(drive_untranslated(request, arguments));
-}
-
-int refuse(const std::exception& error) {
+/// Returns collbench's own exit code.
+int refuse_together(const std::exception& error) {
   const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
   Launcher launcher;
   try {
@@ -175,16 +172,15 @@ int refuse(const std::exception& error) {
   } catch (const UsageError&) {
     return complain(error.what(), usage, true);
   }
-  if (launcher.kind != Launcher::Kind::kMpi || launcher.processes == 1 ||
-      mpi_library().version.empty()) {
+  const Bootstrap* const bootstrap = bootstrap_for(launcher);
+  if (bootstrap == nullptr || bootstrap->version().empty()) {
     return pass_to_supervisor({complain(
         error.what(), usage, launcher.process == 0 || launcher.kind == Launcher::Kind::kPlain)});
   }
-  Watchdog watchdog(
-      {.transport = TransportKind::kMpi, .launcher = launcher, .processes = launcher.processes},
-      {{Settings{}.timeout, Settings{}.init_timeout}});
+  Watchdog watchdog({.launcher = launcher, .processes = launcher.processes, .bootstrap = bootstrap},
+                    {{Settings{}.timeout, Settings{}.init_timeout}});
   watchdog.enter_start("rendezvous");
-  const std::unique_ptr<Control> processes = start_mpi(false);
+  const std::unique_ptr<Control> processes = bootstrap->join(false);
   try {
     all_or_none(*processes, [&] {
       if (usage) throw UsageError(error.what());
@@ -198,6 +194,21 @@ int refuse(const std::exception& error) {
     watchdog.fail(other, launcher.process);
   }
   return complain(error.what(), usage, true);
+}
+
+}  // namespace
+
+int run_job(const JobKind& kind, RunOptions options, const Words& arguments,
+            Presentation presentation) {
+  set_library_output_aside(options.outputs, presentation.shares_standard_output);
+  if (environment().supervisor_folder) presentation.translate_code = pass_to_supervisor;
+  return presentation.translate_code(run_untranslated(kind, options, arguments, presentation));
+}
+
+int refuse(const std::exception& error, const Presentation& presentation) {
+  const int code = refuse_together(error);
+  return environment().supervisor_folder ? code
+                                         : presentation.translate_code({code, source_of(error)});
 }
 
 }  // namespace collbench

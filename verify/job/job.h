@@ -9,26 +9,42 @@
 #include <string>
 #include <vector>
 
-#include "cli/options/run_options.h"
-#include "verify/plan/case.h"
+#include "verify/job/selection.h"
+#include "verify/run/preflight.h"
 #include "verify/run/session.h"
 
 namespace collbench {
 
-/// A parsed command that runs collectives.
-struct Request {
-  RunOptions options = {};
-  /// The cases for a world with these hosts by rank. Throws UsageError.
-  std::function<std::vector<Case>(std::span<const std::string> hosts)> plan = {};
+/// What every command that runs collectives takes.
+struct RunOptions {
+  LaunchOptions launch;
+  Expectations expected;
+  Settings settings;
+  Selection selection;
+  std::vector<OutputRequest> outputs;
+  bool list = false;
+};
+
+/// Gives cases for a world with these hosts by rank. Throws UsageError.
+using Planner = std::function<std::vector<Case>(std::span<const std::string> hosts)>;
+
+/// What a kind of job runs, such as a sweep, a soak or a health check.
+struct JobKind {
+  Planner plan = {};
   Purpose purpose = Purpose::kSweep;
-  std::chrono::nanoseconds soak = {};
-  /// For a run that chooses its own cases. Only one process has `is_first`. Throws UsageError.
+  /// For a job that chooses cases as it goes. Only one process has `is_first`. Throws UsageError.
   std::function<AdaptiveRun(std::span<const std::string> hosts, const Platform&, bool is_first)>
       adaptive = {};
+  /// If filters and profiles are meant for those cases and not the planned ones: a sample of them.
+  Planner sample = {};
   /// The longest that the run may take after its first calls.
   std::optional<std::chrono::nanoseconds> budget = {};
   std::optional<double> least_mean_busbw = {};
   std::set<std::string> demands = {};  ///< Beyond those that the cases carry.
+};
+
+/// What a job prints and exits with.
+struct Presentation {
   std::function<std::unique_ptr<View>()> view = table_view;
   /// From collbench's own exit codes to the ones that the caller wants.
   std::function<int(ExitStatus)> translate_code = [](ExitStatus status) { return status.code; };
@@ -38,12 +54,13 @@ struct Request {
   bool shares_standard_output = false;
 };
 
-/// Starts or joins the ranks, runs the cases and returns the exit code, translated. `arguments` is
-/// the whole command line after the program. It throws only before it has joined any other process.
-int drive(Request request, const Words& arguments);
+/// Starts or joins the ranks, runs the cases and returns the exit code. `arguments` is the whole
+/// command line after the program. It throws only before it has joined any other process.
+int run_job(const JobKind& kind, RunOptions options, const Words& arguments,
+            Presentation presentation = {});
 
 /// Reports an error from before any process was joined, once for the whole job, and returns the
 /// exit code.
-int refuse(const std::exception& error);
+int refuse(const std::exception& error, const Presentation& presentation = {});
 
 }  // namespace collbench

@@ -7,22 +7,20 @@
 #include "base/errors.h"
 #include "base/standard_output.h"
 #include "base/version.h"
-#include "verify/job/planning.h"
 #include "verify/job/supervised_run.h"
-#include "verify/run/preflight.h"
 
 namespace collbench {
 namespace {
 
 /// Returns each rank's host, and adds a warning if the watchdogs cannot all talk.
-std::vector<std::string> get_acquainted(const JoinedRun& run, Rendezvous& met, Words& warnings) {
+std::vector<std::string> connect_watchdogs(const JoinedRun& run, Rendezvous& met, Words& warnings) {
   Control& processes = *met.control;
   const Launch& launch = run.launch;
   // This meets `refuse` in any process whose own options were bad.
   all_or_none(processes, [] {});
   Words hosts = gather_hosts(launch, processes);
   if (met.watch.links.empty()) {
-    if (!launch.uses_mpi()) run.watchdog.enter("rendezvous", std::chrono::seconds(3));
+    if (launch.bootstrap == nullptr) run.watchdog.enter("rendezvous", std::chrono::seconds(3));
     met.watch =
         open_watch_links(processes, std::ranges::count(hosts, hosts.front()) == std::ssize(hosts));
   }
@@ -35,7 +33,7 @@ std::vector<std::string> get_acquainted(const JoinedRun& run, Rendezvous& met, W
                      {"--transport", std::string(name_of(launch.transport))},
                      {"--gpus", std::to_string(launch.ranks_per_process)},
                      {"--share-gpu", launch.share_gpu ? "it" : "none"},
-                     {"--list", run.request.options.list ? "it" : "none"}},
+                     {"--list", run.options.list ? "it" : "none"}},
                     hosts);
   return hosts;
 }
@@ -43,7 +41,7 @@ std::vector<std::string> get_acquainted(const JoinedRun& run, Rendezvous& met, W
 /// Every process calls this together.
 std::optional<Interruption> find_shortfall(const JoinedRun& run, Control& processes,
                                            std::span<const std::string> hosts) {
-  const Expectations& expected = run.request.options.expected;
+  const Expectations& expected = run.options.expected;
   run.watchdog.enter_start("set-up (counting GPUs)");
   const CudaStatus own = expected.gpus ? cuda_status() : CudaStatus{};
   run.watchdog.reach(Stage::kWaiting);
@@ -53,10 +51,11 @@ std::optional<Interruption> find_shortfall(const JoinedRun& run, Control& proces
 }
 
 ExitStatus plan_and_run(const JoinedRun& run, Rendezvous& met) {
-  const Request& request = run.request;
+  const JobKind& kind = run.kind;
+  const Profile& profile = run.options.selection.profile;
   Control& processes = *met.control;
   Setup setup = run.setup;
-  const Words hosts = get_acquainted(run, met, setup.warnings);
+  const Words hosts = connect_watchdogs(run, met, setup.warnings);
   if (const auto shortfall = find_shortfall(run, processes, hosts)) {
     return {run.recorder != nullptr ? run.recorder->finish(shortfall)
                                     : complain(shortfall->reason, false, processes.index() == 0),
@@ -64,24 +63,26 @@ ExitStatus plan_and_run(const JoinedRun& run, Rendezvous& met) {
   }
   run.watchdog.enter("set-up (planning)");
   std::vector<Case> cases;
-  all_or_none(processes, [&] { cases = plan_cases(request, hosts); });
-  if (request.options.list) return {processes.index() == 0 ? list_cases(cases) : 0};
+  all_or_none(processes, [&] { cases = plan_cases(kind, run.options, hosts); });
+  if (run.options.list) return {processes.index() == 0 ? list_cases(cases) : 0};
 
-  std::optional<ProcessContext> job;
+  std::optional<ProcessContext> process;
   Platform platform{setup.transport, setup.device, "", run.launch.ranks()};
   std::optional<AdaptiveRun> adaptive;
   run.watchdog.enter_start("set-up (loading the library)");
   all_or_none(processes, [&] {
-    platform.library = job.emplace(run.launch, processes, hosts).transport().info().version;
-    if (request.adaptive) adaptive = request.adaptive(hosts, platform, processes.index() == 0);
+    platform.library = process.emplace(run.launch, processes, hosts).transport().info().version;
+    if (kind.adaptive) adaptive = kind.adaptive(hosts, platform, processes.index() == 0);
     run.watchdog.reach(Stage::kWaiting);
   });
-  apply_profile(request.options.profile, platform, cases);
-  if (run.recorder != nullptr)
-    std::ranges::move(profile_warnings(request, hosts, platform),
-                      std::back_inserter(setup.warnings));
+  apply_profile(profile, platform, cases);
+  if (run.recorder != nullptr && !profile.empty()) {
+    // A pattern is not idle just because --filter has left its cases out.
+    std::vector<Case> all = (kind.sample ? kind.sample : kind.plan)(hosts);
+    std::ranges::move(apply_profile(profile, platform, all), std::back_inserter(setup.warnings));
+  }
   return {run_session(
-      {*job, cases, request.options.settings, setup, run.recorder, run.watchdog, adaptive})};
+      {*process, cases, run.options.settings, setup, run.recorder, run.watchdog, adaptive})};
 }
 
 ExitStatus give_up(const JoinedRun& run, const SharedError& error) {
@@ -105,16 +106,16 @@ ExitStatus give_up(const JoinedRun& run, const SharedError& error) {
 
 ExitStatus join_and_run(const JoinedRun& run) {
   const Launch& launch = run.launch;
-  if (launch.uses_mpi()) {
-    run.watchdog.enter_start("rendezvous (MPI_Init)");
+  if (launch.bootstrap != nullptr) {
+    run.watchdog.enter_start(fmt::format("rendezvous ({})", launch.bootstrap->join_function));
   } else {
-    // A meeting over TCP has a deadline of its own, with more to say.
+    // A rendezvous over TCP has a deadline of its own, with more to say.
     run.watchdog.enter("rendezvous", std::chrono::seconds(3));
   }
   Rendezvous met;
   ExitStatus status{exit_code(Verdict::kError)};
   try {
-    met = join_processes(launch, run.arguments, run.request.options.settings.timeout, run.children);
+    met = join_processes(launch, run.arguments, run.options.settings.timeout, run.children);
     status = plan_and_run(run, met);
   } catch (const SharedError& error) {
     status = give_up(run, error);
@@ -129,6 +130,19 @@ ExitStatus join_and_run(const JoinedRun& run) {
   if (const auto code = run.recorder != nullptr ? run.recorder->final_code() : std::nullopt)
     tell_supervisor(ExitStatus{*code, status.source});
   return status;
+}
+
+std::vector<Case> plan_cases(const JobKind& kind, const RunOptions& options,
+                             std::span<const std::string> hosts) {
+  const Selection& selection = options.selection;
+  std::vector<Case> cases = kind.plan(hosts);
+  if (!selection.filters.empty())
+    selection.require_matches(kind.sample ? kind.sample(hosts) : cases);
+  if (!kind.sample)
+    std::erase_if(cases, [&](const Case& item) { return !selection.includes(item); });
+  selection.set_terms(cases, hosts.size());
+  if (options.settings.dump) refuse_large_dump(cases, hosts.size());
+  return cases;
 }
 
 int complain(std::string_view message, bool usage, bool speaks) {

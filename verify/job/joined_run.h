@@ -10,7 +10,8 @@ namespace collbench {
 
 /// The part of a run in which the processes act as one.
 struct JoinedRun {
-  const Request& request;
+  const JobKind& kind;
+  const RunOptions& options;
   const Words& arguments;
   const Launch& launch;
   const Setup& setup;
@@ -22,6 +23,10 @@ struct JoinedRun {
 /// Joins the other processes, runs the cases and shuts the library down. Returns the status that
 /// all expect. A failure that the others do not share ends the process through the watchdog.
 ExitStatus join_and_run(const JoinedRun& run);
+
+/// The cases that the options leave, with their terms. Throws UsageError.
+std::vector<Case> plan_cases(const JobKind& kind, const RunOptions& options,
+                             std::span<const std::string> hosts);
 
 // Both return the exit code.
 int complain(std::string_view message, bool usage, bool speaks);

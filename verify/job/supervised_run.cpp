@@ -18,20 +18,20 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kStatusNote = "status";
-constexpr const char* kTroubleNote = "trouble";
+constexpr const char* kStatusNote = "/status";
+constexpr const char* kTroubleNote = "/trouble";
 
 /// The ranks find it in their environment.
 class NoteFolder {
  public:
   NoteFolder() {
-    std::vector<std::string> places = {variable("TMPDIR").value_or("/tmp"), "/tmp", "."};
+    std::vector<std::string> places = {environment().temporary_folder, "/tmp", "."};
     // In an allocation, mpirun may start rank 0 on another host.
-    if (variable("SLURM_JOB_ID")) places.insert(places.begin(), ".");
+    if (environment().find("SLURM_JOB_ID")) places.insert(places.begin(), ".");
     for (const std::string& place : places) {
       path_ = std::filesystem::absolute(place) / ".collbench-XXXXXX";
       if (mkdtemp(path_.data()) == nullptr) continue;
-      setenv(kSupervisedVariable, path_.c_str(), 1);
+      setenv(Environment::kSupervisorVariable, path_.c_str(), 1);
       return;
     }
     throw std::runtime_error("cannot make a temporary folder; set TMPDIR");
@@ -41,27 +41,24 @@ class NoteFolder {
   ~NoteFolder() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
-    unsetenv(kSupervisedVariable);
   }
+
+  const std::string& path() const { return path_; }
 
  private:
   std::string path_;
 };
 
-std::string note_path(const char* name) {
-  return fmt::format("{}/{}", variable(kSupervisedVariable).value_or(""), name);
-}
-
 template <typename T>
 void write_note(const char* name, const T& value) {
-  if (is_supervised())
-    std::ofstream(note_path(name), std::ios::binary) << with_checksum(pack(value));
+  if (const auto& folder = environment().supervisor_folder)
+    std::ofstream(*folder + name, std::ios::binary) << with_checksum(pack(value));
 }
 
 /// Empty unless a rank wrote all of it.
 template <typename T>
-std::optional<T> read_note(const char* name) {
-  std::ifstream file(note_path(name), std::ios::binary);
+std::optional<T> read_note(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
   const auto note = verify_checksum(std::string(std::istreambuf_iterator<char>(file), {})).message;
   return note ? std::optional(unpack<T>(*note)) : std::nullopt;
 }
@@ -78,28 +75,28 @@ void resume_from_snapshot(const std::vector<OutputRequest>& outputs, Recorder& r
 
 }  // namespace
 
-ExitStatus supervise_ranks(int processes, const Words& arguments,
+ExitStatus supervise_ranks(const Launch& launch, const Words& arguments,
                            const std::vector<OutputRequest>& outputs, Recorder& recorder) {
   const NoteFolder folder;
   const bool is_diverted = standard_output() != STDOUT_FILENO;
   restore_library_output();
-  const ProcessExit ending = run_under_mpirun(processes, arguments);
+  const ProcessExit ending = run_under_launcher(launch, arguments);
   if (is_diverted) divert_library_output();
 
-  const std::optional<ExitStatus> status = read_note<ExitStatus>(kStatusNote);
+  const std::optional<ExitStatus> status = read_note<ExitStatus>(folder.path() + kStatusNote);
   const int signalled = exit_code(Verdict::kIncomplete);
   if (status && status->code == kUsageExitCode) recorder.withdraw();
   if (status && status->code < signalled) return *status;
   if (status && ending.signal != 0) return {signalled + ending.signal};
   if (status && status->code == ending.code) return *status;
 
-  resume_from_snapshot(with_snapshot(outputs), recorder);
+  resume_from_snapshot(with_snapshot(outputs, folder.path()), recorder);
   if (ending.signal != 0) {
     return {recorder.finish(Interruption{
         Verdict::kIncomplete, fmt::format("signal {} came", ending.signal), ending.signal})};
   }
   const Interruption trouble =
-      read_note<Interruption>(kTroubleNote)
+      read_note<Interruption>(folder.path() + kTroubleNote)
           .value_or(Interruption{
               Verdict::kError,
               fmt::format(
@@ -112,18 +109,17 @@ ExitStatus supervise_ranks(int processes, const Words& arguments,
   return {recorder.amend(trouble)};
 }
 
-bool is_supervised() { return variable(kSupervisedVariable).has_value(); }
-
-std::vector<OutputRequest> with_snapshot(std::vector<OutputRequest> outputs) {
-  if (!is_supervised() || outputs.empty() || std::ranges::any_of(outputs, is_json_file))
-    return outputs;
-  outputs.push_back({json_format(), note_path("snapshot")});
+std::vector<OutputRequest> with_snapshot(std::vector<OutputRequest> outputs,
+                                         const std::optional<std::string>& folder) {
+  if (folder && !outputs.empty() && std::ranges::none_of(outputs, is_json_file))
+    outputs.push_back({json_format(), *folder + "/snapshot"});
   return outputs;
 }
 
 void tell_supervisor(ExitStatus status) {
   // Writing it again would leave it empty for a moment, in which mpirun may kill this process.
-  if (is_supervised() && !read_note<ExitStatus>(kStatusNote)) write_note(kStatusNote, status);
+  const auto& folder = environment().supervisor_folder;
+  if (folder && !read_note<ExitStatus>(*folder + kStatusNote)) write_note(kStatusNote, status);
 }
 
 void tell_supervisor(const Interruption& trouble) { write_note(kTroubleNote, trouble); }

@@ -1,26 +1,26 @@
 #pragma once
 
-// A run whose mpirun collbench starts itself. mpirun exits with whatever number a library gave to
+// A run whose launcher collbench starts itself. mpirun exits with whatever number a library gave to
 // MPI_Abort or exit(), so the ranks leave their verdict in a folder for the collbench that waits.
 
 #include <vector>
 
-#include "cli/options/parser.h"
 #include "reports/live/recorder.h"
+#include "transports/launch/launch.h"
 
 namespace collbench {
 
-/// Runs `processes` ranks under mpirun, and returns their status. If they leave none, `recorder`
+/// Runs the ranks under their launcher, and returns their status. If they leave none, `recorder`
 /// finishes their report. `outputs` are the ones that the user asked for.
-ExitStatus supervise_ranks(int processes, const Words& arguments,
+ExitStatus supervise_ranks(const Launch& launch, const Words& arguments,
                            const std::vector<OutputRequest>& outputs, Recorder& recorder);
 
 // The rest is for the ranks, and does nothing where no collbench waits for them.
 
-bool is_supervised();
-
 /// `outputs`, and if they need one, a snapshot from which the supervisor could finish them.
-std::vector<OutputRequest> with_snapshot(std::vector<OutputRequest> outputs);
+std::vector<OutputRequest> with_snapshot(
+    std::vector<OutputRequest> outputs,
+    const std::optional<std::string>& folder = environment().supervisor_folder);
 
 /// From process 0.
 void tell_supervisor(ExitStatus status);

@@ -6,7 +6,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "base/toml_file.h"
-#include "transports/launch/launch.h"
+#include "transports/descriptor.h"
 #include "verify/plan/profile.h"
 
 namespace collbench {

@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "kernels/bench/self_check.h"
 #include "transports/control/thread_control.h"
+#include "transports/launch/library_settings.h"
 #include "verify/run/case_runner.h"
 #include "verify/run/preflight.h"
-#include "verify/run/rank_settings.h"
 #include "verify/run/setup.h"
 
 namespace collbench {
@@ -28,13 +28,13 @@ std::vector<Fact> facts_of(const Session& session) {
   for (const Case& item : session.cases)
     digest = derive(digest, fmt::format("{}{}{}", item.id(), fmt::join(item.terms.limits, ""),
                                         item.terms.tolerance.value_or(0)));
-  return {{"the library's version", session.job.transport().info().version, false},
+  return {{"the library's version", session.process.transport().info().version, false},
           {"--timing", std::string(name_of(settings.timing))},
           {"--iters", number(settings.iters)},
           {"--warmup", number(settings.warmup)},
           {"--seed", number(settings.seed)},
           {"--check", settings.check ? "all" : "none"},
-          {"the options that set NCCL up or take times",
+          {"the options that set the library up or take times",
            fmt::format("{}", fmt::join(session.setup.options, " "))},
           {"--dump", settings.dump ? "one" : "none"},
           {"the options that choose cases",
@@ -45,8 +45,8 @@ std::vector<Fact> facts_of(const Session& session) {
 /// Where collbench can start the ranks itself, the command needs no launcher.
 Relaunch relaunch_for(const Session& session, std::uint64_t seed,
                       std::span<const LibrarySettings> settings) {
-  const Launch& launch = session.job.launch();
-  const std::vector<std::string>& hosts = session.job.hosts();
+  const Launch& launch = session.process.launch();
+  const std::vector<std::string>& hosts = session.process.hosts();
   Relaunch relaunch{
       std::string_view(program_invocation_short_name).find("_perf") == std::string_view::npos
           ? shell_word(program_invocation_name)
@@ -54,7 +54,7 @@ Relaunch relaunch_for(const Session& session, std::uint64_t seed,
       fmt::format("--transport {} --ranks {} --seed {}", name_of(launch.transport), launch.ranks(),
                   seed)};
   // After the launcher, which need not pass its own environment on to other hosts.
-  if (launch.transport != TransportKind::kLocal || launch.device == DeviceKind::kCuda)
+  if (!launch.transport->settings.recorded.empty() || launch.device == DeviceKind::kCuda)
     relaunch.program.insert(0, settings_prefix(settings));
   const bool has_mpi_gpus = launch.launcher.can_start_mpi() && launch.device == DeviceKind::kCuda;
   if (has_mpi_gpus || (launch.launcher.can_start_mpi() &&
@@ -63,13 +63,15 @@ Relaunch relaunch_for(const Session& session, std::uint64_t seed,
         fmt::format("{} -n {} {}", launch.launcher.name, launch.processes, relaunch.program);
   }
   if (has_mpi_gpus) relaunch.options += fmt::format(" -g {}", launch.ranks_per_process);
-  if (launch.device == DeviceKind::kCuda && launch.transport != TransportKind::kNccl)
-    relaunch.options += " --device cuda";
+  if (launch.device != launch.transport->devices.front())
+    relaunch.options += fmt::format(" --device {}", name_of(launch.device));
   if (launch.share_gpu) relaunch.options += " --share-gpu";
   for (const auto& [name, value] : session.setup.options)
     relaunch.options += fmt::format(" --{} {}", name, value);
-  if (!launch.nccl_library.empty())
-    relaunch.options += " --nccl-lib " + shell_word(launch.nccl_library);
+  for (const auto& [name, value] : launch.transport_options) {
+    if (!session.setup.options.contains(name))
+      relaunch.options += fmt::format(" --{} {}", name, shell_word(value));
+  }
   if (session.settings.timing == Timing::kIsolated) relaunch.options += " --timing isolated";
   return relaunch;
 }
@@ -88,16 +90,16 @@ class RankMain {
 
   int run() {
     step("set-up (opening the device)", [&] {
-      device_ = session_.job.open_device(control_.index());
+      device_ = session_.process.open_device(control_.index());
       if (session_.settings.check) require_working_check(*device_);
     });
-    const Launch& launch = session_.job.launch();
+    const Launch& launch = session_.process.launch();
     if (launch.device == DeviceKind::kCuda && !launch.share_gpu)
-      require_own_gpus(control_, device_->info().uuid, session_.job.hosts());
+      require_own_gpus(control_, device_->info().uuid, session_.process.hosts());
     heartbeat_.enter("set-up (connecting)", true);
-    world_ = session_.job.transport().connect(control_, *device_);
+    world_ = session_.process.transport().connect(control_, *device_);
     Rank& rank = rank_.emplace(Rank{control_, *device_, *world_, heartbeat_, session_.settings,
-                                    session_.job.hosts(), seed_});
+                                    session_.process.hosts(), seed_});
     CaseRunner& runner = runner_.emplace(
         rank, recorder_,
         recorder_ != nullptr ? relaunch_for(session_, seed_, settings_) : Relaunch{});
@@ -111,8 +113,7 @@ class RankMain {
       if (const std::uint64_t needed = runner.bytes_for(item); needed <= room)
         bytes = std::max(bytes, needed);
     }
-    // A window has the same size on every rank, in whole pages.
-    if (launch.tuning.registration != Registration::kNone)
+    if (session_.process.transport().needs_equal_memory())
       bytes = decide(control_, (bytes + 4095) / 4096 * 4096,
                      [](const auto& all) { return std::ranges::max(all); });
     begin(bytes);
@@ -142,12 +143,12 @@ class RankMain {
 
   void begin(std::uint64_t bytes) {
     heartbeat_.reach(Stage::kWaiting);
-    RankInventory own = inventory_of(*device_, session_.job.hosts()[control_.index()], bytes);
-    own.visible_gpus = session_.job.visible_gpus();
+    RankInventory own = inventory_of(*device_, session_.process.hosts()[control_.index()], bytes);
+    own.visible_gpus = session_.process.visible_gpus();
     const std::vector<RankInventory> entries = gather_values(control_, own);
     rank_->idle_gpus = idle_gpus(entries);
     rank_->ranks_wait_for_cpus =
-        session_.job.launch().device == DeviceKind::kCpu && !crowding(entries).empty();
+        session_.process.launch().device == DeviceKind::kCpu && !crowding(entries).empty();
     const std::string refusal = control_.broadcast(why_too_large(entries));
     if (!refusal.empty()) throw SharedError(refusal, true);
     device_->use_cpus(unpack<int>(control_.broadcast(pack(cpus_for_each_rank(entries)))));
@@ -164,8 +165,8 @@ class RankMain {
       if (recorder_ == nullptr) return;
       Setup setup = session_.setup;
       setup.seed = seed_;
-      complete_setup(setup, session_.job, entries, session_.cases);
-      std::ranges::move(settings_warnings(settings_, session_.job.launch().ranks_per_process),
+      complete_setup(setup, session_.process, entries, session_.cases);
+      std::ranges::move(settings_warnings(settings_, session_.process.launch().ranks_per_process),
                         std::back_inserter(setup.warnings));
       if (session_.adaptive) setup.cases_planned = 0;
       recorder_->begin(std::move(setup));
@@ -188,12 +189,12 @@ class RankMain {
 }  // namespace
 
 int run_session(const Session& session) {
-  Control& processes = session.job.processes();
-  require_agreement(processes, facts_of(session), session.job.hosts());
+  Control& processes = session.process.processes();
+  require_agreement(processes, facts_of(session), session.process.hosts());
   const auto seed = unpack<std::uint64_t>(
       processes.broadcast(pack(session.settings.seed.value_or(std::random_device()()))));
   const std::vector<LibrarySettings> settings = gather_settings(processes, session.setup.settings);
-  const int threads = session.job.launch().ranks_per_process;
+  const int threads = session.process.launch().ranks_per_process;
   int code = 0;
   std::exception_ptr refusal;
   run_ranks(processes, threads, [&](Control& control) {

@@ -16,13 +16,13 @@ namespace collbench {
 /// A run that chooses its cases as it goes. Every rank calls each function.
 struct AdaptiveRun {
   /// What the rank's memory must hold, beyond what the planned cases need.
-  std::function<std::uint64_t(const Rank&)> bytes;
+  std::function<std::uint64_t(const Rank&)> bytes = [](const Rank&) { return std::uint64_t{0}; };
   std::function<void(std::span<const Case> planned, Rank&, CaseRunner&, Recorder*)> run;
 };
 
 /// What the ranks of one process share for a run.
 struct Session {
-  const ProcessContext& job;
+  const ProcessContext& process;
   std::span<const Case> cases;
   const Settings& settings;
   Setup setup;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "kernels/cuda/cuda_device.h"
+#include "transports/launch/library_settings.h"
 #include "verify/plan/demands.h"
 
 namespace collbench {
@@ -48,12 +49,10 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const RankIn
 
 std::map<std::string, std::string> options_of(const Launch& launch, const Settings& settings) {
   std::map<std::string, std::string> options;
-  const Tuning& tuning = launch.tuning;
-  if (tuning.registration != Registration::kNone)
-    options["register"] = tuning.registration == Registration::kLocal ? "local" : "symmetric";
-  if (tuning.is_non_blocking) options["init"] = "non-blocking";
-  if (tuning.cta_policy)
-    options["cta-policy"] = std::array{"default", "efficiency", "zero"}.at(*tuning.cta_policy);
+  // A path says nothing that the library's version does not.
+  for (const auto& [name, value] : launch.transport_options) {
+    if (!find_transport_option(name).second->choices.empty()) options[name] = value;
+  }
   if (settings.uses_host_clock) options["clock"] = "host";
   if (settings.combining != Combining::kSlowest) options["combine"] = name_of(settings.combining);
   return options;
@@ -77,15 +76,15 @@ Setup initial_setup(const Launch& launch, const Settings& settings,
           .settings = library_settings()};
 }
 
-void complete_setup(Setup& setup, const ProcessContext& job, std::span<const RankInventory> entries,
-                    std::span<const Case> cases) {
-  const TransportInfo transport = job.transport().info();
+void complete_setup(Setup& setup, const ProcessContext& process,
+                    std::span<const RankInventory> entries, std::span<const Case> cases) {
+  const TransportInfo transport = process.transport().info();
   setup.transport_version = transport.version;
   setup.transport_library = transport.library;
   setup.settings = library_settings();
   setup.cases_planned = cases.size();
   setup.demands.merge(demands_of(cases));
-  if (job.launch().device == DeviceKind::kCuda) {
+  if (process.launch().device == DeviceKind::kCuda) {
     const CudaStatus cuda = cuda_status();
     setup.cuda_runtime = cuda.runtime_version;
     setup.cuda_driver = cuda.driver_version;

@@ -13,7 +13,7 @@ namespace collbench {
 Setup initial_setup(const Launch& launch, const Settings& settings,
                     std::vector<std::string> command);
 
-void complete_setup(Setup& setup, const ProcessContext& job, std::span<const RankInventory> entries,
-                    std::span<const Case> cases);
+void complete_setup(Setup& setup, const ProcessContext& process,
+                    std::span<const RankInventory> entries, std::span<const Case> cases);
 
 }  // namespace collbench

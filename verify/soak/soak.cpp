@@ -9,23 +9,8 @@
 namespace collbench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-}  // namespace
-
 using namespace std::chrono_literals;
-
-std::optional<Soak::Drift> DriftMeter::add(const std::string& id, double time_us) {
-  if (first_.size() < kWindow) first_.push_back(time_us);
-  last_.push_back(time_us);
-  if (last_.size() > kWindow) last_.pop_front();
-  const auto window = static_cast<std::ptrdiff_t>(std::min(kWindow, ++count_ / 2));
-  if (window == 0) return std::nullopt;
-  return Soak::Drift{id, summarise({first_.begin(), first_.begin() + window}, false).median,
-                     summarise({last_.end() - window, last_.end()}, false).median};
-}
-
-namespace {
+using Clock = std::chrono::steady_clock;
 
 std::uint64_t soak_bytes(const Rank& rank) {
   constexpr std::uint64_t kMostInFlight = 4;
@@ -35,11 +20,12 @@ std::uint64_t soak_bytes(const Rank& rank) {
   return 2 * std::max(kMostInFlight * kLargestDrawnBytes, batched) + kGuardsAndSlack;
 }
 
-void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunner& runner,
-              Recorder* recorder) {
+/// `draw` gives the same case for the same key on every rank. It is called from many threads.
+void run_soak(Clock::duration duration, const std::function<Case(std::uint64_t key)>& draw,
+              const Case& reference, Rank& rank, CaseRunner& runner, Recorder* recorder) {
   enum class Next : std::uint8_t { kStop, kReference, kDrawn };
   const Clock::time_point start = Clock::now();
-  const auto interval = std::min<std::chrono::nanoseconds>(plan.duration / 50, 10s);
+  const auto interval = std::min<std::chrono::nanoseconds>(duration / 50, 10s);
   Clock::time_point reference_due = start;
   constexpr std::uint64_t kMostIdleCases = 100;
   DriftMeter drift;
@@ -47,12 +33,12 @@ void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunne
   for (std::uint64_t number = 0;; ++number) {
     // Rank 0's clock decides. However short the soak, it measures one case of each sort if it can.
     const Clock::time_point now = Clock::now();
-    const bool is_over = now - start >= plan.duration;
+    const bool is_over = now - start >= duration;
     Next next = number == 0 || (now >= reference_due && !is_over) ? Next::kReference : Next::kDrawn;
     if (is_over && (has_measured || number > kMostIdleCases)) next = Next::kStop;
     next = unpack<Next>(rank.control.broadcast(pack(next)));
     if (next == Next::kStop) return;
-    const Case item = next == Next::kReference ? reference : plan.draw(derive(rank.seed, number));
+    const Case item = next == Next::kReference ? reference : draw(derive(rank.seed, number));
     if (runner.bytes_for(item) > soak_bytes(rank))
       throw std::logic_error(item.id() + " outgrew a soak's memory");
     Result result = runner.run(item);
@@ -73,11 +59,38 @@ void run_soak(const SoakPlan& plan, const Case& reference, Rank& rank, CaseRunne
 
 }  // namespace
 
-AdaptiveRun soak_campaign(SoakPlan plan) {
-  return {soak_bytes, [plan = std::move(plan)](std::span<const Case> planned, Rank& rank,
-                                               CaseRunner& runner, Recorder* recorder) {
-            run_soak(plan, planned.front(), rank, runner, recorder);
-          }};
+std::optional<Soak::Drift> DriftMeter::add(const std::string& id, double time_us) {
+  if (first_.size() < kWindow) first_.push_back(time_us);
+  last_.push_back(time_us);
+  if (last_.size() > kWindow) last_.pop_front();
+  const auto window = static_cast<std::ptrdiff_t>(std::min(kWindow, ++count_ / 2));
+  if (window == 0) return std::nullopt;
+  return Soak::Drift{id, summarise({first_.begin(), first_.begin() + window}, false).median,
+                     summarise({last_.end() - window, last_.end()}, false).median};
+}
+
+JobKind soak_job(std::chrono::nanoseconds duration, const Selection& selection) {
+  const auto adaptive = [=](std::span<const std::string> hosts, const Platform& platform,
+                            bool /*is_first*/) {
+    const auto draw = [=](std::uint64_t key) {
+      Case item = drawn_case(key, hosts);
+      while (!selection.includes(item)) item = drawn_case(key = derive(key, 0), hosts);
+      item.terms.injection = selection.injection;
+      apply_profile(selection.profile, platform, {&item, 1});
+      return item;
+    };
+    return AdaptiveRun{soak_bytes,
+                       [=](auto planned, Rank& rank, CaseRunner& runner, Recorder* recorder) {
+                         run_soak(duration, draw, planned.front(), rank, runner, recorder);
+                       }};
+  };
+  const auto sample = [](std::span<const std::string> hosts) {
+    std::vector<Case> cases(2000);
+    for (std::size_t key = 0; key < cases.size(); ++key) cases[key] = drawn_case(key, hosts);
+    return cases;
+  };
+  return {[](auto hosts) { return std::vector{drift_case(hosts)}; }, Purpose::kSoak, adaptive,
+          sample};
 }
 
 }  // namespace collbench

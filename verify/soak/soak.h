@@ -1,21 +1,13 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <deque>
-#include <functional>
 #include <optional>
 #include <vector>
 
-#include "verify/run/session.h"
+#include "verify/job/job.h"
 
 namespace collbench {
-
-struct SoakPlan {
-  std::chrono::nanoseconds duration;
-  /// Gives the same case for the same key on every rank. It is called from many threads.
-  std::function<Case(std::uint64_t key)> draw;
-};
 
 /// Compares the first times of one case with the latest, in constant memory.
 class DriftMeter {
@@ -30,7 +22,7 @@ class DriftMeter {
   std::size_t count_ = 0;
 };
 
-/// Runs drawn cases until the time is up, with the one planned case among them now and then.
-AdaptiveRun soak_campaign(SoakPlan plan);
+/// Runs drawn cases until the time is up, with `drift_case` among them now and then.
+JobKind soak_job(std::chrono::nanoseconds duration, const Selection& selection);
 
 }  // namespace collbench

@@ -12,13 +12,13 @@ Launcher mpirun(int processes) { return {Launcher::Kind::kMpi, "mpirun", 0, proc
 
 TEST(Launch, TheWorldIsProcessesTimesGpus) {
   const Launch launch = plan_launch({.gpus = 4}, mpirun(3));
-  EXPECT_EQ(launch.transport, TransportKind::kNccl);
+  EXPECT_EQ(launch.transport, parse_transport("nccl"));
   EXPECT_EQ(launch.ranks(), 12);
 }
 
 TEST(Launch, OnTheCpuTheLauncherChoosesTheTransport) {
-  EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, mpirun(2)).transport, TransportKind::kMpi);
-  EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, {}).transport, TransportKind::kLocal);
+  EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, mpirun(2)).transport, parse_transport("mpi"));
+  EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, {}).transport, parse_transport("local"));
 }
 
 TEST(Launch, SlurmsFirstHost) {
@@ -29,10 +29,10 @@ TEST(Launch, SlurmsFirstHost) {
 
 TEST(Launch, ConflictsAreRefused) {
   EXPECT_THAT([] { plan_launch({.ranks = 4}, mpirun(2)); }, refuses("--ranks is 4"));
-  EXPECT_THAT([] { plan_launch({TransportKind::kLocal}, mpirun(2)); }, refuses("one process"));
+  EXPECT_THAT([] { plan_launch({parse_transport("local")}, mpirun(2)); }, refuses("one process"));
   EXPECT_THAT(
       [] {
-        plan_launch({TransportKind::kNccl, DeviceKind::kCpu}, {});
+        plan_launch({parse_transport("nccl"), DeviceKind::kCpu}, {});
       },
       refuses("--device cuda"));
 }

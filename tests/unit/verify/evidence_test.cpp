@@ -9,7 +9,7 @@
 #include "kernels/host/host_device.h"
 #include "reports/records/verdict.h"
 #include "transports/control/thread_control.h"
-#include "transports/local/local_transport.h"
+#include "transports/descriptor.h"
 #include "verify/plan/demands.h"
 #include "verify/plan/limits.h"
 #include "verify/plan/sweep.h"
@@ -112,7 +112,7 @@ class LostEvidence : public testing::TestWithParam<DeviceKind> {
     if (loss == Loss::kLimit) cases.front().terms = {};
 
     const Settings settings{.iters = 4, .warmup = 1};
-    const std::unique_ptr<Transport> transport = open_local_transport(2, GetParam());
+    const std::unique_ptr<Transport> transport = parse_transport("local")->open({GetParam(), 2});
     Recorder recorder({}, {}, table_view());
     LoneControl process;
     run_ranks(process, 2, [&](Control& real) {

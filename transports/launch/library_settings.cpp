@@ -1,33 +1,42 @@
-#include "verify/run/rank_settings.h"
+#include "transports/launch/library_settings.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <fstream>
 #include <optional>
 #include <set>
 
-#include "base/text.h"
+#include "base/environment.h"
+#include "transports/descriptor.h"
 
 namespace collbench {
 namespace {
 
-bool starts_with_any(const std::string& name, std::span<const char* const> prefixes) {
-  return std::ranges::any_of(prefixes, [&](const char* start) { return name.starts_with(start); });
+constexpr std::string_view kVisibleGpus = "CUDA_VISIBLE_DEVICES";
+
+/// Whether some transport lists the name among its settings of this kind.
+bool is_listed(std::string_view name, std::string_view SettingNames::*kind) {
+  return std::ranges::any_of(transports(), [&](const TransportDescriptor* transport) {
+    return std::ranges::any_of(words_of(transport->settings.*kind),
+                               [&](auto prefix) { return name.starts_with(prefix); });
+  });
 }
 
-/// Set by a launcher for itself, or for one process or host.
-bool belongs_to_launcher(const std::string& name) {
-  return starts_with_any(
-      name, std::array{"OMPI_MCA_plm", "OMPI_MCA_rmaps", "OMPI_MCA_mpi_oversubscribe",
-                       "MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "I_MPI_HYDRA_", "I_MPI_INFO_",
-                       "I_MPI_PIN_INFO", "I_MPI_PIN_MAPPING"});
+bool is_recorded(std::string name) {
+  const bool is_setting =
+      name.starts_with(kVisibleGpus) || is_listed(name, &SettingNames::recorded);
+  if (!is_setting || is_listed(name, &SettingNames::never_recorded)) return false;
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
+  constexpr std::array kSecrets = {"TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY"};
+  return std::ranges::none_of(kSecrets, [&](auto word) { return name.find(word) != name.npos; });
 }
 
 bool differs_by_design(const std::string& name) {
-  return belongs_to_launcher(name) ||
-         starts_with_any(name,
-                         std::array{"CUDA_VISIBLE_DEVICES", "NCCL_HOSTID", "NCCL_DEBUG_FILE"});
+  return name.starts_with(kVisibleGpus) || is_listed(name, &SettingNames::of_launcher) ||
+         is_listed(name, &SettingNames::per_process);
 }
 
 /// The processes that have each value of a setting.
@@ -43,6 +52,29 @@ std::map<std::optional<std::string>, std::vector<int>> holders_of(
 }
 
 }  // namespace
+
+Words settings_files() {
+  Words files;
+  for (const TransportDescriptor* transport : transports())
+    std::ranges::move(transport->settings.files(), std::back_inserter(files));
+  return files;
+}
+
+LibrarySettings library_settings() {
+  LibrarySettings settings;
+  const auto add = [&](std::string_view name, std::string_view value) {
+    if (is_recorded(std::string(trim(name)))) settings.emplace(trim(name), trim(value));
+  };
+  for (const auto& [name, value] : Environment::read().variables) add(name, value);
+  for (const std::string& file : settings_files()) {
+    std::ifstream stream(file);
+    for (std::string line; std::getline(stream, line);) {
+      if (const std::size_t equals = line.find('='); equals != std::string::npos)
+        add(line.substr(0, equals), line.substr(equals + 1));
+    }
+  }
+  return settings;
+}
 
 std::vector<LibrarySettings> gather_settings(Control& processes, const LibrarySettings& own) {
   std::vector<std::string> words;
@@ -84,7 +116,7 @@ std::vector<std::string> settings_warnings(std::span<const LibrarySettings> proc
 std::string settings_prefix(std::span<const LibrarySettings> processes) {
   std::string words;
   for (const auto& [name, value] : processes.front()) {
-    if (belongs_to_launcher(name) ||
+    if (is_listed(name, &SettingNames::of_launcher) ||
         (differs_by_design(name) && holders_of(name, processes).size() > 1))
       continue;
     words += shell_word(fmt::format("{}={}", name, value)) + " ";

@@ -7,11 +7,19 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "transports/control/control.h"
 
 namespace collbench {
 
 using LibrarySettings = std::map<std::string, std::string>;
+
+/// Every transport's files of settings.
+Words settings_files();
+
+/// The variables that tune any transport's library, as they are now, with `settings_files` beneath
+/// them. It leaves out a launcher's private variables and anything named like a secret.
+LibrarySettings library_settings();
 
 /// Every process calls this together. The first gets all processes' settings, and the others none.
 std::vector<LibrarySettings> gather_settings(Control& processes, const LibrarySettings& own);

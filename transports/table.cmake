@@ -1,0 +1,4 @@
+# The table of transports, with one line for each folder.
+list(APPEND collbench_transports transports/local)
+list(APPEND collbench_transports transports/mpi)
+list(APPEND collbench_transports transports/nccl)
