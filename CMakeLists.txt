@@ -29,7 +29,8 @@ foreach(folder IN ITEMS base kernels transports reports verify cli)
 endforeach()
 target_link_libraries(collbench_core
   PUBLIC collbench_flags Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark tomlplusplus::tomlplusplus)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark tomlplusplus::tomlplusplus
+    collbench_asio)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLBENCH_VERSION="${PROJECT_VERSION}")
 

@@ -20,6 +20,8 @@ class FileDescriptor {
   }
 
   int get() const { return number_; }
+  /// The caller now owns it.
+  int release() { return std::exchange(number_, -1); }
 
  private:
   int number_;

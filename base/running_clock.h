@@ -10,20 +10,23 @@ namespace collbench {
 /// as it takes a much longer gap between two readings for a suspension.
 class RunningClock {
  public:
+  using Clock = std::chrono::steady_clock;
+
   static constexpr std::chrono::milliseconds kTick{100};
 
+  explicit RunningClock(Clock::time_point now = Clock::now()) : last_(now) {}
+
   /// Since it was made. Any thread may call it.
-  std::chrono::nanoseconds read() {
+  std::chrono::nanoseconds read(Clock::time_point now = Clock::now()) {
     const std::scoped_lock lock(mutex_);
-    const auto now = std::chrono::steady_clock::now();
-    total_ += std::min<std::chrono::nanoseconds>(now - last_, kTick * 3 / 2);
-    last_ = now;
+    total_ += std::clamp<std::chrono::nanoseconds>(now - last_, {}, kTick * 3 / 2);
+    last_ = std::max(last_, now);
     return total_;
   }
 
  private:
   std::mutex mutex_;
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  Clock::time_point last_;
   std::chrono::nanoseconds total_ = {};
 };
 

@@ -5,7 +5,7 @@
 #include <ctime>
 #include <thread>
 
-#include "transports/control/channel.h"
+#include "transports/control/listener.h"
 
 namespace collbench {
 namespace {
@@ -18,26 +18,32 @@ double cpu_ms() {
 
 void measure(int peers) {
   constexpr int kRollCalls = 20;
-  const Deadline deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  FileDescriptor listener = listen_at({kLoopback});
-  const std::vector<Endpoint> endpoints = {{kLoopback, port_of(listener)}};
-  Doorway doorway(std::move(listener), "token", peers + 1);
+  constexpr std::size_t kLongest = 100;
+  constexpr std::chrono::minutes kTimeout{1};
+  Listener listener({kLoopback}, "token", peers + 1);
+  const std::vector<Endpoint> endpoints = {{kLoopback, listener.port()}};
   const std::jthread others([&] {
-    std::vector<Link> links;
+    Channel ends(kLongest);
     for (int process = 1; process <= peers; ++process)
-      links.push_back(knock(endpoints, {"token", process, peers + 1}, deadline).link.value());
-    for (int call = 0; call < kRollCalls; ++call) {
-      for (Link& link : links) link.send(link.receive_by(deadline, 100).value());
+      ends.adopt(process,
+                 request_link(endpoints, {"token", process, peers + 1}, kTimeout).link.value());
+    for (int answers = 0; answers < kRollCalls * peers;) {
+      for (const auto& [link, question] : ends.wait(kTimeout)) {
+        ends.send(link, question.value());
+        ++answers;
+      }
     }
   });
   const double start = cpu_ms();
-  Channel channel;
-  channel.adopt(doorway.admit(Ticket::Purpose::kControl, std::chrono::minutes(1)));
+  Channel channel(kLongest);
+  PeerLinks links = listener.admit(JoinRequest::Purpose::kControl, kTimeout);
+  for (int process = 1; process <= peers; ++process)
+    channel.adopt(process, std::move(links[process].value()));
   const double admitted = cpu_ms();
   for (int call = 0; call < kRollCalls; ++call) {
     for (int process = 1; process <= peers; ++process) channel.send(process, "where are you?");
     for (int answers = 0; answers < peers;) {
-      for (const Channel::Event& event : channel.wait(deadline)) answers += event.message ? 1 : 0;
+      for (const Channel::Event& event : channel.wait(kTimeout)) answers += event.message ? 1 : 0;
     }
   }
   fmt::print("{:>6} connections: admitting {:.2f} ms, a roll call {:.2f} ms\n", peers,

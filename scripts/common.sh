@@ -42,7 +42,8 @@ has_recent_cmake() {
 }
 
 install_build_tools() {
-  local wanted=(libcli11-dev nlohmann-json3-dev libfmt-dev libbenchmark-dev libtomlplusplus-dev)
+  local wanted=(libcli11-dev nlohmann-json3-dev libfmt-dev libbenchmark-dev libtomlplusplus-dev
+    libasio-dev)
   command -v "${CXX:-c++}" >/dev/null || wanted+=(g++)
   command -v make >/dev/null || wanted+=(make)
   command -v cmake >/dev/null || wanted+=(cmake)

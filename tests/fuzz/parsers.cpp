@@ -17,13 +17,13 @@
 #include "reports/readers/results.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/view.h"
-#include "transports/control/doorway.h"
+#include "transports/control/listener.h"
 #include "transports/control/wire.h"
 #include "transports/launch/rendezvous_address.h"
 #include "verify/plan/limits.h"
 #include "verify/plan/profile.h"
 #include "verify/run/trial.h"
-#include "verify/watch/heartbeat.h"
+#include "verify/watch/failure_detector.h"
 
 namespace collbench {
 namespace {
@@ -65,14 +65,16 @@ void layouts(std::string_view text) {
 void control_messages(std::string_view bytes) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) std::abort();
-  Link link{FileDescriptor(ends[0])};
+  Channel channel(1024);
+  channel.adopt(0, FileDescriptor(ends[0]));
   const FileDescriptor peer(ends[1]);
   write_all(peer.get(), bytes.substr(0, 4096), "the input");
+  shutdown(peer.get(), SHUT_WR);
   try {
-    while (const std::optional<std::string> message = link.receive(1024)) {
+    while (const std::optional<std::string> message = channel.receive(std::chrono::seconds(1))) {
       if (message->starts_with('c')) unpack<Closing>(message->substr(1));
-      if (message->starts_with('w')) unpack<std::vector<RankProgress>>(message->substr(1));
-      unpack<Ticket>(*message);
+      if (message->starts_with('w')) unpack<WatchMessage>(message->substr(1));
+      unpack<JoinRequest>(*message);
     }
   } catch (const std::runtime_error&) {
     return;

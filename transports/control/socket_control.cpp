@@ -1,9 +1,9 @@
 #include "transports/control/socket_control.h"
 
 #include <fmt/format.h>
-#include <sys/socket.h>
 
-#include <cerrno>
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
 
 #include "transports/control/checksum.h"
 
@@ -15,32 +15,43 @@ constexpr std::uint64_t kLongestExchange = std::uint64_t{1} << 30;
 /// A damaged length would leave the receiver waiting, so it has a checksum of its own.
 std::string header_for(std::uint64_t bytes) { return with_checksum(pack(bytes)); }
 
-/// Repeats a send or receive until `bytes` have moved.
-template <typename Step>
-void move_all(std::size_t bytes, int process, Step step) {
-  for (std::size_t done = 0; done < bytes;) {
-    const ssize_t moved = step(done);
-    if (moved < 0 && errno == EINTR) continue;
-    if (moved <= 0) throw LostContact(fmt::format("lost contact with process {}", process));
-    done += moved;
-  }
-}
-
 }  // namespace
 
+struct SocketControl::Sockets {
+  /// Repeats a read or write until all has moved. Asio's own loops would stop at a signal.
+  void transfer(int process, auto bytes, auto step) {
+    std::error_code error;
+    for (std::size_t done = 0; done < bytes.size();) {
+      done += step(to_peers[process == 0 ? 0 : process - 1], asio::buffer(bytes + done), error);
+      if (error && error != asio::error::interrupted)
+        throw LostContact(fmt::format("lost contact with process {}", process));
+    }
+  }
+
+  asio::io_context io;
+  std::vector<asio::ip::tcp::socket> to_peers;
+};
+
+SocketControl::SocketControl(int index, int size, std::vector<FileDescriptor> sockets)
+    : index_(index), size_(size), sockets_(std::make_unique<Sockets>()) {
+  for (FileDescriptor& socket : sockets)
+    sockets_->to_peers.emplace_back(sockets_->io, asio::ip::tcp::v4(), socket.release());
+}
+
+SocketControl::~SocketControl() = default;
+
 void SocketControl::send_to(int process, const std::string& message) {
-  const std::string framed = header_for(message.size()) + message;
-  move_all(framed.size(), process, [&](std::size_t done) {
-    return send(socket_to(process), framed.data() + done, framed.size() - done, MSG_NOSIGNAL);
-  });
+  const std::string frame = header_for(message.size()) + message;
+  sockets_->transfer(process, asio::buffer(frame),
+                     [](auto& to, auto rest, auto& error) { return to.write_some(rest, error); });
 }
 
 std::string SocketControl::receive_from(int process) {
   const auto receive = [&](std::uint64_t bytes) {
     if (bytes > kLongestExchange) throw std::runtime_error("a control message is too long");
     std::string message(bytes, '\0');
-    move_all(bytes, process, [&](std::size_t done) {
-      return recv(socket_to(process), message.data() + done, bytes - done, 0);
+    sockets_->transfer(process, asio::buffer(message), [](auto& from, auto rest, auto& error) {
+      return from.read_some(rest, error);
     });
     return message;
   };

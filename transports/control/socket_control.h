@@ -1,7 +1,7 @@
 #pragma once
 
+#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -13,8 +13,8 @@ namespace collbench {
 class SocketControl : public StarControl {
  public:
   /// Process 0 has a socket to each other process, in order. The others have one, to process 0.
-  SocketControl(int index, int size, std::vector<FileDescriptor> sockets)
-      : index_(index), size_(size), sockets_(std::move(sockets)) {}
+  SocketControl(int index, int size, std::vector<FileDescriptor> sockets);
+  ~SocketControl() override;
 
   int index() const override { return index_; }
   int size() const override { return size_; }
@@ -22,11 +22,11 @@ class SocketControl : public StarControl {
  private:
   void send_to(int process, const std::string& message) override;
   std::string receive_from(int process) override;
-  int socket_to(int process) const { return sockets_[index_ == 0 ? process - 1 : 0].get(); }
 
+  struct Sockets;
   int index_;
   int size_;
-  std::vector<FileDescriptor> sockets_;
+  std::unique_ptr<Sockets> sockets_;
 };
 
 }  // namespace collbench

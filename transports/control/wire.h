@@ -16,20 +16,14 @@
 
 namespace collbench {
 
-[[noreturn]] inline void refuse_message() {
-  throw std::runtime_error("a control message is malformed");
-}
-
-/// Visits values in one order for both directions. `Bytes` moves raw bytes in or out.
-template <typename Bytes>
+/// Visits values in one order for both directions: out of a message, or else into `packed`.
 class Wire {
  public:
-  explicit Wire(Bytes& bytes) : bytes_(bytes) {}
+  explicit Wire(std::optional<std::string_view> message = {}) : unread_(message) {}
 
-  template <typename... T>
-  void operator()(T&... values) {
-    (visit(values), ...);
-  }
+  void operator()(auto&... values) { (visit(values), ...); }
+
+  std::string packed;
 
  private:
   template <typename T>
@@ -38,7 +32,7 @@ class Wire {
       // A bool that holds any other byte is undefined behaviour.
       std::uint8_t byte = value ? 1 : 0;
       visit(byte);
-      if (byte > 1) refuse_message();
+      require(byte <= 1);
       value = byte == 1;
     } else if constexpr (requires { value.has_value(); }) {
       bool present = value.has_value();
@@ -47,54 +41,45 @@ class Wire {
     } else if constexpr (requires { value.resize(0); }) {
       std::uint64_t count = value.size();
       visit(count);
-      bytes_.expect(count);
+      require(!unread_ || count <= unread_->size());
       value.resize(count);
       for (auto& item : value) visit(item);
     } else if constexpr (requires { fields(*this, value); }) {
       fields(*this, value);
     } else {
       static_assert(std::is_trivially_copyable_v<T>, "this struct needs fields()");
-      bytes_.move(&value, sizeof value);
+      copy_bytes(&value, sizeof value);
     }
   }
 
-  Bytes& bytes_;
-};
-
-struct BytesOut {
-  std::string message;
-
-  void expect(std::uint64_t /*bytes*/) const {}
-  void move(const void* value, std::size_t size) {
-    message.append(static_cast<const char*>(value), size);
+  void copy_bytes(void* value, std::size_t size) {
+    if (unread_) {
+      require(size <= unread_->size());
+      std::memcpy(value, unread_->data(), size);
+      unread_->remove_prefix(size);
+    } else {
+      packed.append(static_cast<const char*>(value), size);
+    }
   }
-};
 
-struct BytesIn {
-  std::string_view rest;
+  static void require(bool is_well_formed) {
+    if (!is_well_formed) throw std::runtime_error("a control message is malformed");
+  }
 
-  void expect(std::uint64_t bytes) const {
-    if (bytes > rest.size()) refuse_message();
-  }
-  void move(void* value, std::size_t size) {
-    expect(size);
-    std::memcpy(value, rest.data(), size);
-    rest.remove_prefix(size);
-  }
+  std::optional<std::string_view> unread_;
 };
 
 template <typename T>
 std::string pack(T value) {
-  BytesOut out;
-  Wire{out}(value);
-  return std::move(out.message);
+  Wire wire;
+  wire(value);
+  return std::move(wire.packed);
 }
 
 template <typename T>
 T unpack(std::string_view message) {
-  BytesIn in{message};
   T value{};
-  Wire{in}(value);
+  Wire{message}(value);
   return value;
 }
 

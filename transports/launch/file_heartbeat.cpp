@@ -14,22 +14,22 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr int kTurnsInPatience = 8;
+constexpr int kBeatsPerTimeout = 8;
 
-/// Entries are named PROCESS.SIGNATURE.HOST.
+/// Entries are named PROCESS.BEAT.HOST.
 std::string host_suffix() { return fmt::format(".{:016x}", derive(0, host_name())); }
 
 }  // namespace
 
-FileHeartbeat::FileHeartbeat(const Launcher& launcher, Duration patience)
+FileHeartbeat::FileHeartbeat(const Launcher& launcher, Duration timeout)
     : launcher_(launcher),
-      interval_(patience / kTurnsInPatience),
+      interval_(timeout / kBeatsPerTimeout),
       is_shared_(launcher.is_on_one_host),
-      last_signed_(launcher.processes) {
-  std::string job = job_name();
+      last_beat_(launcher.processes) {
+  std::string job = launcher.job;
   if (job.empty() && launcher.is_on_one_host) job = std::to_string(getppid());
   if (job.empty() || launcher.processes == 1) return;
-  folder_ = fs::path(launcher.is_on_one_host ? variable("TMPDIR").value_or("/tmp") : ".") /
+  folder_ = fs::path(launcher.is_on_one_host ? environment().temporary_folder : ".") /
             fmt::format(".collbench-{:016x}", derive(getuid(), job));
 }
 
@@ -40,17 +40,16 @@ FileHeartbeat::~FileHeartbeat() {
 }
 
 void FileHeartbeat::update(Duration now) {
-  if (folder_.empty() || is_dismissed_ || now < next_turn_) return;
-  next_turn_ += interval_;
-  sign();
-  // Thousands of processes reading at every turn would load the file server.
-  if (launcher_.process == 0 || now - last_signed_[0] >= kTurnsInPatience / 2 * interval_)
-    read(now);
+  if (folder_.empty() || is_start_aborted_ || now < next_beat_) return;
+  next_beat_ += interval_;
+  beat();
+  // Thousands of processes reading at every beat would load the file server.
+  if (launcher_.process == 0 || now - last_beat_[0] >= kBeatsPerTimeout / 2 * interval_) read(now);
 }
 
-void FileHeartbeat::sign() {
+void FileHeartbeat::beat() {
   const fs::path next =
-      folder_ / fmt::format("{}.{}{}", launcher_.process, ++signatures_, host_suffix());
+      folder_ / fmt::format("{}.{}{}", launcher_.process, ++beats_, host_suffix());
   std::error_code error;
   if (entry_.empty()) {
     fs::create_directory(folder_, error);
@@ -58,7 +57,7 @@ void FileHeartbeat::sign() {
     fs::create_directory(next, error);
   } else {
     fs::rename(entry_, next, error);
-    is_dismissed_ = error == std::errc::no_such_file_or_directory;
+    is_start_aborted_ = error == std::errc::no_such_file_or_directory;
   }
   if (!error) entry_ = next;
 }
@@ -74,16 +73,16 @@ void FileHeartbeat::read(Duration now) {
     int process = -1;
     std::from_chars(name.data(), name.data() + name.size(), process);
     if (process < 0 || process >= launcher_.processes || names_.contains(name)) continue;
-    last_signed_[process] = now;
+    last_beat_[process] = now;
     is_shared_ |= !name.ends_with(own_host);
   }
   names_ = std::move(names);
   last_read_ = now;
 }
 
-std::vector<int> FileHeartbeat::absentees(Duration silence) const {
+std::vector<int> FileHeartbeat::missing(Duration silence) const {
   const auto is_absent = [&](int process) {
-    return process != launcher_.process && last_read_ - last_signed_[process] >= silence;
+    return process != launcher_.process && last_read_ - last_beat_[process] >= silence;
   };
   std::vector<int> absent;
   if (!is_shared_ || (launcher_.process != 0 && !is_absent(0))) return absent;
@@ -93,7 +92,7 @@ std::vector<int> FileHeartbeat::absentees(Duration silence) const {
   return absent;
 }
 
-void FileHeartbeat::dismiss() const {
+void FileHeartbeat::abort_start() const {
   if (std::error_code ignored; !entry_.empty()) fs::remove_all(folder_, ignored);
 }
 

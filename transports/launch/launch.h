@@ -36,7 +36,6 @@ struct Launch {
   const Bootstrap* bootstrap = nullptr;  ///< Through which the processes meet, if any.
 
   int ranks() const { return processes * ranks_per_process; }
-  bool uses_mpi() const { return bootstrap != nullptr; }
 };
 
 /// The rule for `auto`.

@@ -31,14 +31,14 @@ constexpr std::array<LauncherVariables, 5> kLaunchers = {{
      "SLURM_STEP_TASKS_PER_NODE"},
 }};
 
-}  // namespace
-
 std::string job_name_in(const Environment& variables) {
   std::string name;
   for (const char* const part : {"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE"})
     name += variables.find(part).value_or("") + ".";
   return name == "..." ? "" : name;
 }
+
+}  // namespace
 
 Launcher find_launcher(const Environment& variables) {
   if (variables.is_alone && !variables.find(kWorkerIndexVariable) && !variables.supervisor_folder)

@@ -1,7 +1,12 @@
 #include "transports/launch/rendezvous.h"
 
 #include <fmt/format.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
 
+#include <algorithm>
+#include <array>
 #include <random>
 #include <system_error>
 #include <thread>
@@ -15,10 +20,34 @@ namespace collbench {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-using Purpose = Ticket::Purpose;
 
 constexpr auto kFirewallWait = 2s;
+constexpr std::size_t kLongestProblem = 4096;
+
+bool is_loopback(const std::string& host) {
+  return host == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
+/// Those by which another host might reach this one.
+Words own_addresses() {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return {};
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
+  Words addresses;
+  for (const ifaddrs* item = first; item != nullptr; item = item->ifa_next) {
+    if (item->ifa_addr == nullptr || (item->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+      continue;
+    const socklen_t length =
+        item->ifa_addr->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+    std::array<char, NI_MAXHOST> text{};
+    const int error =
+        getnameinfo(item->ifa_addr, length, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+    // A link-local address names an interface, which other hosts do not share.
+    if (error == 0 && std::ranges::count(text, '%') == 0) addresses.emplace_back(text.data());
+  }
+  return addresses;
+}
 
 std::vector<int> missing_from(const PeerLinks& links) {
   std::vector<int> missing;
@@ -28,12 +57,12 @@ std::vector<int> missing_from(const PeerLinks& links) {
   return missing;
 }
 
-FileDescriptor listen_for(const RendezvousAddress& meeting) {
+Listener listen_at(const RendezvousAddress& address, int processes) {
   std::string problem;
-  for (const auto& [host, port] : meeting.endpoints) {
+  for (const auto& [host, port] : address.endpoints) {
     try {
       // A host's own name may resolve to an address that the others cannot reach.
-      return listen_at({is_loopback(host) ? host : "", port});
+      return {{is_loopback(host) ? host : "", port}, address.token, processes};
     } catch (const std::system_error& error) {
       problem = error.what();
     }
@@ -41,18 +70,20 @@ FileDescriptor listen_for(const RendezvousAddress& meeting) {
   throw std::runtime_error(problem + "; set COLLBENCH_PORT to a free one");
 }
 
-/// Only process 0 has a doorway, and only if it could listen.
-WatchLinks link_up(Control& processes, Doorway* doorway, const RendezvousAddress& meeting) {
+/// Only process 0 has a listener, and only if it could listen.
+WatchLinks link_watchdogs(Control& processes, Listener* listener,
+                          const RendezvousAddress& address) {
+  constexpr auto kWatch = JoinRequest::Purpose::kWatch;
   WatchLinks watch{PeerLinks(1)};
   if (processes.index() != 0) {
-    const Ticket ticket{meeting.token, processes.index(), processes.size(), Purpose::kWatch};
-    watch.links[0] = knock(meeting.endpoints, ticket, Clock::now() + kFirewallWait).link;
-  } else if (doorway != nullptr) {
-    watch.links = doorway->admit(Purpose::kWatch, kFirewallWait, kFirewallWait);
+    const JoinRequest request{address.token, processes.index(), processes.size(), kWatch};
+    watch.links[0] = request_link(address.endpoints, request, kFirewallWait).link;
+  } else if (listener != nullptr) {
+    watch.links = listener->admit(kWatch, kFirewallWait, kFirewallWait);
   }
   // One that gave up as it was admitted must not be taken for lost.
   const std::vector<int> linked = gather_values(processes, watch.links[0] ? 1 : 0);
-  // The others stop signing the file_heartbeat when they return, so none may before process 0.
+  // The others' file heartbeats stop when they return, so none may before process 0.
   processes.broadcast({});
   if (processes.index() != 0) return watch;
   watch.links.resize(linked.size());
@@ -68,52 +99,51 @@ WatchLinks link_up(Control& processes, Doorway* doorway, const RendezvousAddress
   return watch;
 }
 
-Rendezvous host(const RendezvousAddress& meeting, int processes, std::chrono::nanoseconds timeout) {
-  Doorway doorway(listen_for(meeting), meeting.token, processes);
-  PeerLinks links = doorway.admit(Purpose::kControl, timeout);
+/// Tells those that came whether all did.
+std::vector<FileDescriptor> admit_all(Listener& listener, std::chrono::nanoseconds timeout) {
+  PeerLinks links = listener.admit(JoinRequest::Purpose::kControl, timeout);
   const std::vector<int> missing = missing_from(links);
   std::string problem;
   if (!missing.empty()) {
     problem = fmt::format("{} of {} did not join within {}", numbered("process", missing),
-                          processes, readable_time(timeout));
-    if (!doorway.last_refusal().empty())
-      problem += ", and one was turned away as " + doorway.last_refusal();
+                          links.size(), readable_time(timeout));
+    if (!listener.last_refusal().empty())
+      problem += ", and one was turned away as " + listener.last_refusal();
   }
+  Channel channel(0);
   std::vector<FileDescriptor> sockets;
-  for (std::optional<Link>& link : links) {
+  for (std::optional<FileDescriptor>& link : links) {
     if (!link) continue;
-    link->send(problem);
-    sockets.push_back(std::move(*link).release());
+    channel.adopt(0, std::move(*link));
+    channel.send(0, problem);
+    sockets.push_back(channel.release(0));
   }
   if (!problem.empty()) throw LostContact(problem, missing);
-  Rendezvous joined{std::make_unique<SocketControl>(0, processes, std::move(sockets))};
-  joined.watch = link_up(*joined.control, &doorway, meeting);
-  return joined;
+  return sockets;
 }
 
-Link reach(const RendezvousAddress& meeting, const Launcher& launcher,
-           std::chrono::nanoseconds timeout) {
+FileDescriptor reach_leader(const RendezvousAddress& address, const Launcher& launcher,
+                            std::chrono::nanoseconds timeout) {
   RunningClock clock;
-  // Resolving a name and knocking both block for longer than the clock may go unread.
+  // Resolving a name and asking for a link both block for longer than the clock may go unread.
   const Alarm ticker(RunningClock::kTick, [&] { return clock.read() < timeout; });
-  const Ticket ticket{meeting.token, launcher.process, launcher.processes};
-  Knock answer;
+  JoinReply reply;
   // Process 0 may not have started, and in Kubernetes its name may not resolve yet.
   for (auto pause = 10ms; clock.read() < timeout; pause = std::min(2 * pause, 250ms)) {
-    answer = knock(meeting.endpoints, ticket,
-                   Clock::now() + std::min<Clock::duration>(timeout - clock.read(), 5s));
-    if (answer.link) return std::move(*answer.link);
+    reply = request_link(address.endpoints, {address.token, launcher.process, launcher.processes},
+                         std::min<std::chrono::nanoseconds>(timeout - clock.read(), 5s));
+    if (reply.link) return std::move(*reply.link);
     // Where there are several ports, another job may hold one.
-    if (!answer.refusal.empty() && meeting.endpoints.size() == 1)
+    if (!reply.refusal.empty() && address.endpoints.size() == 1)
       throw UsageError(
-          fmt::format("rank 0 turned process {} away, as {}", launcher.process, answer.refusal));
+          fmt::format("rank 0 turned process {} away, as {}", launcher.process, reply.refusal));
     std::this_thread::sleep_for(pause);
   }
-  const auto& [host, port] = meeting.endpoints.front();
+  const auto& [host, port] = address.endpoints.front();
   throw LostContact(
       fmt::format("process 0 did not answer at {} port {} within {}{}{}", host, port,
                   readable_time(timeout),
-                  answer.refusal.empty() ? "" : ", or turned this one away as ", answer.refusal),
+                  reply.refusal.empty() ? "" : ", or turned this one away as ", reply.refusal),
       {0});
 }
 
@@ -124,43 +154,46 @@ std::string random_token() {
 
 }  // namespace
 
-void fields(auto& wire, RendezvousAddress& m) { wire(m.endpoints, m.token); }
+void fields(auto& wire, RendezvousAddress& a) { wire(a.endpoints, a.token); }
 
-Rendezvous meet(const RendezvousAddress& meeting, const Launcher& launcher,
+Rendezvous meet(const RendezvousAddress& address, const Launcher& launcher,
                 std::chrono::nanoseconds timeout) {
-  if (launcher.process == 0) return host(meeting, launcher.processes, timeout);
-  Link link = reach(meeting, launcher, timeout);
-  std::optional<std::string> problem;
-  for (RunningClock clock; !problem && !link.is_closed() && clock.read() < timeout + 1s;)
-    problem = link.receive_by(Clock::now() + RunningClock::kTick, 4096);
+  const auto join = [&](std::vector<FileDescriptor> sockets, Listener* listener) {
+    Rendezvous joined{
+        std::make_unique<SocketControl>(launcher.process, launcher.processes, std::move(sockets))};
+    joined.watch = link_watchdogs(*joined.control, listener, address);
+    return joined;
+  };
+  if (launcher.process == 0) {
+    Listener listener = listen_at(address, launcher.processes);
+    return join(admit_all(listener, timeout), &listener);
+  }
+  Channel leader(kLongestProblem);
+  leader.adopt(0, reach_leader(address, launcher, timeout));
+  const std::optional<std::string> problem = leader.receive(timeout + 1s);
   if (!problem) throw LostContact("process 0 stopped answering", {0});
   if (!problem->empty()) throw LostContact(*problem);
   std::vector<FileDescriptor> sockets;
-  sockets.push_back(std::move(link).release());
-  Rendezvous joined{
-      std::make_unique<SocketControl>(launcher.process, launcher.processes, std::move(sockets))};
-  joined.watch = link_up(*joined.control, nullptr, meeting);
-  return joined;
+  sockets.push_back(leader.release(0));
+  return join(std::move(sockets), nullptr);
 }
 
 WatchLinks open_watch_links(Control& processes, bool on_one_host) {
   if (processes.size() == 1) return {};
-  RendezvousAddress meeting{{}, random_token()};
-  std::optional<Doorway> doorway;
+  RendezvousAddress address{{}, random_token()};
+  std::optional<Listener> listener;
   if (processes.index() == 0) {
     try {
-      FileDescriptor listener =
-          listen_at({on_one_host ? kLoopback : "", chosen_port().value_or(0)});
-      for (const std::string& host :
-           on_one_host ? std::vector<std::string>{kLoopback} : own_addresses())
-        meeting.endpoints.push_back({host, port_of(listener)});
-      doorway.emplace(std::move(listener), meeting.token, processes.size());
+      listener.emplace(Endpoint{on_one_host ? kLoopback : "", chosen_port().value_or(0)},
+                       address.token, processes.size());
+      for (const std::string& host : on_one_host ? Words{kLoopback} : own_addresses())
+        address.endpoints.push_back({host, listener->port()});
     } catch (const std::system_error&) {
-      meeting.endpoints.clear();
+      address.endpoints.clear();
     }
   }
-  return link_up(processes, doorway ? &*doorway : nullptr,
-                 unpack<RendezvousAddress>(processes.broadcast(pack(meeting))));
+  return link_watchdogs(processes, listener ? &*listener : nullptr,
+                        unpack<RendezvousAddress>(processes.broadcast(pack(address))));
 }
 
 }  // namespace collbench

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "transports/control/control.h"
-#include "transports/control/doorway.h"
+#include "transports/control/listener.h"
 #include "transports/launch/rendezvous_address.h"
 
 namespace collbench {
@@ -22,7 +22,7 @@ struct Rendezvous {
 };
 
 /// Joins the launcher's processes over TCP. All that came throw LostContact if any other did not.
-Rendezvous meet(const RendezvousAddress& meeting, const Launcher& launcher,
+Rendezvous meet(const RendezvousAddress& address, const Launcher& launcher,
                 std::chrono::nanoseconds timeout);
 
 /// For processes that are joined some other way. A firewall only costs it a short wait.

@@ -4,12 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "transports/control/tcp.h"
-#include "transports/launch/environment.h"
+#include "transports/control/channel.h"
+#include "transports/launch/launcher.h"
 
 namespace collbench {
 
-/// Where processes that have no MPI find process 0.
+/// Where processes that have no bootstrap find process 0.
 struct RendezvousAddress {
   /// One host. Where collbench picks the port there are several, in case one is taken.
   std::vector<Endpoint> endpoints;

@@ -81,10 +81,10 @@ Launch plan_launch_in_time(const JobKind& kind, const RunOptions& options, const
           "a slow start: after {}, the driver on {} had not counted its GPUs; raise --init-timeout",
           readable_time(timeout), host_name()));
     });
-    // Those that are in MPI_Init already must not take this process for one that never started.
+    // Those that are joining already must not take this process for one that never started.
     FileHeartbeat file_heartbeat(launcher, std::min(settings.timeout, settings.init_timeout));
     RunningClock clock;
-    const Alarm signer(RunningClock::kTick, [&] {
+    const Alarm beater(RunningClock::kTick, [&] {
       if (launcher.can_start_mpi()) file_heartbeat.update(clock.read());
       return true;
     });
@@ -141,18 +141,22 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
     if (recorder == nullptr) return {complain(error.what(), false, false)};
     return {recorder->finish(Interruption{Verdict::kError, error.what()})};
   }
-  const auto stand_in = [&](const Interruption& trouble, bool had_joined) {
+  const auto report_for_leader = [&](const Interruption& trouble, bool had_joined) {
     tell_supervisor(trouble);
     if (!had_joined && !environment().supervisor_folder)
       replace_older_reports(options.outputs, setup, start, trouble);
   };
   Children children;
-  Watchdog watchdog(launch, {{options.settings.timeout, options.settings.init_timeout},
-                             kind.budget,
-                             recorder,
-                             stand_in,
-                             [](ExitStatus status) { tell_supervisor(status); },
-                             presentation.translate_code});
+  Watchdog watchdog({{{launch.launcher.process, launch.processes, launch.ranks_per_process},
+                      {options.settings.timeout, options.settings.init_timeout},
+                      launch.bootstrap != nullptr ? launch.bootstrap->join_function : "",
+                      kind.budget,
+                      launch.launcher.kind == Launcher::Kind::kPlain},
+                     launch.launcher,
+                     recorder,
+                     report_for_leader,
+                     [](ExitStatus status) { tell_supervisor(status); },
+                     presentation.translate_code});
   return watchdog.conclude(
       join_and_run({kind, options, arguments, launch, setup, recorder, watchdog, children}));
 }
@@ -177,8 +181,7 @@ int refuse_together(const std::exception& error) {
     return pass_to_supervisor({complain(
         error.what(), usage, launcher.process == 0 || launcher.kind == Launcher::Kind::kPlain)});
   }
-  Watchdog watchdog({.launcher = launcher, .processes = launcher.processes, .bootstrap = bootstrap},
-                    {{Settings{}.timeout, Settings{}.init_timeout}});
+  Watchdog watchdog({{{launcher.process, launcher.processes}, {Settings{}.timeout, Settings{}.init_timeout}, bootstrap->join_function}, launcher});
   watchdog.enter_start("rendezvous");
   const std::unique_ptr<Control> processes = bootstrap->join(false);
   try {

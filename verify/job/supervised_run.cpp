@@ -13,7 +13,7 @@
 #include "reports/readers/json_report.h"
 #include "transports/control/checksum.h"
 #include "transports/launch/processes.h"
-#include "verify/watch/liaison.h"
+#include "verify/watch/failure_detector.h"
 
 namespace collbench {
 namespace {

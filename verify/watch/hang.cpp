@@ -11,7 +11,7 @@
 namespace collbench {
 namespace {
 
-using State = Attendance::State;
+using ProcessState = ProcessStatus::State;
 
 std::string place_text(const RankProgress& place) {
   const auto [first, calls] = place.batch;
@@ -25,135 +25,115 @@ std::string place_text(const RankProgress& place) {
   return fmt::format("{} {} of {}", relation, batch, place.phase);
 }
 
-class Inquiry {
- public:
-  Inquiry(std::span<const Attendance> processes, int observer, std::span<const std::string> hosts)
-      : processes_(processes),
-        observer_(observer),
-        hosts_(hosts),
-        each_(static_cast<int>(processes[observer].ranks.size())) {}
+/// Finds and names ranks by what is known of them.
+struct RankTable {
+  const ProcessLayout& layout;
+  std::span<const ProcessStatus> processes = {};
 
-  std::vector<int> ranks_in(State state) const {
+  std::vector<int> ranks_of(std::span<const int> chosen) const {
     std::vector<int> ranks;
-    for (int rank = 0; rank < std::ssize(processes_) * each_; ++rank) {
-      if (processes_[rank / each_].state == state) ranks.push_back(rank);
+    for (const int process : chosen) {
+      for (int own = 0; own < layout.ranks_per_process; ++own)
+        ranks.push_back(process * layout.ranks_per_process + own);
     }
     return ranks;
   }
 
-  Interruption absence(State state, const std::string& what) const {
-    const std::vector<int> ranks = ranks_in(state);
-    const std::string during = " during " + processes_[observer_].ranks.front().phase;
-    Interruption found{Verdict::kTimeout, fmt::format("{} {}{}", named(ranks), what, during)};
-    if (state == State::kUnreachable && is_cut_off_from_all(ranks))
-      return own_isolation(ranks, during);
-    std::map<std::string, std::vector<int>> by_host;
-    for (const int rank : ranks) by_host[hosts_.empty() ? "" : hosts_[rank]].push_back(rank);
-    for (const auto& [host, own] : by_host) {
-      found.suspects.push_back(
-          {state == State::kUnreachable ? Suspect::Kind::kHost : Suspect::Kind::kRank, own,
-           hosts_of(own), fmt::format("{} {}{}", named(own), what, during)});
+  std::vector<int> ranks_in(ProcessState state) const {
+    std::vector<int> chosen;
+    for (int process = 0; process < std::ssize(processes); ++process) {
+      if (processes[process].state == state) chosen.push_back(process);
     }
-    return found;
+    return ranks_of(chosen);
   }
 
-  Interruption standstill(const std::string& stalled) const {
-    const std::vector<int> present = ranks_in(State::kPresent);
-    const RankProgress& last = place_of(
-        std::ranges::min(present, {}, [&](int rank) { return place_of(rank).progress(); }));
-    std::vector<int> behind;
-    std::ranges::copy_if(present, std::back_inserter(behind),
-                         [&](int rank) { return place_of(rank).progress() == last.progress(); });
-    const std::string place = place_text(last);
-    if (const std::vector<int> unknown = ranks_in(State::kUnknown);
-        !unknown.empty() && (behind == present || waits(last))) {
-      return {Verdict::kTimeout, fmt::format("{}: {} stalled {}; nothing is known of {}", stalled,
-                                             named(behind), place, numbered("rank", unknown))};
-    }
-    if (behind == present)
-      return {Verdict::kTimeout, fmt::format("{}: all ranks are {}", stalled, place)};
-    if (waits(last)) {
-      return {Verdict::kTimeout, fmt::format("{}: messages from the others did not reach {}, {}",
-                                             stalled, named(behind), place)};
-    }
-    Interruption found{Verdict::kTimeout,
-                       fmt::format("{}: {} fell behind, {}", stalled, named(behind), place)};
-    // Ranks on several hosts may all be waiting for one of them, so no host is blamed.
-    if (2 * behind.size() <= present.size()) {
-      found.suspects.push_back(
-          {hosts_of(behind).size() > 1 ? Suspect::Kind::kLink : Suspect::Kind::kRank, behind,
-           hosts_of(behind), found.reason});
-    }
-    return found;
-  }
-
-  Interruption slow_start(std::chrono::nanoseconds timeout) const {
-    std::vector<int> ranks = ranks_in(State::kPresent);
-    std::erase_if(ranks, [&](int rank) { return !place_of(rank).is_connecting; });
-    const RankProgress& last =
-        place_of(std::ranges::min(ranks, {}, [&](int rank) { return place_of(rank).progress(); }));
-    std::erase_if(ranks, [&](int rank) { return place_of(rank).progress() != last.progress(); });
-    // Before the processes have met, this one cannot tell that it is the one that is slow.
-    const std::string who = !ranks_in(State::kUnknown).empty()   ? "the ranks were"
-                            : ranks.size() == 1                  ? named(ranks) + " was"
-                            : ranks == ranks_in(State::kPresent) ? "all ranks were"
-                                                                 : named(ranks) + " were";
-    return {Verdict::kError,
-            fmt::format("a slow start: after {}, {} still {}; raise --init-timeout",
-                        readable_time(timeout), who, place_text(last))};
-  }
-
- private:
-  static bool waits(const RankProgress& place) {
-    return place.stage == Stage::kTimed || place.stage == Stage::kWaiting;
-  }
   const RankProgress& place_of(int rank) const {
-    return processes_[rank / each_].ranks.at(rank % each_);
+    return processes[rank / layout.ranks_per_process].ranks.at(rank % layout.ranks_per_process);
   }
 
-  std::vector<std::string> hosts_of(std::span<const int> ranks) const {
+  std::vector<int> furthest_behind(std::vector<int> ranks) const {
+    const auto progress = [&](int rank) { return place_of(rank).progress(); };
+    const auto least = progress(std::ranges::min(ranks, {}, progress));
+    std::erase_if(ranks, [&](int rank) { return progress(rank) != least; });
+    return ranks;
+  }
+
+  Words hosts_of(std::span<const int> ranks) const {
+    if (layout.hosts.empty()) return {};
     std::set<std::string> names;
-    for (const int rank : hosts_.empty() ? std::span<const int>() : ranks)
-      names.insert(hosts_[rank]);
+    for (const int rank : ranks) names.insert(layout.hosts[rank]);
     return {names.begin(), names.end()};
   }
 
   std::string named(std::span<const int> ranks) const {
-    return numbered("rank", ranks) + (hosts_.empty() ? "" : " on " + listed(hosts_of(ranks)));
+    return numbered("rank", ranks) + (layout.hosts.empty() ? "" : " on " + listed(hosts_of(ranks)));
   }
 
-  bool is_cut_off_from_all(std::span<const int> unreachable) const {
-    const std::vector<std::string> answering = hosts_of(ranks_in(State::kPresent));
-    return answering.size() == 1 && hosts_of(unreachable) != answering;
+  Interruption blame(Suspect::Kind kind, const std::vector<int>& ranks, const std::string& reason,
+                     Verdict verdict = Verdict::kTimeout) const {
+    return {verdict, reason, 0, {{kind, ranks, hosts_of(ranks), reason}}};
   }
-
-  /// A host that reaches no other is more likely at fault than all of them.
-  Interruption own_isolation(std::vector<int> others, const std::string& during) const {
-    std::vector<int> ranks = ranks_in(State::kPresent);
-    const std::string reason =
-        fmt::format("{} cannot reach {}{}", hosts_[observer_ * each_], named(others), during);
-    const bool is_link = hosts_of(others).size() == 1;
-    if (is_link) ranks.insert(ranks.end(), others.begin(), others.end());
-    return {
-        Verdict::kTimeout,
-        reason,
-        0,
-        {{is_link ? Suspect::Kind::kLink : Suspect::Kind::kHost, ranks, hosts_of(ranks), reason}}};
-  }
-
-  std::span<const Attendance> processes_;
-  int observer_;
-  std::span<const std::string> hosts_;
-  int each_;
 };
+
+Interruption explain_silence(const RankTable& table, ProcessState state, std::string_view what) {
+  using enum Suspect::Kind;
+  const std::vector<int> ranks = table.ranks_in(state);
+  const std::string during = " during " + table.place_of(table.layout.first_rank()).phase;
+  std::vector<int> present = table.ranks_in(ProcessState::kPresent);
+  const Words answering = table.hosts_of(present);
+  const bool is_unreachable = state == ProcessState::kUnreachable;
+  // A host that reaches no other is more likely at fault than all of them.
+  if (is_unreachable && answering.size() == 1 && table.hosts_of(ranks) != answering) {
+    const bool is_link = table.hosts_of(ranks).size() == 1;
+    if (is_link) present.insert(present.end(), ranks.begin(), ranks.end());
+    return table.blame(
+        is_link ? kLink : kHost, present,
+        fmt::format("{} cannot reach {}{}", answering[0], table.named(ranks), during));
+  }
+  const auto reason = [&](std::span<const int> some) {
+    return fmt::format("{} {}{}", table.named(some), what, during);
+  };
+  std::map<Words, std::vector<int>> by_host;
+  for (const int rank : ranks) by_host[table.hosts_of({&rank, 1})].push_back(rank);
+  Interruption found{Verdict::kTimeout, reason(ranks)};
+  for (const auto& [host, own] : by_host)
+    found.suspects.push_back({is_unreachable ? kHost : kRank, own, host, reason(own)});
+  return found;
+}
+
+Interruption explain_standstill(const RankTable& table, std::chrono::nanoseconds timeout) {
+  const std::vector<int> present = table.ranks_in(ProcessState::kPresent);
+  const std::vector<int> unknown = table.ranks_in(ProcessState::kUnknown);
+  const std::vector<int> behind = table.furthest_behind(present);
+  const RankProgress& last = table.place_of(behind.front());
+  const bool waits = last.stage == Stage::kTimed || last.stage == Stage::kWaiting;
+  const std::string who = table.named(behind);
+  const std::string place = place_text(last);
+  std::string reason = fmt::format("no progress for {}: ", readable_time(timeout));
+  if (!unknown.empty() && (behind == present || waits)) {
+    reason +=
+        fmt::format("{} stalled {}; nothing is known of {}", who, place, numbered("rank", unknown));
+  } else if (behind == present) {
+    reason += "all ranks are " + place;
+  } else if (waits) {
+    reason += fmt::format("messages from the others did not reach {}, {}", who, place);
+  } else {
+    reason += fmt::format("{} fell behind, {}", who, place);
+    // Ranks on several hosts may all be waiting for one of them, so no host is blamed.
+    const auto kind =
+        table.hosts_of(behind).size() > 1 ? Suspect::Kind::kLink : Suspect::Kind::kRank;
+    if (2 * behind.size() <= present.size()) return table.blame(kind, behind, reason);
+  }
+  return {Verdict::kTimeout, reason};
+}
 
 }  // namespace
 
-Stall stall_of(std::span<const Attendance> processes, Timeouts timeouts) {
+Stall stall_of(std::span<const ProcessStatus> processes, Timeouts timeouts) {
   bool is_any_connecting = false;
   bool is_start_overdue = true;
   bool is_overdue = true;
-  for (const Attendance& process : processes) {
+  for (const ProcessStatus& process : processes) {
     for (const RankProgress& place : process.ranks) {
       is_any_connecting |= place.is_connecting;
       is_start_overdue &= !place.is_connecting || place.quiet >= timeouts.start + place.allowance;
@@ -164,29 +144,58 @@ Stall stall_of(std::span<const Attendance> processes, Timeouts timeouts) {
   return is_overdue ? Stall::kHang : Stall::kNone;
 }
 
-Interruption explain_slow_start(std::span<const Attendance> processes, int observer,
-                                std::span<const std::string> hosts,
-                                std::chrono::nanoseconds timeout) {
-  return Inquiry(processes, observer, hosts).slow_start(timeout);
+Interruption explain_hang(const ProcessLayout& layout, std::span<const ProcessStatus> processes,
+                          std::chrono::nanoseconds timeout) {
+  const RankTable table{layout, processes};
+  Interruption found{Verdict::kTimeout};
+  for (const auto& [state, what] : {std::pair(ProcessState::kLost, "died"),
+                                    {ProcessState::kSilent, "stopped answering"},
+                                    {ProcessState::kUnreachable, "became unreachable"}}) {
+    if (table.ranks_in(state).empty()) continue;
+    const Interruption more = explain_silence(table, state, what);
+    found.reason += (found.reason.empty() ? "" : "; ") + more.reason;
+    found.suspects.insert(found.suspects.end(), more.suspects.begin(), more.suspects.end());
+  }
+  return found.reason.empty() ? explain_standstill(table, timeout) : found;
 }
 
-Interruption explain_hang(std::span<const Attendance> processes, int observer,
-                          std::span<const std::string> hosts, std::chrono::nanoseconds timeout) {
-  const Inquiry inquiry(processes, observer, hosts);
-  std::optional<Interruption> found;
-  for (const auto& [state, what] : {std::pair(State::kLost, "died"),
-                                    {State::kSilent, "stopped answering"},
-                                    {State::kUnreachable, "became unreachable"}}) {
-    if (inquiry.ranks_in(state).empty()) continue;
-    const Interruption more = inquiry.absence(state, what);
-    if (!found) {
-      found = more;
-      continue;
-    }
-    found->reason += "; " + more.reason;
-    found->suspects.insert(found->suspects.end(), more.suspects.begin(), more.suspects.end());
+Interruption explain_slow_start(const ProcessLayout& layout,
+                                std::span<const ProcessStatus> processes,
+                                std::chrono::nanoseconds timeout) {
+  const RankTable table{layout, processes};
+  const std::vector<int> present = table.ranks_in(ProcessState::kPresent);
+  std::vector<int> connecting = present;
+  std::erase_if(connecting, [&](int rank) { return !table.place_of(rank).is_connecting; });
+  const std::vector<int> behind = table.furthest_behind(connecting);
+  // Before the processes have met, this one cannot tell that it is the one that is slow.
+  const std::string who = !table.ranks_in(ProcessState::kUnknown).empty() ? "the ranks were"
+                          : behind.size() == 1 ? table.named(behind) + " was"
+                          : behind == present  ? "all ranks were"
+                                               : table.named(behind) + " were";
+  return {Verdict::kError,
+          fmt::format("a slow start: after {}, {} still {}; raise --init-timeout",
+                      readable_time(timeout), who, place_text(table.place_of(behind.front())))};
+}
+
+Interruption explain_absence(const ProcessLayout& layout, std::span<const int> processes,
+                             const std::string& reason) {
+  if (processes.empty()) return {Verdict::kTimeout, reason};
+  const std::vector<int> ranks = RankTable{layout}.ranks_of(processes);
+  return {Verdict::kTimeout, reason, 0, {{Suspect::Kind::kRank, ranks, {}, reason}}};
+}
+
+Interruption explain_damage(const ProcessLayout& layout, std::span<const int> senders) {
+  const RankTable table{layout};
+  const std::vector<int> ranks = table.ranks_of(senders);
+  if (const Words hosts = table.hosts_of(ranks); hosts.size() > 1) {
+    return {Verdict::kError,
+            fmt::format("control messages from {} all arrived damaged at {}, so suspect that host "
+                        "or the library",
+                        listed(hosts), layout.hosts[layout.first_rank()])};
   }
-  return found ? *found : inquiry.standstill("no progress for " + readable_time(timeout));
+  return table.blame(Suspect::Kind::kRank, ranks,
+                     table.named(ranks) + " sent a control message that arrived damaged",
+                     Verdict::kError);
 }
 
 }  // namespace collbench

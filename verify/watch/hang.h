@@ -1,5 +1,7 @@
 #pragma once
 
+// Says who is holding a run up.
+
 #include <chrono>
 #include <cstdint>
 #include <span>
@@ -11,8 +13,18 @@
 
 namespace collbench {
 
+/// A job's processes and ranks, and which process is this one.
+struct ProcessLayout {
+  int process = 0;
+  int processes = 1;
+  int ranks_per_process = 1;
+  std::vector<std::string> hosts = {};  ///< By rank; empty until they are known.
+
+  int first_rank() const { return process * ranks_per_process; }
+};
+
 /// What is known of one process when a run has stalled.
-struct Attendance {
+struct ProcessStatus {
   enum class State : std::uint8_t {
     kUnknown,  ///< There is no link to it.
     kPresent,
@@ -34,16 +46,22 @@ enum class Stall : std::uint8_t { kNone, kHang, kSlowStart };
 
 /// Whether the ranks that are present have run out of time. While one connects, any other may be
 /// waiting for it, so only those that connect are held to a deadline.
-Stall stall_of(std::span<const Attendance> processes, Timeouts timeouts);
+Stall stall_of(std::span<const ProcessStatus> processes, Timeouts timeouts);
 
-/// Says who is holding a run up, as the present process `observer` sees it. `hosts` is by rank, and
-/// empty if they are not known yet.
-Interruption explain_hang(std::span<const Attendance> processes, int observer,
-                          std::span<const std::string> hosts, std::chrono::nanoseconds timeout);
+/// This process must be present.
+Interruption explain_hang(const ProcessLayout& layout, std::span<const ProcessStatus> processes,
+                          std::chrono::nanoseconds timeout);
 
-/// The same for a slow start, which is an error and has no suspect.
-Interruption explain_slow_start(std::span<const Attendance> processes, int observer,
-                                std::span<const std::string> hosts,
+/// A slow start is an error, and has no suspect.
+Interruption explain_slow_start(const ProcessLayout& layout,
+                                std::span<const ProcessStatus> processes,
                                 std::chrono::nanoseconds timeout);
+
+/// For processes that have gone or never came. There are none if it is not known which.
+Interruption explain_absence(const ProcessLayout& layout, std::span<const int> processes,
+                             const std::string& reason);
+
+/// For processes whose control messages to this one failed their checksums.
+Interruption explain_damage(const ProcessLayout& layout, std::span<const int> senders);
 
 }  // namespace collbench

@@ -4,28 +4,26 @@
 #include <cerrno>
 #include <csignal>
 
-#include "transports/control/channel.h"
-
 namespace collbench {
 namespace {
 
 // A signal handler can reach nothing but globals.
 std::atomic<int> received_signal = 0;
-std::atomic<int> signal_bell = -1;
+std::atomic<const Channel*> channel_to_wake = nullptr;
 
-void note(int signal) {
+void note_signal(int signal) {
   const int error = errno;
   received_signal = signal;
-  ring(signal_bell);
+  if (const Channel* const channel = channel_to_wake) channel->wake();
   errno = error;
 }
 
 }  // namespace
 
-Signals::Signals(int bell) {
-  signal_bell = bell;
+Signals::Signals(const Channel& channel) {
+  channel_to_wake = &channel;
   struct sigaction action {};
-  action.sa_handler = note;
+  action.sa_handler = note_signal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction old {};
@@ -38,7 +36,7 @@ Signals::Signals(int bell) {
 }
 
 Signals::~Signals() {
-  signal_bell = -1;
+  channel_to_wake = nullptr;
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
+#include "transports/control/channel.h"
+
 namespace collbench {
 
-/// While it lives, SIGINT, SIGTERM and SIGHUP are noted and ring `bell`. There is one at a time.
+/// While it lives, SIGINT, SIGTERM and SIGHUP are noted and wake `channel`. There is one at a time.
+/// With asio::signal_set, a signal to a library's forked helper would pass for one to this process.
 class Signals {
  public:
-  explicit Signals(int bell);
+  explicit Signals(const Channel& channel);
   Signals(const Signals&) = delete;
   Signals& operator=(const Signals&) = delete;
   ~Signals();

@@ -10,40 +10,32 @@
 
 #include "base/alarm.h"
 #include "reports/live/recorder.h"
+#include "transports/control/listener.h"
 #include "transports/launch/file_heartbeat.h"
-#include "transports/launch/launch.h"
 #include "verify/watch/exit_guard.h"
-#include "verify/watch/liaison.h"
+#include "verify/watch/failure_detector.h"
 #include "verify/watch/signals.h"
 
 namespace collbench {
 
-/// Owns this process's deadlines, and ends it when a run cannot go on: after a hang, a signal, a
-/// lost process or a library's failure. Process 0's decides, writes the report and gives all the
-/// exit code; the others decide only when it is out of reach. It calls no library, as any may be
-/// stuck. Time in which the process is suspended counts towards no timeout.
+/// Runs a FailureDetector on a thread of its own, and ends this process when a run cannot go on:
+/// after a hang, a signal, a lost process or a library's failure. Process 0's writes the report and
+/// gives all the exit code. It calls no library, as any may be stuck.
 class Watchdog {
  public:
-  using Clock = std::chrono::steady_clock;
-
-  struct Orders {
-    Timeouts timeouts;
-    /// Ends the run this long after its first calls.
-    std::optional<std::chrono::nanoseconds> budget = {};
+  struct Options {
+    FailureDetector::Options detector;
+    Launcher launcher = {};
     Recorder* recorder = nullptr;  ///< Only in process 0.
     /// One other process calls it when process 0 is lost, or if not `had_joined`, never came.
-    std::function<void(const Interruption&, bool had_joined)> stand_in = [](const Interruption&,
-                                                                            bool) {};
+    std::function<void(const Interruption&, bool had_joined)> report_for_leader = {};
     /// Process 0 calls it before any other hears the status.
     std::function<void(ExitStatus)> record_status = [](ExitStatus) {};
     /// Gives the process's exit code.
     std::function<int(ExitStatus)> translate_code = [](ExitStatus status) { return status.code; };
   };
 
-  Watchdog(const Launch& launch, Orders orders);
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
-  ~Watchdog();
+  explicit Watchdog(Options options);
 
   /// Of one of this process's ranks.
   Heartbeat& heartbeat(int rank) { return heartbeats_[rank % heartbeats_.size()]; }
@@ -66,51 +58,25 @@ class Watchdog {
   ExitStatus conclude(ExitStatus expected);
 
  private:
-  /// When a rank's progress was last seen, by the running clock.
-  struct Sighting {
-    std::uint64_t changes = 0;
-    Clock::duration time = {};
-  };
-
   void watch(const std::function<bool()>& is_over);
-  void take_mail();
-  Presence observe();
-  std::vector<Attendance> attendance(Clock::duration patience);
-  std::optional<Clock::time_point> cutoff() const;
-
-  std::optional<Interruption> find_trouble(int signal);
-  std::optional<Interruption> find_absentees();
-  std::optional<Interruption> find_stall();
-  Interruption explain(Clock::duration patience);
-  Interruption explain_cutoff();
-  Interruption absence(const std::vector<int>& processes, const std::string& reason) const;
-  std::vector<std::string> hosts() const;
-  std::string name_of_rank(int rank) const;
-
-  void post(Interruption trouble);
-  [[noreturn]] void end(Interruption trouble);
+  FailureDetector::Inputs gather_inputs();
+  void adopt_new_links();
+  /// False if no link had an event.
+  bool take_events(std::chrono::nanoseconds timeout);
+  void send(std::span<const int> peers, const WatchMessage& message);
+  void post(Interruption failure);
+  [[noreturn]] void end(const FailureDetector::End& ending);
   ExitStatus finish(const std::optional<Interruption>& trouble, ExitStatus expected);
-  ExitStatus leave(const Interruption& trouble);
 
-  int process() const { return launch_.launcher.process; }
-  bool is_first() const { return process() == 0; }
-  bool has_leader() { return !is_first() && liaison_.channel().has(0); }
-
-  Launch launch_;
-  Orders orders_;
-  RunningClock clock_;
+  Options options_;
   std::vector<Heartbeat> heartbeats_;
-  std::vector<Sighting> sightings_;
-  Liaison liaison_;
+  FailureDetector detector_;
+  Channel channel_;
   Signals signals_;
-  std::optional<FileHeartbeat> file_heartbeat_;  ///< While MPI starts.
-  bool is_deputy_;                               ///< Whether it speaks if process 0 cannot.
-  bool is_connected_ = false;
-  bool is_asking_ = false;
-  Clock::time_point next_question_;
+  std::optional<FileHeartbeat> file_heartbeat_;  ///< While they meet in a library.
 
-  mutable std::mutex mutex_;  ///< For the next three.
-  std::vector<std::string> hosts_;
+  std::mutex mutex_;  ///< For the next three.
+  ProcessLayout layout_;
   std::optional<PeerLinks> new_links_;
   std::optional<Interruption> posted_;
 

@@ -34,20 +34,20 @@ class FileHeartbeatTest : public testing::Test {
   std::chrono::seconds now = {};
 };
 
-TEST_F(FileHeartbeatTest, ASlowStartHasNoAbsenteeUntilAProcessStops) {
+TEST_F(FileHeartbeatTest, ASlowStartMissesNoProcessUntilOneStops) {
   run(30s, {0, 1, 2});
   for (const FileHeartbeat& file_heartbeat : heartbeats)
-    EXPECT_THAT(file_heartbeat.absentees(8s), IsEmpty());
+    EXPECT_THAT(file_heartbeat.missing(8s), IsEmpty());
   run(9s, {0, 1});
-  EXPECT_THAT(heartbeats[0].absentees(8s), ElementsAre(2));
+  EXPECT_THAT(heartbeats[0].missing(8s), ElementsAre(2));
 }
 
 TEST_F(FileHeartbeatTest, OthersNoticeThatTheFirstNeverCame) {
   run(8s, {1, 2});
-  EXPECT_THAT(heartbeats[1].absentees(8s), ElementsAre(0));
-  heartbeats[1].dismiss();
+  EXPECT_THAT(heartbeats[1].missing(8s), ElementsAre(0));
+  heartbeats[1].abort_start();
   run(1s, {2});
-  EXPECT_TRUE(heartbeats[2].is_dismissed());
+  EXPECT_TRUE(heartbeats[2].is_start_aborted());
 }
 
 }  // namespace

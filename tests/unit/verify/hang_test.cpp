@@ -2,30 +2,28 @@
 
 #include <gmock/gmock.h>
 
-#include "verify/watch/damage.h"
-
 namespace collbench {
 namespace {
 
-using State = Attendance::State;
 using testing::ElementsAre;
 
-Attendance at(Stage stage) { return {State::kPresent, {{3, "case", {5, 1}, stage}}}; }
+ProcessStatus at(Stage stage) {
+  return {ProcessStatus::State::kPresent, {{3, "case", {5, 1}, stage}}};
+}
 
-Interruption explain(const std::vector<Attendance>& processes) {
-  return explain_hang(processes, 0, std::vector<std::string>{"a", "b", "c", "d"},
-                      std::chrono::seconds(9));
+Interruption explain(const std::vector<ProcessStatus>& processes) {
+  return explain_hang({0, 4, 1, {"a", "b", "c", "d"}}, processes, std::chrono::seconds(9));
 }
 
 TEST(Hang, AHostThatIsCutOffIsNamed) {
-  const Attendance in = at(Stage::kCalling);
-  const Interruption found = explain({in, in, {State::kUnreachable}, in});
+  const ProcessStatus in = at(Stage::kCalling);
+  const Interruption found = explain({in, in, {ProcessStatus::State::kUnreachable}, in});
   EXPECT_EQ(found.reason, "rank 2 on c became unreachable during case");
   EXPECT_EQ(found.suspects.at(0).kind, Suspect::Kind::kHost);
 }
 
 TEST(Hang, TheFirstHostDoesNotBlameAllOthersForItsOwnIsolation) {
-  const Attendance gone{State::kUnreachable};
+  const ProcessStatus gone{ProcessStatus::State::kUnreachable};
   const Interruption found = explain({at(Stage::kCalling), gone, gone, gone});
   ASSERT_EQ(found.suspects.size(), 1);
   EXPECT_THAT(found.suspects[0].hosts, ElementsAre("a"));
@@ -40,21 +38,21 @@ TEST(Hang, APairThatIsStuckTogetherIsALink) {
 }
 
 TEST(Hang, ARankThatOnlyWaitsIsNotBlamed) {
-  const Attendance ahead{State::kPresent, {{4, "next"}}};
+  const ProcessStatus ahead{ProcessStatus::State::kPresent, {{4, "next"}}};
   EXPECT_TRUE(explain({at(Stage::kWaiting), ahead, ahead, ahead}).suspects.empty());
 }
 
-Attendance quiet_for(int seconds, bool is_connecting) {
-  return {State::kPresent,
+ProcessStatus quiet_for(int seconds, bool is_connecting) {
+  return {ProcessStatus::State::kPresent,
           {{.is_connecting = is_connecting, .quiet = std::chrono::seconds(seconds)}}};
 }
 
-Stall stall_among(const std::vector<Attendance>& processes, int timeout, int init_timeout) {
+Stall stall_among(const std::vector<ProcessStatus>& processes, int timeout, int init_timeout) {
   return stall_of(processes, {std::chrono::seconds(timeout), std::chrono::seconds(init_timeout)});
 }
 
 TEST(Hang, RanksThatWaitForOneThatConnectsHaveNoDeadlineOfTheirOwn) {
-  const Attendance waits = quiet_for(900, false);
+  const ProcessStatus waits = quiet_for(900, false);
   EXPECT_EQ(stall_among({waits, quiet_for(299, true)}, 60, 300), Stall::kNone);
   EXPECT_EQ(stall_among({waits, quiet_for(300, true)}, 60, 300), Stall::kSlowStart);
   EXPECT_EQ(stall_among({waits, quiet_for(59, false)}, 60, 300), Stall::kNone);
@@ -67,11 +65,12 @@ TEST(Hang, AStartMayHaveTheShorterDeadline) {
 }
 
 TEST(Hang, ASlowStartSaysWhoIsBehindButSuspectsNobody) {
-  const Attendance ahead{State::kPresent, {{1, "set-up", {}, Stage::kWaiting, true}}};
-  const Attendance behind{State::kPresent, {{1, "set-up", {}, Stage::kWorking, true}}};
-  const auto slow = [](const std::vector<Attendance>& processes) {
-    return explain_slow_start(processes, 0, std::vector<std::string>{"a", "b"},
-                              std::chrono::seconds(9));
+  const ProcessStatus ahead{ProcessStatus::State::kPresent,
+                            {{1, "set-up", {}, Stage::kWaiting, true}}};
+  const ProcessStatus behind{ProcessStatus::State::kPresent,
+                             {{1, "set-up", {}, Stage::kWorking, true}}};
+  const auto slow = [](const std::vector<ProcessStatus>& processes) {
+    return explain_slow_start({0, 2, 1, {"a", "b"}}, processes, std::chrono::seconds(9));
   };
   EXPECT_EQ(slow({ahead, behind}).reason,
             "a slow start: after 9 s, rank 1 on b was still in set-up; raise --init-timeout");
@@ -80,12 +79,11 @@ TEST(Hang, ASlowStartSaysWhoIsBehindButSuspectsNobody) {
 }
 
 TEST(Hang, DamageFromSeveralHostsBlamesNoneOfThem) {
-  const std::vector<std::string> hosts = {"a", "a", "b", "b", "c", "c"};
-  const Launch launch{.processes = 3, .ranks_per_process = 2};
-  const Interruption one = explain_damage(std::vector{2}, launch, hosts);
+  const ProcessLayout layout{0, 3, 2, {"a", "a", "b", "b", "c", "c"}};
+  const Interruption one = explain_damage(layout, std::vector{2});
   EXPECT_THAT(one.suspects.at(0).ranks, ElementsAre(4, 5));
   EXPECT_THAT(one.suspects.at(0).hosts, ElementsAre("c"));
-  EXPECT_TRUE(explain_damage(std::vector{1, 2}, launch, hosts).suspects.empty());
+  EXPECT_TRUE(explain_damage(layout, std::vector{1, 2}).suspects.empty());
 }
 
 }  // namespace
