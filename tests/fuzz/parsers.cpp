@@ -22,7 +22,7 @@
 #include "transports/launch/rendezvous_address.h"
 #include "verify/plan/limits.h"
 #include "verify/plan/profile.h"
-#include "verify/run/trial.h"
+#include "verify/run/executor.h"
 #include "verify/watch/failure_detector.h"
 
 namespace collbench {
@@ -72,7 +72,7 @@ void control_messages(std::string_view bytes) {
   shutdown(peer.get(), SHUT_WR);
   try {
     while (const std::optional<std::string> message = channel.receive(std::chrono::seconds(1))) {
-      if (message->starts_with('c')) unpack<Closing>(message->substr(1));
+      if (message->starts_with('c')) unpack<RankSummary>(message->substr(1));
       if (message->starts_with('w')) unpack<WatchMessage>(message->substr(1));
       unpack<JoinRequest>(*message);
     }
@@ -95,7 +95,7 @@ std::function<void(std::string_view)> chosen() {
       {"logs", results},
       {"reports", results},
       {"control", control_messages}};
-  return targets.at(variable("FUZZ").value_or(""));
+  return targets.at(environment().find("FUZZ").value_or(""));
 }
 
 }  // namespace

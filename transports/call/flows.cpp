@@ -40,12 +40,12 @@ std::vector<Flow> flows_to(const Call& call, int member) {
   return flows;
 }
 
-BufferShape buffer_shape(const Call& call, int member, bool result_at_front) {
+BufferShape buffer_shape(const Call& call, int member) {
   const Traits& traits = call.traits();
   const auto range = [&](Extent extent) -> Block {
     if (extent == Extent::kBlockPerMember || !traits.blocked()) return {0, call.total()};
     const Block own = call.block(member);
-    return {call.in_place && !result_at_front ? own.offset : 0, own.count};
+    return {call.in_place ? own.offset : 0, own.count};
   };
   return {range(traits.input), range(traits.output),
           traits.rooted != Rooted::kInput || member == call.root};

@@ -38,7 +38,6 @@ struct BufferShape {
   bool input_is_read = true;
 };
 
-/// With `result_at_front`, an in-place output starts the buffer and is not the member's own block.
-BufferShape buffer_shape(const Call& call, int member, bool result_at_front = false);
+BufferShape buffer_shape(const Call& call, int member);
 
 }  // namespace collbench

@@ -46,8 +46,9 @@ std::string Injection::text() const {
   return words;
 }
 
-std::string Injection::why_inapplicable(const Call& target, std::span<const int> ranks) const {
-  const Traits& traits = target.traits();
+std::string Injection::why_inapplicable(const FaultTarget& target,
+                                        std::span<const int> ranks) const {
+  const Traits& traits = target.traits;
   const auto needs = [&](std::string_view what) {
     return fmt::format("injecting {} needs {}", name_of(kind), what);
   };

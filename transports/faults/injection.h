@@ -13,6 +13,15 @@
 
 namespace collbench {
 
+/// What decides whether a fault can be put into a call. By default, one that only moves data.
+struct FaultTarget {
+  DataType dtype;
+  Traits traits = {};
+  Op op = Op::kSum;
+  int root = 0;
+  bool in_place = false;
+};
+
 /// A fault drill. It is put in beneath the checker, which is not told.
 struct Injection {
   /// All but the last are named as the errors that they should be taken for.
@@ -42,7 +51,7 @@ struct Injection {
   std::string text() const;
 
   /// Why this fault cannot be put into the call of a group of these ranks; empty if it can.
-  std::string why_inapplicable(const Call& target, std::span<const int> ranks) const;
+  std::string why_inapplicable(const FaultTarget& target, std::span<const int> ranks) const;
 };
 
 std::string_view name_of(Injection::Kind kind);

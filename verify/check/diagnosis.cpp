@@ -12,69 +12,66 @@
 namespace collbench {
 namespace {
 
-using Element = Evidence::Element;
+using Element = ErrorSample::Element;
 using Maybe = std::optional<Explanation>;
 
 Explanation never_written() { return {ErrorKind::kUnwritten, "were never written"}; }
 Explanation no_explanation() { return {ErrorKind::kUnexplained, "are wrong in no known way"}; }
 
-bool all(const Evidence& evidence, auto test) {
-  return std::ranges::all_of(evidence.elements, test);
+bool all(const ErrorSample& sample, auto test) {
+  return std::ranges::all_of(sample.elements, test);
 }
 int flipped_bits(const Element& element) {
   return std::popcount(element.actual ^ element.expected);
 }
 
-Maybe unwritten(const Evidence& evidence) {
-  const std::vector<Region> before = evidence.context.slots.held_before(evidence.fault);
-  const std::size_t size = evidence.format.bits / 8;
+Maybe unwritten(const ErrorSample& sample) {
+  const std::vector<Region> before = sample.context.slots.held_before(sample.fault);
+  const std::size_t size = sample.format.bits / 8;
   const auto is_as_it_was = [&](const Element& element) {
-    const std::byte* const address = evidence.fault.expected.data + element.offset * size;
+    const std::byte* const address = sample.fault.expected.data + element.offset * size;
     return std::ranges::any_of(before, [&](const Region& region) {
       if (address < region.data || address >= region.data + region.count * size) return false;
       const std::uint64_t index = region.first + (address - region.data) / size;
       return region.pattern.accepts(element.actual, region.pattern.element(index));
     });
   };
-  return all(evidence, is_as_it_was) ? Maybe(never_written()) : std::nullopt;
+  return all(sample, is_as_it_was) ? Maybe(never_written()) : std::nullopt;
 }
 
-Maybe single_bits(const Evidence& evidence) {
-  if (!all(evidence, [](const Element& element) { return flipped_bits(element) == 1; })) return {};
-  const Element& first = evidence.elements.front();
+Maybe single_bits(const ErrorSample& sample) {
+  if (!all(sample, [](const Element& element) { return flipped_bits(element) == 1; })) return {};
+  const Element& first = sample.elements.front();
   const std::uint64_t mask = first.actual ^ first.expected;
-  const bool same =
-      all(evidence, [&](const Element& e) { return (e.actual ^ e.expected) == mask; });
+  const bool same = all(sample, [&](const Element& e) { return (e.actual ^ e.expected) == mask; });
   return Explanation{ErrorKind::kBitFlip,
                      same ? fmt::format("have bit {} flipped", std::countr_zero(mask))
                           : "have one bit flipped each"};
 }
 
-Maybe stale(const Evidence& evidence) {
-  const Fault& fault = evidence.fault;
-  const Slots& slots = evidence.context.slots;
+Maybe stale(const ErrorSample& sample) {
+  const Fault& fault = sample.fault;
+  const Slots& slots = sample.context.slots;
   const std::vector<CallValues> calls = slots.calls_before(fault.call.round);
-  if (calls.empty() ||
-      !evidence.is_conclusive(evidence.bits_each, static_cast<double>(calls.size())))
+  if (calls.empty() || !sample.is_conclusive(sample.bits_each, static_cast<double>(calls.size())))
     return {};
   for (const CallValues& call : calls) {
     const Pattern earlier =
         slots.values().expected(fault.segment.source, fault.segment.member, call.draw);
-    if (!evidence.all_equal(earlier, fault.expected.first - fault.call.shift + call.shift))
-      continue;
+    if (!sample.all_equal(earlier, fault.expected.first - fault.call.shift + call.shift)) continue;
     return Explanation{ErrorKind::kStale, fmt::format("hold the result of call {}", call.round)};
   }
   return {};
 }
 
 /// Zeros blame a sender only if they are all of its block and none of its neighbours'.
-Maybe zeros(const Evidence& evidence) {
-  if (!all(evidence, [](const Element& element) { return element.actual == 0; })) return {};
-  const Fault& fault = evidence.fault;
-  const FaultContext& context = evidence.context;
+Maybe zeros(const ErrorSample& sample) {
+  if (!all(sample, [](const Element& element) { return element.actual == 0; })) return {};
+  const Fault& fault = sample.fault;
+  const FaultContext& context = sample.context;
   const GroupValues& values = context.slots.values();
   const Block output = context.slots.layout().output;
-  const std::size_t size = evidence.format.bits / 8;
+  const std::size_t size = sample.format.bits / 8;
   const auto is_zero = [&](std::ptrdiff_t element) {
     const std::size_t place = fault.segment.place.offset + element;
     if (place < output.offset || place >= output.end()) return false;
@@ -95,66 +92,65 @@ Maybe zeros(const Evidence& evidence) {
 }
 
 /// Whether some element is off by less than any member put into it.
-bool is_below_any_term(const Evidence& evidence) {
-  const Fault& fault = evidence.fault;
+bool is_below_any_term(const ErrorSample& sample) {
+  const Fault& fault = sample.fault;
   if (fault.segment.source != Flow::Source::kReduction) return false;
-  const Call& call = evidence.context.call;
-  std::vector<double> least(evidence.elements.size(), HUGE_VAL);
-  for (int member = 0; member < call.members; ++member) {
-    const Pattern input = evidence.context.slots.values().input(member, fault.call.draw);
+  const ValueSpec& spec = sample.context.spec();
+  std::vector<double> least(sample.elements.size(), HUGE_VAL);
+  for (int member = 0; member < spec.members(); ++member) {
+    const Pattern input = sample.context.slots.values().input(member, fault.call.draw);
     for (std::size_t i = 0; i < least.size(); ++i) {
-      const std::uint64_t bits = input.element(fault.expected.first + evidence.elements[i].offset);
-      if (const double term = std::abs(decode(call.dtype, bits)); term > 0)
-        least[i] = std::min(least[i], call.op == Op::kAvg ? term / call.members : term);
+      const std::uint64_t bits = input.element(fault.expected.first + sample.elements[i].offset);
+      if (const double term = std::abs(decode(spec.dtype, bits)); term > 0)
+        least[i] = std::min(least[i], spec.op == Op::kAvg ? term / spec.members() : term);
     }
   }
   for (std::size_t i = 0; i < least.size(); ++i) {
-    const auto& [offset, actual, expected] = evidence.elements[i];
-    if (std::abs(decode(call.dtype, actual) - decode(call.dtype, expected)) < least[i] / 2)
+    const auto& [offset, actual, expected] = sample.elements[i];
+    if (std::abs(decode(spec.dtype, actual) - decode(spec.dtype, expected)) < least[i] / 2)
       return true;
   }
   return false;
 }
 
-Maybe lost_precision(const Evidence& evidence) {
-  const Format& format = evidence.format;
+Maybe lost_precision(const ErrorSample& sample) {
+  const Format& format = sample.format;
   if (!format.is_float()) return {};
   int cleared = format.mantissa;
   std::uint64_t farthest = 0;
   std::size_t above = 0;
-  for (const auto& [offset, actual, expected] : evidence.elements) {
+  for (const auto& [offset, actual, expected] : sample.elements) {
     cleared = std::min(cleared, std::countr_zero(actual));
     farthest = std::max(farthest, std::max(actual, expected) - std::min(actual, expected));
     above += actual > expected ? 1 : 0;
   }
   const auto lost = static_cast<int>(std::bit_width(farthest));
   if (lost <= std::min(cleared + 3, format.mantissa) && cleared > 0 &&
-      evidence.is_conclusive(cleared, 1)) {
+      sample.is_conclusive(cleared, 1)) {
     return Explanation{ErrorKind::kPrecision,
                        fmt::format("keep only {} of {} significant bits",
                                    format.mantissa + 1 - cleared, format.mantissa + 1)};
   }
   // Rounding errs both ways. Truncation errs one way, as a lost term does, but by less.
-  const std::size_t count = evidence.elements.size();
+  const std::size_t count = sample.elements.size();
   if (lost > format.mantissa - 4 || count < 8) return {};
-  if ((above == 0 || above == count) && !is_below_any_term(evidence)) return {};
+  if ((above == 0 || above == count) && !is_below_any_term(sample)) return {};
   return Explanation{ErrorKind::kPrecision,
                      fmt::format("are off in their last {}", counted(lost, "bit"))};
 }
 
-Maybe several_bits(const Evidence& evidence) {
-  const int few = evidence.format.bits / 8;
-  if (!all(evidence, [&](const Element& element) { return flipped_bits(element) <= few; }))
-    return {};
+Maybe several_bits(const ErrorSample& sample) {
+  const int few = sample.format.bits / 8;
+  if (!all(sample, [&](const Element& element) { return flipped_bits(element) <= few; })) return {};
   return Explanation{ErrorKind::kBitFlip, "have a few bits flipped"};
 }
 
-Explanation explain(const Evidence& evidence) {
-  const Segment& segment = evidence.fault.segment;
+Explanation explain(const ErrorSample& sample) {
+  const Segment& segment = sample.fault.segment;
   if (segment.after == Segment::After::kCopy)
     return {ErrorKind::kInputChanged, "of the input's copy that the library reads were changed"};
   if (segment.after != Segment::After::kFlow) {
-    if (const auto& calls = evidence.fault.suspects; calls && calls->first < calls->last) {
+    if (const auto& calls = sample.fault.suspects; calls && calls->first < calls->last) {
       return {ErrorKind::kInputChanged,
               fmt::format("of the input were changed by one of calls {} to {}", calls->first,
                           calls->last)};
@@ -165,13 +161,13 @@ Explanation explain(const Evidence& evidence) {
             fmt::format("of the {} were written, though the call must not touch them",
                         segment.of_input ? "input" : "output")};
   }
-  if (evidence.elements.empty())
+  if (sample.elements.empty())
     return {ErrorKind::kUnexplained, "were still changing after the call had ended"};
   // In a narrow type any small error may be one bit, so that explanation comes last.
-  const bool narrow = evidence.format.bits < 32;
+  const bool narrow = sample.format.bits < 32;
   for (const auto attempt : {unwritten, narrow ? stale : single_bits, stale, explain_by_arithmetic,
                              zeros, explain_by_search, lost_precision, single_bits, several_bits}) {
-    if (Maybe explanation = attempt(evidence)) return *explanation;
+    if (Maybe explanation = attempt(sample)) return *explanation;
   }
   return no_explanation();
 }
@@ -213,8 +209,8 @@ DataError worded(DataError error, const Explanation& explanation) {
 }  // namespace
 
 DataError diagnose(const Fault& fault, const FaultContext& context) {
-  const Evidence evidence(fault, context);
-  const DataType dtype = context.call.dtype;
+  const ErrorSample sample(fault, context);
+  const DataType dtype = context.spec().dtype;
   const auto index_of = [&](std::uint64_t offset) {
     return static_cast<std::int64_t>(fault.segment.place.offset + offset - fault.segment.origin);
   };
@@ -229,25 +225,25 @@ DataError diagnose(const Fault& fault, const FaultContext& context) {
        .last_index = index_of(fault.mismatch.last),
        .wrong = fault.mismatch.wrong,
        .expected = element_text(dtype, expected),
-       .actual = evidence.elements.empty() ? "unknown"
-                                           : element_text(dtype, evidence.elements.front().actual)},
-      explain(evidence));
+       .actual = sample.elements.empty() ? "unknown"
+                                         : element_text(dtype, sample.elements.front().actual)},
+      explain(sample));
 }
 
-DataError diagnose(const Comparison& comparison, std::uint64_t round, double bound,
+DataError diagnose(const ReferenceCheck& check, std::uint64_t round, double bound,
                    const FaultContext& context) {
-  const auto [wrong, first, last, examined] = comparison.mismatch;
+  const auto [wrong, first, last, examined] = check.mismatch;
   Explanation explanation = no_explanation();
   // No member's contribution is as small as this.
-  const double slight = 1.0 / 32 / context.call.members;
-  if (comparison.all_blank) {
+  const double slight = 1.0 / 32 / context.spec().members();
+  if (check.all_blank) {
     explanation = never_written();
-  } else if (comparison.all_saturated) {
+  } else if (check.all_saturated) {
     explanation = {ErrorKind::kWrongOp, "hold a sum that saturated and did not wrap around"};
-  } else if (wrong > 1 && comparison.largest_error > bound && comparison.largest_error < slight) {
+  } else if (wrong > 1 && check.largest_error > bound && check.largest_error < slight) {
     explanation = {ErrorKind::kPrecision,
                    fmt::format("are off by up to {:.2g}, where the bound is {:.2g}",
-                               comparison.largest_error, bound)};
+                               check.largest_error, bound)};
   }
   return worded({.rank = context.rank,
                  .host = context.host,
@@ -256,8 +252,8 @@ DataError diagnose(const Comparison& comparison, std::uint64_t round, double bou
                  .index = static_cast<std::int64_t>(first),
                  .last_index = static_cast<std::int64_t>(last),
                  .wrong = wrong,
-                 .expected = element_text(context.call.dtype, comparison.expected),
-                 .actual = element_text(context.call.dtype, comparison.actual)},
+                 .expected = element_text(context.spec().dtype, check.expected),
+                 .actual = element_text(context.spec().dtype, check.actual)},
                 explanation);
 }
 

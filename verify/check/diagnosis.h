@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verify/check/evidence.h"
+#include "verify/check/error_sample.h"
 #include "verify/check/reference.h"
 
 namespace collbench {
@@ -9,7 +9,7 @@ namespace collbench {
 /// given only where chance could not have made it fit.
 DataError diagnose(const Fault& fault, const FaultContext& context);
 
-DataError diagnose(const Comparison& comparison, std::uint64_t round, double bound,
+DataError diagnose(const ReferenceCheck& check, std::uint64_t round, double bound,
                    const FaultContext& context);
 
 }  // namespace collbench

@@ -5,13 +5,13 @@
 #include <cstring>
 
 #include "kernels/host/reduce.h"
-#include "verify/check/evidence.h"
+#include "verify/check/error_sample.h"
 
 namespace collbench {
 namespace {
 
-/// A value for each element of the evidence.
-using Row = std::vector<std::byte>;
+/// A value for each element of the sample.
+using SampleRow = std::vector<std::byte>;
 
 struct Candidate {
   Candidate(Explanation claim, std::uint64_t steps)
@@ -21,16 +21,16 @@ struct Candidate {
   std::uint64_t distance;  ///< Of its worst element, in steps of the last place.
 };
 
-class Replay {
+class WrongReductions {
  public:
-  explicit Replay(const Evidence& evidence)
-      : evidence_(evidence), call_(evidence.context.call), size_(size_of(call_.dtype)) {
-    for (int member = 0; member < call_.members; ++member) {
-      const Pattern input = evidence.context.slots.values().input(member, evidence.fault.call.draw);
-      Row& row = terms_.emplace_back(evidence.elements.size() * size_);
-      for (std::size_t i = 0; i < evidence.elements.size(); ++i) {
+  explicit WrongReductions(const ErrorSample& sample)
+      : sample_(sample), spec_(sample.context.spec()), size_(size_of(spec_.dtype)) {
+    for (int member = 0; member < spec_.members(); ++member) {
+      const Pattern input = sample.context.slots.values().input(member, sample.fault.call.draw);
+      SampleRow& row = terms_.emplace_back(sample.elements.size() * size_);
+      for (std::size_t i = 0; i < sample.elements.size(); ++i) {
         const std::uint64_t bits =
-            input.element(evidence.fault.expected.first + evidence.elements[i].offset);
+            input.element(sample.fault.expected.first + sample.elements[i].offset);
         std::memcpy(&row[i * size_], &bits, size_);
       }
     }
@@ -38,35 +38,35 @@ class Replay {
 
   std::vector<Candidate> candidates() const {
     std::vector<Candidate> list;
-    const std::span<const int> ranks = evidence_.context.slots.values().ranks();
-    std::vector<Row> from(terms_.size() + 1);
+    const std::span<const int> ranks = sample_.context.slots.values().ranks();
+    std::vector<SampleRow> from(terms_.size() + 1);
     for (std::size_t member = terms_.size(); member-- > 0;)
-      from[member] = join(call_.op, terms_[member], from[member + 1]);
-    Row before;
+      from[member] = join(spec_.op, terms_[member], from[member + 1]);
+    SampleRow before;
     for (std::size_t member = 0; member < terms_.size(); ++member) {
       const int rank = ranks[member];
-      Row without = join(call_.op, before, from[member + 1]);
+      SampleRow without = join(spec_.op, before, from[member + 1]);
       without.resize(terms_[member].size());
       list.push_back({{ErrorKind::kMissingContribution,
                        fmt::format("lack rank {}'s contribution", rank), rank},
-                      distance(call_.op, without)});
+                      distance(spec_.op, without)});
       list.push_back({{ErrorKind::kDoubledContribution,
                        fmt::format("hold rank {}'s contribution twice", rank), rank},
-                      distance(call_.op, join(call_.op, from[0], terms_[member]))});
+                      distance(spec_.op, join(spec_.op, from[0], terms_[member]))});
       // With two members, one's input is the result without the other.
       if (terms_.size() > 2) {
         list.push_back(
             {{ErrorKind::kMisplaced, fmt::format("hold rank {}'s input, not reduced", rank)},
              distance(Op::kSum, terms_[member])});
       }
-      before = join(call_.op, before, terms_[member]);
+      before = join(spec_.op, before, terms_[member]);
     }
     for (const Op op : all_ops()) {
-      if (op == call_.op) continue;
-      Row total;
-      for (const Row& term : terms_) total = join(op, total, term);
+      if (op == spec_.op) continue;
+      SampleRow total;
+      for (const SampleRow& term : terms_) total = join(op, total, term);
       list.push_back({{ErrorKind::kWrongOp,
-                       fmt::format("hold the {}, not the {}", name_of(op), name_of(call_.op))},
+                       fmt::format("hold the {}, not the {}", name_of(op), name_of(spec_.op))},
                       distance(op, total)});
     }
     return list;
@@ -74,51 +74,51 @@ class Replay {
 
  private:
   /// An empty row stands for no members.
-  Row join(Op op, Row a, const Row& b) const {
+  SampleRow join(Op op, SampleRow a, const SampleRow& b) const {
     if (a.empty() || b.empty()) return a.empty() ? b : a;
-    host_reduce({call_.dtype, op, a.data(), a.data(), b.data(), a.size() / size_});
+    host_reduce({spec_.dtype, op, a.data(), a.data(), b.data(), a.size() / size_});
     return a;
   }
 
-  std::uint64_t distance(Op op, Row total) const {
-    if (op == Op::kAvg) host_divide(call_.dtype, total.data(), total.size() / size_, call_.members);
+  std::uint64_t distance(Op op, SampleRow total) const {
+    if (op == Op::kAvg)
+      host_divide(spec_.dtype, total.data(), total.size() / size_, spec_.members());
     std::uint64_t worst = 0;
-    for (std::size_t i = 0; i < evidence_.elements.size(); ++i) {
+    for (std::size_t i = 0; i < sample_.elements.size(); ++i) {
       const std::uint64_t bits = element_at(&total[i * size_], size_);
-      const auto [low, high] = std::minmax(bits, evidence_.elements[i].actual);
+      const auto [low, high] = std::minmax(bits, sample_.elements[i].actual);
       // Zeros of both signs are equal.
-      if (decode(call_.dtype, low) != 0 || decode(call_.dtype, high) != 0)
+      if (decode(spec_.dtype, low) != 0 || decode(spec_.dtype, high) != 0)
         worst = std::max(worst, high - low);
     }
     return worst;
   }
 
-  const Evidence& evidence_;
-  const Call& call_;
+  const ErrorSample& sample_;
+  const ValueSpec& spec_;
   std::size_t size_;
-  std::vector<Row> terms_;
+  std::vector<SampleRow> terms_;
 };
 
 }  // namespace
 
-std::optional<Explanation> explain_by_arithmetic(const Evidence& evidence) {
+std::optional<Explanation> explain_by_arithmetic(const ErrorSample& sample) {
   // Its terms are not its inputs, so a lost one would read as doubled.
-  if (evidence.context.call.premultiplies) return std::nullopt;
-  if (evidence.fault.segment.source != Flow::Source::kReduction || evidence.bits_each == 0)
-    return {};
-  const int members = evidence.context.call.members;
-  const std::vector<Candidate> candidates = Replay(evidence).candidates();
+  if (sample.context.spec().premultiplies) return std::nullopt;
+  if (sample.fault.segment.source != Flow::Source::kReduction || sample.bits_each == 0) return {};
+  const int members = sample.context.spec().members();
+  const std::vector<Candidate> candidates = WrongReductions(sample).candidates();
   // Wrong arithmetic on floats may round, and in an order of the library's own.
   for (const int slack : {0, 1, 2 * std::min(members, 32)}) {
     const auto fits = [&](const Candidate& candidate) {
       return candidate.distance <= static_cast<std::uint64_t>(slack);
     };
     const auto count = std::ranges::count_if(candidates, fits);
-    if (count == 0 && evidence.format.is_float()) continue;
+    if (count == 0 && sample.format.is_float()) continue;
     // A term is smaller than the result by about the group's size, and so tells less.
-    const double bits = std::max(evidence.bits_each - std::log2(4.0 * members * (2 * slack + 1)),
+    const double bits = std::max(sample.bits_each - std::log2(4.0 * members * (2 * slack + 1)),
                                  slack == 0 ? 0.5 : 0);
-    if (count != 1 || !evidence.is_conclusive(bits, 3.0 * members)) break;
+    if (count != 1 || !sample.is_conclusive(bits, 3.0 * members)) break;
     return std::ranges::find_if(candidates, fits)->explanation;
   }
   return {};

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "kernels/host/sweep.h"
-#include "verify/check/evidence.h"
+#include "verify/check/error_sample.h"
 
 namespace collbench {
 namespace {
@@ -32,27 +32,27 @@ std::optional<std::uint64_t> find(const Pattern& pattern, std::uint64_t shift, s
 }  // namespace
 
 // The owner of misplaced data is not to blame for where it landed, so no source rank is named.
-std::optional<Explanation> explain_by_search(const Evidence& evidence) {
-  const Segment& segment = evidence.fault.segment;
-  const GroupValues& values = evidence.context.slots.values();
-  if (evidence.bits_each == 0) return {};
+std::optional<Explanation> explain_by_search(const ErrorSample& sample) {
+  const Segment& segment = sample.fault.segment;
+  const GroupValues& values = sample.context.slots.values();
+  if (sample.bits_each == 0) return {};
   const bool reduces = segment.source == Flow::Source::kReduction;
-  const std::size_t size = evidence.format.bits / 8;
-  const std::uint64_t length = std::min(evidence.context.input_elements, kMostBytesSearched / size);
+  const std::size_t size = sample.format.bits / 8;
+  const std::uint64_t length = std::min(values.spec().elements, kMostBytesSearched / size);
   const std::uint64_t members = reduces || !values.members_differ() ? 1 : values.ranks().size();
   const std::uint64_t streams =
       std::min(members, kMostBytesSearched / size / std::max<std::uint64_t>(length, 1));
   const double places = static_cast<double>(streams * length) + 1;
   const auto needed =
-      static_cast<std::size_t>(std::ceil((std::log2(places) + 10) / evidence.bits_each));
-  if (needed * size > evidence.head.size()) return {};
+      static_cast<std::size_t>(std::ceil((std::log2(places) + 10) / sample.bits_each));
+  if (needed * size > sample.head.size()) return {};
 
   for (std::uint64_t turn = 0; turn < streams; ++turn) {
     const auto member = static_cast<int>((segment.member + turn) % values.ranks().size());
     const Pattern stream =
-        reduces ? evidence.fault.expected.pattern : values.input(member, evidence.fault.call.draw);
-    const std::size_t shift = evidence.fault.call.shift;
-    const auto index = find(stream, shift, length, std::span(evidence.head).first(needed * size));
+        reduces ? sample.fault.expected.pattern : values.input(member, sample.fault.call.draw);
+    const std::size_t shift = sample.fault.call.shift;
+    const auto index = find(stream, shift, length, std::span(sample.head).first(needed * size));
     if (!index) continue;
     const std::string owner = values.members_differ()
                                   ? fmt::format("rank {}'s input", values.ranks()[member])

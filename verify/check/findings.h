@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -23,18 +24,26 @@ struct PlannedBatch : Batch {
   bool rewrites_inputs = false;  ///< Its calls get new values at the addresses of the last batch's.
 };
 
-/// Of a result that rounds, which replicas and repeated calls should agree on.
+/// Of a result that rounds, which replicas should agree on.
 struct Digest {
   std::uint64_t round = 0;
   std::uint64_t hash = 0;
 };
 
+/// Keeps the worse of each figure.
+inline void merge(std::optional<Rounding>& total, const Rounding& part) {
+  if (!total) total = part;
+  total->largest_error = std::max(total->largest_error, part.largest_error);
+  total->bound = std::max(total->bound, part.bound);
+  if (part.repeatable) total->repeatable = total->repeatable.value_or(true) && *part.repeatable;
+}
+
 /// What one rank's checks turned up.
 struct Findings {
   std::uint64_t examined = 0;  ///< Elements of outputs, as the checks counted them.
   std::vector<std::uint64_t> wrong_calls = {};
-  std::vector<DataError> errors = {};  ///< Only the first few of a case are described.
-  std::vector<Digest> digests = {};
+  std::vector<DataError> errors = {};             ///< Only the first few of a case are described.
+  std::vector<std::vector<Digest>> digests = {};  ///< By instruction, up to the last that has any.
   std::optional<Rounding> rounding = {};
   /// Changes that earlier calls made to the inputs. They explain the batch's wrong outputs.
   std::vector<DataError> earlier_changes = {};

@@ -23,12 +23,10 @@ struct RankReduction {
   double largest_step;  ///< In any order.
 };
 
-std::vector<int> constants_of(Data data, std::span<const int> ranks) {
-  if (data == Data::kRank) return {ranks.begin(), ranks.end()};
-  return std::vector<int>(ranks.size(), 1);
-}
-
-RankReduction reduce_ranks(std::span<const int> ranks, DataType dtype, Op op) {
+/// Reduces the constants of --data rank or ones.
+RankReduction reduce_ranks(const ValueSpec& spec, Op op) {
+  std::vector<int> ranks(spec.ranks.begin(), spec.ranks.end());
+  if (spec.data == Data::kOnes) std::ranges::fill(ranks, 1);
   const auto [least, most] = std::ranges::minmax(ranks);
   const double sum = std::accumulate(ranks.begin(), ranks.end(), 0.0);
   const double mean = sum / static_cast<double>(ranks.size());
@@ -42,129 +40,122 @@ RankReduction reduce_ranks(std::span<const int> ranks, DataType dtype, Op op) {
     case Op::kMax:
       return {static_cast<double>(most), static_cast<double>(most)};
     case Op::kAvg:
-      return {format_of(dtype).is_float() ? mean : std::floor(mean), sum};
+      return {format_of(spec.dtype).is_float() ? mean : std::floor(mean), sum};
     case Op::kSum:
       break;
   }
   return {sum, sum};
 }
 
-std::optional<std::uint64_t> rank_tolerance(const Call& call) {
-  if (!call.traits().reduces || call.op != Op::kAvg || !format_of(call.dtype).is_float()) return 0;
-  return mean_tolerance(call.dtype, call.members, call.members);
+std::optional<std::uint64_t> rank_tolerance(const ValueSpec& spec) {
+  if (!spec.reduces || spec.op != Op::kAvg || !format_of(spec.dtype).is_float()) return 0;
+  return mean_tolerance(spec.dtype, spec.members(), spec.members());
 }
 
 }  // namespace
 
-GroupValues::Kind GroupValues::kind_of(Data data, const Call& call) {
+GroupValues::Kind GroupValues::kind_of(const ValueSpec& spec) {
+  const Data data = spec.data;
   if (data == Data::kRank || data == Data::kOnes) return Kind::kConstant;
-  if (!call.traits().reduces) return Kind::kMoved;
+  if (!spec.reduces) return Kind::kMoved;
   // Flipping a bit negates only a float.
-  if (data == Data::kOverflow || (call.premultiplies && !format_of(call.dtype).is_float()))
+  if (data == Data::kOverflow || (spec.premultiplies && !format_of(spec.dtype).is_float()))
     return Kind::kWrapping;
   // Integers do not round, and their exact values are random already.
   const bool exact =
-      data == Data::kOrdinal || (data == Data::kRandom && !format_of(call.dtype).is_float());
+      data == Data::kOrdinal || (data == Data::kRandom && !format_of(spec.dtype).is_float());
   return exact ? Kind::kExact : Kind::kRounding;
 }
 
-std::string GroupValues::why_unverifiable(const Case& item, const Call& call,
-                                          std::span<const int> ranks) {
-  const bool is_float = format_of(call.dtype).is_float();
-  if (call.premultiplies && item.data != Data::kOrdinal)
+std::string GroupValues::why_unverifiable(const ValueSpec& spec) {
+  const bool is_float = format_of(spec.dtype).is_float();
+  if (spec.premultiplies && spec.data != Data::kOrdinal)
     return "premulsum takes only the default --data";
-  switch (kind_of(item.data, call)) {
+  switch (kind_of(spec)) {
     case Kind::kMoved:
       return {};
     case Kind::kExact:
-      return collbench::why_unverifiable(call.dtype, call.op, call.members).value_or("");
+      return collbench::why_unverifiable(spec.dtype, spec.op, spec.members()).value_or("");
     case Kind::kRounding:
-      return is_float ? why_unbounded(call) : "--data equal is for reductions of floats";
+      return is_float ? why_unbounded(spec) : "--data equal is for reductions of floats";
     case Kind::kWrapping:
       if (is_float) return "--data overflow is for reductions of integers";
-      return call.op == Op::kAvg ? "libraries define no average of integers that overflow" : "";
+      return spec.op == Op::kAvg ? "libraries define no average of integers that overflow" : "";
     case Kind::kConstant:
       break;
   }
-  const Op op = call.traits().reduces ? call.op : Op::kMax;
-  const double largest = reduce_ranks(constants_of(item.data, ranks), call.dtype, op).largest_step;
-  if (largest <= exact_limit(call.dtype) && rank_tolerance(call)) return {};
-  return fmt::format("{} cannot hold the values of --data {} exactly", name_of(call.dtype),
-                     name_of(item.data));
+  const Op op = spec.reduces ? spec.op : Op::kMax;
+  const double largest = reduce_ranks(spec, op).largest_step;
+  if (largest <= exact_limit(spec.dtype) && rank_tolerance(spec)) return {};
+  return fmt::format("{} cannot hold the values of --data {} exactly", name_of(spec.dtype),
+                     name_of(spec.data));
 }
 
-GroupValues::GroupValues(const Case& item, const Call& call, std::span<const int> ranks,
-                         std::uint64_t key)
-    : dtype_(call.dtype),
-      op_(call.op),
-      reduces_(call.traits().reduces),
-      elements_(call.total()),
-      ranks_(ranks),
-      // Every rank's shard is a view of one global tensor.
-      data_(item.reshard ? Data::kEqual : item.data),
-      kind_(kind_of(data_, call)),
-      onto_zeros_(item.onto_zeros),
-      premultiplies_(call.premultiplies),
-      key_(derive(key, ranks.front())) {
-  const Format& format = format_of(dtype_);
-  if (item.terms.tolerance && format.is_float()) {
+GroupValues::GroupValues(const ValueSpec& spec, std::uint64_t key)
+    : spec_(spec), kind_(kind_of(spec)), key_(derive(key, spec.ranks.front())) {
+  const DataType dtype = spec.dtype;
+  const Format& format = format_of(dtype);
+  if (spec.tolerance && format.is_float())
     tolerance_ =
-        tolerance_of(dtype_, std::llround(std::ldexp(*item.terms.tolerance, format.mantissa + 1)));
-  }
-  if (kind_ != Kind::kConstant || !reduces_) return;
-  const double result = reduce_ranks(constants_of(data_, ranks), dtype_, op_).result;
-  constant_result_ = constant_values(dtype_, encode(dtype_, result), rank_tolerance(call).value());
+        tolerance_of(dtype, std::llround(std::ldexp(*spec.tolerance, format.mantissa + 1)));
+  if (kind_ != Kind::kConstant || !spec.reduces) return;
+  const double result = reduce_ranks(spec, spec.op).result;
+  constant_result_ = constant_values(dtype, encode(dtype, result), rank_tolerance(spec).value());
 }
 
 Draw GroupValues::draw(std::uint64_t round) const {
-  return {dtype_, static_cast<int>(ranks_.size()), key_, round};
+  return {spec_.dtype, spec_.members(), key_, round};
 }
 
 Pattern GroupValues::input(int position, std::uint64_t round) const {
   if (kind_ == Kind::kExact) {
-    Pattern term = reduction_input(draw(round), op_, position);
+    Pattern term = reduction_input(draw(round), spec_.op, position);
     const std::uint64_t signs = ~std::uint64_t{0} / term.element_mask()
                                 << (8 * term.element_bytes - 1);
-    if (premultiplies_ && scalar_of(position) < 0) term.flip ^= signs;
+    if (spec_.premultiplies && scalar_of(position) < 0) term.flip ^= signs;
     return term;
   }
   if (kind_ == Kind::kConstant) {
-    return constant_values(dtype_, encode(dtype_, data_ == Data::kRank ? ranks_[position] : 1));
+    return constant_values(
+        spec_.dtype, encode(spec_.dtype, spec_.data == Data::kRank ? spec_.ranks[position] : 1));
   }
-  const std::uint64_t key =
-      derive(derive(key_, rounds() ? round / 2 : round), ranks_[members_differ() ? position : 0]);
-  return rounds() ? rounding_values(dtype_, key, reach_for(op_)) : moved_values(dtype_, key);
+  const std::uint64_t key = derive(derive(key_, rounds() ? round / 2 : round),
+                                   spec_.ranks[members_differ() ? position : 0]);
+  return rounds() ? rounding_values(spec_.dtype, key, reach_for(spec_.op))
+                  : moved_values(spec_.dtype, key);
 }
 
 Pattern GroupValues::expected(Flow::Source source, int member, std::uint64_t round) const {
-  if (source == Flow::Source::kZeros) return constant_values(dtype_, 0);
+  if (source == Flow::Source::kZeros) return constant_values(spec_.dtype, 0);
   if (source == Flow::Source::kMember) return input(member, round);
-  Pattern result = kind_ == Kind::kConstant ? constant_result_ : reduction_result(draw(round), op_);
+  Pattern result =
+      kind_ == Kind::kConstant ? constant_result_ : reduction_result(draw(round), spec_.op);
   if (tolerance_.steps > result.tolerance.steps) result.tolerance = tolerance_;
   return result;
 }
 
 bool GroupValues::needs_agreement() const {
-  return reduces_ && !needs_reference() && tolerance_.steps == 0 &&
+  return spec_.reduces && !needs_reference() && tolerance_.steps == 0 &&
          expected(Flow::Source::kReduction, 0, 0).tolerance.steps > 0;
 }
 
 Pattern GroupValues::blank(Flow::Source source, int member, std::uint64_t round) const {
-  if (onto_zeros_) return constant_values(dtype_, 0);
+  if (spec_.onto_zeros) return constant_values(spec_.dtype, 0);
   if (!needs_reference()) return expected(source, member, round).poisoned();
   // All ones is a NaN in every float type. No integer is sure to be wrong.
-  return rounds() ? constant_values(dtype_, ~std::uint64_t{0} >> (64 - 8 * size_of(dtype_)))
-                  : guard(0, round);
+  return rounds()
+             ? constant_values(spec_.dtype, ~std::uint64_t{0} >> (64 - 8 * size_of(spec_.dtype)))
+             : guard(0, round);
 }
 
 Pattern GroupValues::guard(int position, std::uint64_t round) const {
-  return moved_values(dtype_, derive(derive(~key_, round), ranks_[position]));
+  return moved_values(spec_.dtype, derive(derive(~key_, round), spec_.ranks[position]));
 }
 
 std::optional<double> GroupValues::coverage(std::uint64_t rounds) const {
   if (kind_ == Kind::kMoved) return 1;
   if (kind_ != Kind::kExact || tolerance_.steps > 0) return std::nullopt;
-  return reduction_coverage(draw(0), op_, elements_, rounds);
+  return reduction_coverage(draw(0), spec_.op, spec_.elements, rounds);
 }
 
 }  // namespace collbench

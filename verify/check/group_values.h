@@ -6,8 +6,7 @@
 #include <string>
 
 #include "kernels/pattern/values.h"
-#include "transports/call/flows.h"
-#include "verify/plan/case.h"
+#include "verify/program/program.h"
 
 namespace collbench {
 
@@ -16,14 +15,14 @@ namespace collbench {
 /// slide.
 class GroupValues {
  public:
-  /// `ranks` must outlive this, and why_unverifiable must be empty.
-  GroupValues(const Case& item, const Call& call, std::span<const int> ranks, std::uint64_t key);
+  /// The spec's ranks must outlive this, and why_unverifiable must be empty.
+  GroupValues(const ValueSpec& spec, std::uint64_t key);
 
   /// Why these values could not show that the call went wrong; empty if they can.
-  static std::string why_unverifiable(const Case& item, const Call& call,
-                                      std::span<const int> ranks);
+  static std::string why_unverifiable(const ValueSpec& spec);
 
-  std::span<const int> ranks() const { return ranks_; }
+  const ValueSpec& spec() const { return spec_; }
+  std::span<const int> ranks() const { return spec_.ranks; }
 
   /// The result has no formula, so a Reference must work it out from every member's input.
   bool needs_reference() const { return kind_ == Kind::kRounding || kind_ == Kind::kWrapping; }
@@ -34,7 +33,9 @@ class GroupValues {
   /// A right result may be any of several, and yet must be the same on all replicas. A profile's
   /// tolerance waives that.
   bool needs_agreement() const;
-  bool members_differ() const { return data_ != Data::kEqual && data_ != Data::kOnes; }
+  bool members_differ() const {
+    return !spec_.is_global && spec_.data != Data::kEqual && spec_.data != Data::kOnes;
+  }
 
   Pattern input(int position, std::uint64_t round) const;
   /// To be read from the flow's input offset on.
@@ -50,18 +51,11 @@ class GroupValues {
  private:
   enum class Kind : std::uint8_t { kMoved, kExact, kConstant, kRounding, kWrapping };
 
-  static Kind kind_of(Data data, const Call& call);
+  static Kind kind_of(const ValueSpec& spec);
   Draw draw(std::uint64_t round) const;
 
-  DataType dtype_;
-  Op op_;
-  bool reduces_;
-  std::uint64_t elements_;
-  std::span<const int> ranks_;
-  Data data_;
+  ValueSpec spec_;
   Kind kind_;
-  bool onto_zeros_;
-  bool premultiplies_;
   std::uint64_t key_;
   Tolerance tolerance_ = {};  ///< A profile's.
   Pattern constant_result_ = {};

@@ -57,12 +57,16 @@ std::uint64_t bits_of(T element) {
 }
 
 template <typename T>
-class Checker {
+class ReferenceChecker {
  public:
-  Checker(Device& device, const Call& call, const Slots& slots, std::uint64_t round, double bound)
-      : device_(device), call_(call), slots_(slots), round_(round), bound_(bound) {}
+  ReferenceChecker(Device& device, const Slots& slots, std::uint64_t round, double bound)
+      : device_(device),
+        spec_(slots.values().spec()),
+        slots_(slots),
+        round_(round),
+        bound_(bound) {}
 
-  Comparison run(int slot) {
+  ReferenceCheck run(int slot) {
     for (const Segment& segment : slots_.layout().segments) {
       if (segment.after != Segment::After::kFlow) continue;
       segment.for_each_run([&](const Segment& run) {
@@ -80,11 +84,11 @@ class Checker {
     std::vector<T> elements(count);
     const auto bytes = std::as_writable_bytes(std::span(elements));
     std::vector<Total> totals(count);
-    for (int member = 0; member < call_.members; ++member) {
+    for (int member = 0; member < spec_.members(); ++member) {
       host_fill({bytes.data(), count, run.source_index + done, values.input(member, round_)});
       for (std::size_t i = 0; i < count; ++i)
-        add_term(totals[i], call_.op,
-                 scaled(elements[i], call_.premultiplies ? scalar_of(member) : 1), member == 0);
+        add_term(totals[i], spec_.op,
+                 scaled(elements[i], spec_.premultiplies ? scalar_of(member) : 1), member == 0);
     }
     device_.read(bytes, slots_.address(slot, run.place.offset + done));
     const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
@@ -107,7 +111,7 @@ class Checker {
 
   /// The right element, if `actual` is not acceptable.
   std::optional<T> disagreement(const Total& total, T actual) {
-    const Op op = call_.op;
+    const Op op = spec_.op;
     if constexpr (std::is_integral_v<T>) {
       const bool picks = op == Op::kMin || op == Op::kMax;
       const T expected = picks ? static_cast<T>(total.value) : static_cast<T>(total.wrapped);
@@ -117,7 +121,7 @@ class Checker {
       found_.all_saturated &= op == Op::kSum && clamped == actual;
       return expected;
     } else {
-      const Wide divisor = op == Op::kAvg ? call_.members : 1;
+      const Wide divisor = op == Op::kAvg ? spec_.members() : 1;
       const Wide expected = total.value / divisor;
       const Wide scale =
           op == Op::kSum || op == Op::kAvg ? total.magnitudes / divisor : std::fabs(expected);
@@ -132,40 +136,40 @@ class Checker {
   }
 
   Device& device_;
-  const Call& call_;
+  const ValueSpec& spec_;
   const Slots& slots_;
   std::uint64_t round_;
   double bound_;
-  Comparison found_;
+  ReferenceCheck found_;
 };
 
 }  // namespace
 
-double rounding_bound(const Call& call) {
-  if (call.op == Op::kMin || call.op == Op::kMax) return 0;
-  const Format& format = format_of(call.dtype);
+double rounding_bound(const ValueSpec& spec) {
+  if (spec.op == Op::kMin || spec.op == Op::kMax) return 0;
+  const Format& format = format_of(spec.dtype);
   // The extra 2% is for the reference's own rounding, and for steps that round twice.
   const double unit = 1.02 * std::ldexp(1.0, -format.mantissa - 1);
-  if (call.op != Op::kAvg) return std::expm1((call.members - 1) * std::log1p(unit));
+  if (spec.op != Op::kAvg) return std::expm1((spec.members() - 1) * std::log1p(unit));
   // Each scaled input may also be subnormal, and so off by half of the smallest step.
   const double underflow =
-      call.members * std::ldexp(1.0, -format.bias() - format.mantissa) * reach_for(call.op);
-  return std::expm1((call.members + 1) * std::log1p(unit)) + underflow;
+      spec.members() * std::ldexp(1.0, -format.bias() - format.mantissa) * reach_for(spec.op);
+  return std::expm1((spec.members() + 1) * std::log1p(unit)) + underflow;
 }
 
-std::string why_unbounded(const Call& call) {
-  const bool overflows = call.op == Op::kProd && call.members >= format_of(call.dtype).bias();
+std::string why_unbounded(const ValueSpec& spec) {
+  const bool overflows = spec.op == Op::kProd && spec.members() >= format_of(spec.dtype).bias();
   // A term of average size is 1/n of a sum's scale, and a factor may be 2.
-  const double member_share = call.op == Op::kProd ? 0.5 : 1.0 / call.members;
-  if (!overflows && rounding_bound(call) <= member_share) return {};
-  return fmt::format("a random {} {} over {} members may {}", name_of(call.dtype), name_of(call.op),
-                     call.members, overflows ? "overflow" : "round away a whole member");
+  const double member_share = spec.op == Op::kProd ? 0.5 : 1.0 / spec.members();
+  if (!overflows && rounding_bound(spec) <= member_share) return {};
+  return fmt::format("a random {} {} over {} members may {}", name_of(spec.dtype), name_of(spec.op),
+                     spec.members(), overflows ? "overflow" : "round away a whole member");
 }
 
-Comparison compare_with_reference(Device& device, const Call& call, const Slots& slots, int slot,
-                                  std::uint64_t round, double bound) {
-  return with_type(call.dtype, [&]<typename T>(T) {
-    return Checker<T>(device, call, slots, round, bound).run(slot);
+ReferenceCheck compare_with_reference(Device& device, const Slots& slots, int slot,
+                                      std::uint64_t round, double bound) {
+  return with_type(slots.values().spec().dtype, [&]<typename T>(T) {
+    return ReferenceChecker<T>(device, slots, round, bound).run(slot);
   });
 }
 

@@ -15,13 +15,13 @@ namespace collbench {
 constexpr int reach_for(Op op) { return op == Op::kProd ? 2 : 4; }
 
 /// The relative error that any order of rounding steps can give. docs/verification.md derives it.
-double rounding_bound(const Call& call);
+double rounding_bound(const ValueSpec& spec);
 
 /// Why that bound would mean nothing; empty if it holds.
-std::string why_unbounded(const Call& call);
+std::string why_unbounded(const ValueSpec& spec);
 
 /// One call's result, held against the reference.
-struct Comparison {
+struct ReferenceCheck {
   Mismatch mismatch;           ///< From the output's start.
   std::uint64_t expected = 0;  ///< At the first wrong element.
   std::uint64_t actual = 0;
@@ -31,7 +31,7 @@ struct Comparison {
   bool all_saturated = true;  ///< Each wrong element is a sum that stopped at the type's limit.
 };
 
-Comparison compare_with_reference(Device& device, const Call& call, const Slots& slots, int slot,
-                                  std::uint64_t round, double bound);
+ReferenceCheck compare_with_reference(Device& device, const Slots& slots, int slot,
+                                      std::uint64_t round, double bound);
 
 }  // namespace collbench

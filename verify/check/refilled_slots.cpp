@@ -63,8 +63,8 @@ class RefilledSlots final : public Slots {
 }  // namespace
 
 std::unique_ptr<Slots> make_refilled_slots(Device& device, std::byte* memory, SlotPlan plan,
-                                           const GroupValues& values, int position) {
-  return std::make_unique<RefilledSlots>(device, memory, std::move(plan), values, position);
+                                           std::uint64_t key) {
+  return std::make_unique<RefilledSlots>(device, memory, plan, key);
 }
 
 }  // namespace collbench

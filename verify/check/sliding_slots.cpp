@@ -88,13 +88,13 @@ class SlidingSlots final : public Slots {
     std::optional<std::uint64_t> unchecked_since = {};
   };
 
-  std::size_t elements(std::size_t bytes) const { return bytes / size_of(plan_.dtype); }
+  std::size_t elements(std::size_t bytes) const { return bytes / plan_.element_bytes(); }
   bool is_large() const { return layout_.input.count > elements(kLargestInputCheckedWhole); }
 
   /// Zeros are the same through every window, and an old byte too often equals the new one.
   bool needs_poison(const Segment& segment) const {
     return segment.after == Segment::After::kFlow &&
-           (segment.source == Flow::Source::kZeros || size_of(plan_.dtype) == 1);
+           (segment.source == Flow::Source::kZeros || plan_.element_bytes() == 1);
   }
 
   SlotLayout layout_of(const CallValues& call) const {
@@ -197,8 +197,8 @@ class SlidingSlots final : public Slots {
 }  // namespace
 
 std::unique_ptr<Slots> make_sliding_slots(Device& device, std::byte* memory, SlotPlan plan,
-                                          const GroupValues& values, int position) {
-  return std::make_unique<SlidingSlots>(device, memory, std::move(plan), values, position);
+                                          std::uint64_t key) {
+  return std::make_unique<SlidingSlots>(device, memory, plan, key);
 }
 
 }  // namespace collbench

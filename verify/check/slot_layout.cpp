@@ -14,8 +14,8 @@ constexpr std::size_t kPageBytes = 4096;
 
 /// A buffer of `count` elements with its guards.
 std::size_t padded(const SlotPlan& plan, std::size_t count) {
-  const std::size_t guard = kGuardBytes / size_of(plan.dtype);
-  return (plan.offset + count + guard - 1) / guard * guard + 2 * guard;
+  const std::size_t guard = kGuardBytes / plan.element_bytes();
+  return (plan.operand.offset + count + guard - 1) / guard * guard + 2 * guard;
 }
 
 std::size_t shared_count(const BufferShape& shape) {
@@ -27,47 +27,71 @@ bool holds(Block block, std::size_t element) {
 }
 
 std::size_t window_step(const SlotPlan& plan) {
-  return plan.windows > 1 ? kWindowStepBytes / size_of(plan.dtype) : 0;
+  return plan.windows > 1 ? kWindowStepBytes / plan.element_bytes() : 0;
 }
 
 std::size_t output_step(const SlotPlan& plan) {
   if (plan.windows == 1) return 0;
   // A large output moves by a whole page, as its offset in one can change a copy's time by a third.
-  const std::size_t size = size_of(plan.dtype);
-  return (plan.shape.output.count * size >= 16 * kPageBytes ? kPageBytes : kOutputStepBytes) / size;
+  const std::size_t size = plan.element_bytes();
+  return (plan.operand.shape.output.count * size >= 16 * kPageBytes ? kPageBytes
+                                                                    : kOutputStepBytes) /
+         size;
 }
 
 std::size_t input_room(const SlotPlan& plan) {
-  return plan.shape.input.count + (plan.windows - 1) * window_step(plan);
+  return plan.operand.shape.input.count + (plan.windows - 1) * window_step(plan);
 }
 
 std::size_t output_room(const SlotPlan& plan) {
-  return plan.shape.output.count + output_step(plan);
+  return plan.operand.shape.output.count + output_step(plan);
 }
 
 }  // namespace
 
 std::uint64_t SlotPlan::bytes() const {
-  std::size_t elements = in_place
-                             ? padded(*this, shared_count(shape))
+  std::size_t elements = operand.in_place
+                             ? padded(*this, shared_count(operand.shape))
                              : padded(*this, input_room(*this)) + padded(*this, output_room(*this));
-  for (const Scratch& buffer : scratch) elements += padded(*this, buffer.count);
-  return elements * size_of(dtype);
+  for (const Scratch& buffer : operand.scratch) elements += padded(*this, buffer.count);
+  return elements * element_bytes();
+}
+
+SlotPlan slot_plan_for(const Program& program, const Instruction& instruction,
+                       const Operand& operand, bool is_checked) {
+  const ValueSpec& values = operand.values;
+  // Other values repeat, and other layouts can move an old result to just where the new one
+  // belongs.
+  const bool is_plain = values.data == Data::kOrdinal && !values.onto_zeros && !values.tolerance &&
+                        !values.is_global && operand.steps.size() == 1 &&
+                        !(values.premultiplies && !format_of(values.dtype).is_float());
+  if (!is_checked || operand.in_place || !is_plain) return {operand};
+  const std::uint64_t bytes =
+      std::get<LibraryCall>(operand.steps[0]).call.count * size_of(values.dtype);
+  // One draw serves many calls, so every member must lead some word of it.
+  if (values.reduces && bytes / 8 < 4 * values.ranks.size()) return {operand};
+  // However many buffers a call has, the slack stays a small part of the case's memory.
+  const std::uint64_t buffers = instruction.operands.size() * program.calls_together;
+  const std::uint64_t slack = std::max(bytes / 16, std::min(bytes, (64U << 10) / buffers));
+  // Each window has a graph of its own, and a graph should be replayed again and again.
+  const std::uint64_t most = program.graph ? 4 : 32;
+  return {operand,
+          static_cast<int>(std::clamp<std::uint64_t>(slack / kWindowStepBytes / 2 * 2, 1, most))};
 }
 
 SlotLayout::SlotLayout(const SlotPlan& plan, int window)
     : shift(window * window_step(plan)),
-      input_is_read(plan.shape.input_is_read),
-      output_is_written(!plan.flows.empty()) {
-  plan.in_place ? add_shared_buffer(plan) : add_separate_buffers(plan, window);
-  for (const Scratch& buffer : plan.scratch) add_scratch(plan, buffer);
+      input_is_read(plan.operand.shape.input_is_read),
+      output_is_written(!plan.operand.flows.empty()) {
+  plan.operand.in_place ? add_shared_buffer(plan) : add_separate_buffers(plan, window);
+  for (const Scratch& buffer : plan.operand.scratch) add_scratch(plan, buffer);
   std::erase_if(segments, [](const Segment& segment) { return segment.place.count == 0; });
 }
 
 /// Sets `room` elements aside for a buffer, puts guards up to its ends and returns where it starts.
 std::size_t SlotLayout::add_guarded(const SlotPlan& plan, Block buffer, std::size_t room,
                                     bool of_input) {
-  const std::size_t lead = kGuardBytes / size_of(plan.dtype) + plan.offset + buffer.offset;
+  const std::size_t lead = kGuardBytes / plan.element_bytes() + plan.operand.offset + buffer.offset;
   const std::size_t start = elements + lead;
   const std::size_t end = start + buffer.count;
   segments.push_back({.place = {elements, lead}, .of_input = of_input, .origin = start});
@@ -79,8 +103,8 @@ std::size_t SlotLayout::add_guarded(const SlotPlan& plan, Block buffer, std::siz
 void SlotLayout::add_separate_buffers(const SlotPlan& plan, int window) {
   const std::size_t room = input_room(plan);
   const std::size_t values = add_guarded(plan, {0, room}, room, true);
-  input = {values + shift, plan.shape.input.count};
-  const Flow source = plan.input_source.value_or(Flow{{0, input.count}});
+  input = {values + shift, plan.operand.shape.input.count};
+  const Flow source = plan.operand.input_source.value_or(Flow{{0, input.count}});
   segments.push_back({.place = {input.offset, source.output.count},
                       .before = Before::kInput,
                       .input_index = source.input_offset + shift,
@@ -93,14 +117,14 @@ void SlotLayout::add_separate_buffers(const SlotPlan& plan, int window) {
     segment.origin = input.offset;
   }
 
-  const Block moved{window % 2 * output_step(plan), plan.shape.output.count};
+  const Block moved{window % 2 * output_step(plan), plan.operand.shape.output.count};
   output = {add_guarded(plan, moved, output_room(plan), false), moved.count};
   if (!output_is_written) {
     segments.push_back({.place = output,
-                        .before = plan.onto_zeros ? Before::kBlank : Before::kGuard,
+                        .before = plan.operand.values.onto_zeros ? Before::kBlank : Before::kGuard,
                         .origin = output.offset});
   }
-  for (const Flow& flow : plan.flows) {
+  for (const Flow& flow : plan.operand.flows) {
     segments.push_back({.place = {output.offset + flow.output.offset, flow.output.count},
                         .before = Before::kBlank,
                         .after = After::kFlow,
@@ -132,17 +156,18 @@ void SlotLayout::add_scratch(const SlotPlan& plan, const Scratch& buffer) {
 }
 
 void SlotLayout::add_shared_buffer(const SlotPlan& plan) {
-  const std::size_t count = shared_count(plan.shape);
+  const std::size_t count = shared_count(plan.operand.shape);
   const std::size_t base = add_guarded(plan, {0, count}, count, false);
-  input = {base + plan.shape.input.offset, plan.shape.input.count};
-  output = {base + plan.shape.output.offset, plan.shape.output.count};
+  input = {base + plan.operand.shape.input.offset, plan.operand.shape.input.count};
+  output = {base + (plan.result_at_front ? 0 : plan.operand.shape.output.offset),
+            plan.operand.shape.output.count};
 
   std::vector<std::size_t> cuts = {input.offset, input.end(), output.offset, output.end()};
-  for (const Flow& flow : plan.flows) cuts.push_back(output.offset + flow.output.offset);
+  for (const Flow& flow : plan.operand.flows) cuts.push_back(output.offset + flow.output.offset);
   std::sort(cuts.begin(), cuts.end());
   cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
 
-  auto flow = plan.flows.begin();
+  auto flow = plan.operand.flows.begin();
   for (std::size_t i = 0; i + 1 < cuts.size(); ++i) {
     const std::size_t start = cuts[i];
     Segment segment{.place = {start, cuts[i + 1] - start}, .input_index = start - input.offset};
@@ -158,7 +183,7 @@ void SlotLayout::add_shared_buffer(const SlotPlan& plan) {
       if (!is_input) segment.before = Before::kBlank;
     } else if (is_input) {
       segment.of_input = true;
-      if (plan.scrambles_input) segment.after = After::kAnything;
+      if (plan.result_at_front) segment.after = After::kAnything;
     }
     segments.push_back(segment);
   }

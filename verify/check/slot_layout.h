@@ -2,10 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "transports/call/flows.h"
+#include "verify/program/program.h"
 
 namespace collbench {
 
@@ -55,29 +54,20 @@ struct Segment {
 constexpr std::size_t kWindowStepBytes = 5 * 256;
 constexpr std::size_t kOutputStepBytes = 2 * 256;
 
-/// A buffer between two steps of a call.
-struct Scratch {
-  std::size_t count = 0;
-  std::vector<Flow> copy_of = {};  ///< If the library reads it: the input values that it holds.
-  bool is_unused = false;          ///< On this member.
-};
-
 /// What one call needs of one member's memory.
 struct SlotPlan {
-  DataType dtype;
-  bool in_place;
-  BufferShape shape;
-  std::size_t offset = 0;  ///< Misaligns the buffers.
+  const Operand& operand;
   int windows = 1;  ///< The places from which a call may read a longer input. Only out of place.
-  std::vector<Scratch> scratch = {};
-  bool scrambles_input = false;
-  bool onto_zeros = false;
-  std::vector<Flow> flows = {};
-  std::optional<Flow> input_source = {};  ///< If the input is a box of a larger tensor.
+  bool result_at_front = false;  ///< As in Support.
 
-  /// It does not depend on the flows.
+  std::size_t element_bytes() const { return size_of(operand.values.dtype); }
+  /// An outline is enough for it.
   std::uint64_t bytes() const;
 };
+
+/// Every member gets the same number of windows. With one, inputs do not slide.
+SlotPlan slot_plan_for(const Program& program, const Instruction& instruction,
+                       const Operand& operand, bool is_checked);
 
 /// The memory of one call on one member: its buffers, each between guards. All is in elements.
 struct SlotLayout {

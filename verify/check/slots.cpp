@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <stdexcept>
-#include <utility>
 
 namespace collbench {
 namespace {
@@ -12,29 +11,30 @@ constexpr std::size_t kRegionsAtOnce = 256;
 
 }  // namespace
 
-Slots::Slots(Device& device, std::byte* memory, SlotPlan plan, GroupValues values, int position)
+Slots::Slots(Device& device, std::byte* memory, SlotPlan plan, std::uint64_t key)
     : device_(device),
-      plan_(std::move(plan)),
+      plan_(plan),
       layout_(plan_),
       memory_(memory),
-      element_bytes_(size_of(plan_.dtype)),
-      values_(values),
-      position_(position) {}
+      element_bytes_(plan.element_bytes()),
+      key_(key),
+      values_(plan.operand.values, key) {}
 
 Region Slots::before(const CallValues& call, const Segment& run) const {
   const auto [start, count] = run.place;
   std::byte* const data = address(call.slot, start);
   if (run.before == Segment::Before::kGuard)
-    return {data, count, start, values_.guard(position_, call.draw)};
+    return {data, count, start, values_.guard(plan_.operand.position, call.draw)};
   if (run.before == Segment::Before::kBlank)
     return {data, count, run.source_index, values_.blank(run.source, run.member, call.draw)};
-  return {data, count, run.input_index, values_.input(position_, call.draw)};
+  return {data, count, run.input_index, values_.input(plan_.operand.position, call.draw)};
 }
 
 Region Slots::after(const CallValues& call, const Segment& run) const {
   std::byte* const data = address(call.slot, run.place.offset);
   if (run.after == Segment::After::kCopy)
-    return {data, run.place.count, run.input_index, values_.input(position_, call.draw)};
+    return {data, run.place.count, run.input_index,
+            values_.input(plan_.operand.position, call.draw)};
   if (run.after != Segment::After::kFlow) return before(call, run);
   return {data, run.place.count, run.source_index,
           values_.expected(run.source, run.member, call.draw)};
@@ -83,12 +83,11 @@ std::uint64_t Slots::Checks::flush() {
 }
 
 std::vector<std::string> Slots::read(int slot, Block block) {
-  const std::size_t size = size_of(plan_.dtype);
-  std::vector<std::byte> bytes(block.count * size);
+  std::vector<std::byte> bytes(block.count * element_bytes_);
   device_.read(bytes, address(slot, block.offset));
   std::vector<std::string> elements;
-  for (std::size_t at = 0; at < bytes.size(); at += size) {
-    elements.push_back(element_text(plan_.dtype, element_at(&bytes[at], size)));
+  for (std::size_t at = 0; at < bytes.size(); at += element_bytes_) {
+    elements.push_back(element_text(values_.spec().dtype, element_at(&bytes[at], element_bytes_)));
   }
   return elements;
 }

@@ -43,8 +43,8 @@ class Slots {
  public:
   using OnFault = std::function<void(const Fault&)>;
 
-  /// `memory` must have room for the longest batch.
-  Slots(Device& device, std::byte* memory, SlotPlan plan, GroupValues values, int position);
+  /// `memory` must have room for the longest batch. `key` seeds the values.
+  Slots(Device& device, std::byte* memory, SlotPlan plan, std::uint64_t key);
   virtual ~Slots() = default;
 
   /// Makes the slots ready for `next`, which is empty at the end of a case. `was_any_wrong` says
@@ -64,7 +64,7 @@ class Slots {
   const SlotLayout& layout() const { return layout_; }
   const GroupValues& values() const { return values_; }
   /// It must come between a `check` that began on nothing and a `prepare`.
-  void set_values(const GroupValues& values) { values_ = values; }
+  void take_default_values() { values_ = GroupValues(values_.spec().with_defaults(), key_); }
 
   std::byte* address(int slot, std::size_t element) const {
     return memory_ + (slot * layout_.elements + element) * element_bytes_;
@@ -116,18 +116,18 @@ class Slots {
  private:
   std::byte* memory_;
   std::size_t element_bytes_;
+  std::uint64_t key_;
   GroupValues values_;
-  int position_;
 };
 
 /// Each call gets a whole new input and a poisoned output.
 std::unique_ptr<Slots> make_refilled_slots(Device& device, std::byte* memory, SlotPlan plan,
-                                           const GroupValues& values, int position);
+                                           std::uint64_t key);
 
 /// Each call reads a longer input from another offset, so that little but its output is touched.
 /// The plan has several windows.
 std::unique_ptr<Slots> make_sliding_slots(Device& device, std::byte* memory, SlotPlan plan,
-                                          const GroupValues& values, int position);
+                                          std::uint64_t key);
 
 /// Sliding inputs up to this size are checked whole after every call, and larger ones at their
 /// ends.

@@ -34,7 +34,7 @@ void Selection::require_matches(std::span<const Case> cases) const {
 void refuse_large_dump(std::span<const Case> cases, std::size_t ranks) {
   std::uint64_t room = kMostDumpedElements / 2 / ranks;
   for (const Case& item : cases) {
-    const std::uint64_t elements = item.bytes / (item.tensors.empty() ? size_of(item.dtype) : 1);
+    const std::uint64_t elements = item.most_elements();
     if (elements > room) {
       throw UsageError(
           fmt::format("--dump takes at most {} elements over all cases and ranks; try --counts 8",

@@ -33,27 +33,25 @@ Pairing inverse_of(Pairing pairing) {
 
 }  // namespace
 
-Case backward_of(const Case& forward) {
-  Case item = forward;
-  item.forward = std::make_shared<Case>(forward);
+Case backward_of(Case item) {
+  const CollectiveSpec forward = std::get<CollectiveSpec>(item.work);
+  CollectiveSpec& backward =
+      item.work.emplace<GradientSpec>(GradientSpec{forward, forward}).backward;
   const std::optional<Collective> adjoint = adjoint_of(forward.collective);
-  if (!adjoint) {
-    item.terms.skip_reason =
-        fmt::format("the gradient of {} is no single collective", forward.name());
+  const bool is_sum_or_average =
+      !forward.premultiplies && (forward.op == Op::kSum || forward.op == Op::kAvg);
+  if (!adjoint || (forward.traits().reduces && !is_sum_or_average)) {
+    item.terms.skip_reason = fmt::format("the gradient of {} is no single collective",
+                                         adjoint ? forward.op_name() : name_of(forward.collective));
     return item;
   }
-  if (forward.traits().reduces &&
-      (forward.premultiplies || (forward.op != Op::kSum && forward.op != Op::kAvg))) {
-    item.terms.skip_reason =
-        fmt::format("the gradient of {} is no single collective", forward.op_name());
-    return item;
-  }
-  item.collective = *adjoint;
-  if (item.collective != Collective::kAllReduce) item.op = Op::kSum;
-  if (item.collective == Collective::kPermute) item.pairing = inverse_of(forward.pairing);
-  if (const auto& form = forward.form) {
-    item.form = {form->output_shape(forward.traits(), forward.partition->largest), form->join_dim,
-                 form->split_dim};
+  backward.collective = *adjoint;
+  backward.reversed = adjoint == Collective::kAllToAllV;
+  if (adjoint != Collective::kAllReduce) backward.op = Op::kSum;
+  if (adjoint == Collective::kPermute) backward.pairing = inverse_of(forward.pairing);
+  if (const auto* form = std::get_if<TensorForm>(&forward.operands)) {
+    backward.operands = TensorForm{form->output_shape(forward.traits(), item.partition->largest),
+                                   form->join_dim, form->split_dim};
   }
   return item;
 }

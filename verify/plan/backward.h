@@ -4,8 +4,7 @@
 
 namespace collbench {
 
-/// The collective that autograd runs on the gradient of a case's output. Where there is none, the
-/// case is marked as skipped.
-Case backward_of(const Case& forward);
+/// The gradient of a case of one collective. Where that is no single collective, it is skipped.
+Case backward_of(Case item);
 
 }  // namespace collbench

@@ -11,28 +11,9 @@
 namespace collbench {
 namespace {
 
-std::string tensors_text(const Case& item) {
-  std::vector<std::string> entries;
-  for (const Tensor& tensor : item.tensors) {
-    entries.push_back(
-        fmt::format("{}:{}", tensor.count, name_of(tensor.dtype.value_or(item.dtype))));
-  }
-  return fmt::format("{}", fmt::join(entries, ","));
-}
-
-std::string_view dtype_text(const Case& item) {
-  if (!item.traits().has_data()) return "none";
-  const auto type_of = [&](const Tensor& tensor) { return tensor.dtype.value_or(item.dtype); };
-  if (item.tensors.empty()) return name_of(item.dtype);
-  const bool mixed =
-      std::ranges::adjacent_find(item.tensors, std::not_equal_to{}, type_of) != item.tensors.end();
-  return mixed ? "mixed" : name_of(type_of(item.tensors.front()));
-}
-
-void add_form(const Case& item, Qualifiers& list) {
-  const TensorForm& form = *item.form;
-  const bool splits = item.traits().input == Extent::kBlockPerMember;
-  const bool joins = item.traits().output == Extent::kBlockPerMember;
+void add_form(const TensorForm& form, const Traits& traits, Qualifiers& list) {
+  const bool splits = traits.input == Extent::kBlockPerMember;
+  const bool joins = traits.output == Extent::kBlockPerMember;
   const std::size_t dim = splits ? form.split_dim : joins ? form.join_dim : 0;
   list.emplace_back("shape", shape_text(form.shape));
   if (dim != 0) list.emplace_back("dim", std::to_string(dim));
@@ -42,72 +23,92 @@ void add_form(const Case& item, Qualifiers& list) {
 /// Each key is the name of an option. Reports are joined on ids, so a new one goes last and is
 /// absent at its default.
 Qualifiers options_of(const Case& item, bool shorten) {
+  if (const auto* spec = std::get_if<ReshardSpec>(&item.work)) {
+    const Reshard& reshard = *spec->reshard;
+    return {{"mesh", reshard.mesh_text()},
+            {"global_shape", shape_text(reshard.global())},
+            {"from", reshard.text_of(reshard.from())},
+            {"to", reshard.text_of(reshard.to())}};
+  }
   Qualifiers list;
   const auto add_list = [&](const char* key, const std::string& text, std::size_t items) {
     list.emplace_back(key, shorten ? shortened(text, items) : text);
   };
+  const CollectiveSpec& spec = *item.collective();
   const Partition& partition = *item.partition;
-  if (item.root != 0) list.emplace_back("root", std::to_string(item.root));
+  if (spec.root != 0) list.emplace_back("root", std::to_string(spec.root));
   if (!partition.label.empty())
     list.emplace_back("groups", shorten ? partition.label : grouping_text(partition.groups));
-  if (item.pairing != Pairing{}) add_list("pairs", item.pairing.text(), item.pairing.listed.size());
-  if (item.skew != kDefaultSkew) list.emplace_back("skew", fmt::format("{}", item.skew));
-  if (item.offset != 0) list.emplace_back("offset", std::to_string(item.offset));
-  if (item.data != Data::kOrdinal) list.emplace_back("data", name_of(item.data));
-  if (item.form) add_form(item, list);
-  if (!item.tensors.empty()) add_list("tensors", tensors_text(item), item.tensors.size());
-  if (item.separate) list.emplace_back("coalesce", "no");
-  if (item.in_flight > 0) list.emplace_back("in_flight", std::to_string(item.in_flight));
-  if (item.onto_zeros) list.emplace_back("onto", "zeros");
-  if (item.aggregate > 1) list.emplace_back("aggregate", std::to_string(item.aggregate));
-  if (item.graph) list.emplace_back("graph", "yes");
-  if (const auto& reshard = item.reshard) {
-    list.insert(list.end(), {{"mesh", reshard->mesh_text()},
-                             {"global_shape", shape_text(reshard->global())},
-                             {"from", reshard->text_of(reshard->from())},
-                             {"to", reshard->text_of(reshard->to())}});
+  if (spec.pairing != Pairing{}) add_list("pairs", spec.pairing.text(), spec.pairing.listed.size());
+  if (spec.skew != kDefaultSkew) list.emplace_back("skew", fmt::format("{}", spec.skew));
+  if (spec.offset != 0) list.emplace_back("offset", std::to_string(spec.offset));
+  if (spec.data != Data::kOrdinal) list.emplace_back("data", name_of(spec.data));
+  if (const auto* form = std::get_if<TensorForm>(&spec.operands))
+    add_form(*form, spec.traits(), list);
+  if (const auto* given = std::get_if<TensorList>(&spec.operands)) {
+    std::vector<std::string> entries;
+    for (const auto& [count, dtype] : given->tensors)
+      entries.push_back(fmt::format("{}:{}", count, name_of(dtype.value_or(spec.dtype))));
+    add_list("tensors", fmt::format("{}", fmt::join(entries, ",")), entries.size());
+    if (given->separate) list.emplace_back("coalesce", "no");
   }
+  if (item.in_flight() > 0) list.emplace_back("in_flight", std::to_string(item.in_flight()));
+  if (spec.onto_zeros) list.emplace_back("onto", "zeros");
+  if (item.aggregate() > 1) list.emplace_back("aggregate", std::to_string(item.aggregate()));
+  if (item.graph) list.emplace_back("graph", "yes");
   return list;
 }
 
+Qualifiers qualifiers_of(const Case& item) {
+  Qualifiers list = options_of(item, true);
+  if (const auto* gradient = std::get_if<GradientSpec>(&item.work)) {
+    const auto& [forward, backward] = *gradient;
+    std::string origin(name_of(forward.collective));
+    if (forward.traits().reduces && forward.op != Op::kSum && !backward.traits().reduces)
+      origin += fmt::format(":{}", name_of(forward.op));
+    list.emplace_back("backward_of", origin);
+  }
+  if (item.round != 0) list.emplace_back("round", std::to_string(item.round));
+  if (item.is_drill()) list.emplace_back("drill", name_of(item.terms.injection->kind));
+  return list;
+}
+
+/// With only the fields that make an id.
 Result named_result(const Case& item) {
+  const CollectiveSpec* spec = item.collective();
+  const std::vector<DataType> dtypes = item.dtypes();
+  const bool is_mixed = std::ranges::adjacent_find(dtypes, std::not_equal_to{}) != dtypes.end();
   return {.id = "",
-          .collective = std::string(item.name()),
-          .dtype = std::string(dtype_text(item)),
-          .op = std::string(item.op_name()),
+          .collective = std::string(spec != nullptr ? name_of(spec->collective) : "reshard"),
+          .dtype = std::string(dtypes.empty() ? "none"
+                               : is_mixed     ? "mixed"
+                                              : name_of(dtypes[0])),
+          .op = std::string(spec != nullptr ? spec->op_name() : "none"),
           .bytes = item.bytes,
-          .in_place = item.in_place,
-          .qualifiers = item.qualifiers()};
+          .in_place = spec != nullptr && spec->in_place,
+          .qualifiers = qualifiers_of(item)};
 }
 
 }  // namespace
 
-Qualifiers Case::qualifiers() const {
-  Qualifiers list = options_of(*this, true);
-  if (forward) {
-    const bool own_op = forward->traits().reduces && forward->op != Op::kSum && !traits().reduces;
-    list.emplace_back("backward_of", fmt::format("{}{}{}", forward->name(), own_op ? ":" : "",
-                                                 own_op ? name_of(forward->op) : ""));
-  }
-  if (round != 0) list.emplace_back("round", std::to_string(round));
-  if (is_drill) list.emplace_back("drill", name_of(terms.injection->kind));
-  return list;
-}
-
 std::string Case::id() const { return id_of(named_result(*this)); }
 
 std::string Case::command() const {
-  if (forward) {
-    Case origin = *forward;
-    origin.terms = terms;
+  if (const auto* gradient = std::get_if<GradientSpec>(&work)) {
+    Case origin = *this;
+    origin.work = gradient->forward;
     return origin.command() + " --backward";
   }
-  std::string text(name());
-  if (traits().has_data() && tensors.empty()) text += fmt::format(" -d {}", name_of(dtype));
-  if (traits().reduces) text += fmt::format(" -o {}", op_name());
-  if (traits().has_data() && tensors.empty() && !form && !reshard)
+  const CollectiveSpec* spec = collective();
+  const Result names = named_result(*this);
+  const bool has_data = !dtypes().empty();
+  std::string text = names.collective;
+  if (has_data && (spec == nullptr || !std::holds_alternative<TensorList>(spec->operands)))
+    text += " -d " + names.dtype;
+  if (spec != nullptr && spec->traits().reduces) text += " -o " + names.op;
+  if (has_data && spec != nullptr && std::holds_alternative<FlatBuffer>(spec->operands))
     text += fmt::format(" --sizes {}", bytes);
-  if (in_place) text += " --placement in";
+  if (names.in_place) text += " --placement in";
   for (auto [key, value] : options_of(*this, false)) {
     std::ranges::replace(key, '_', '-');
     text += fmt::format(" --{} {}", key, shell_word(value));
@@ -119,15 +120,21 @@ std::string Case::command() const {
 Result Case::blank_result() const {
   Result result = named_result(*this);
   result.id = id_of(result);
-  result.count = count;
-  if (traits().rooted != Rooted::kNo) result.root = root;
   result.scenario = terms.scenario;
   result.axes = terms.axes;
   result.tolerance = terms.tolerance;
   result.limits = terms.limits;
-  if (form) result.output_shape = form->output_shape(traits(), partition->largest);
-  if (reshard) result.output_shape = reshard->shard_shape(reshard->to());
-  if (reshard) result.route = reshard->route();
+  if (const CollectiveSpec* spec = collective()) {
+    result.count = spec->count;
+    if (spec->traits().rooted != Rooted::kNo) result.root = spec->root;
+    if (const auto* form = std::get_if<TensorForm>(&spec->operands))
+      result.output_shape = form->output_shape(spec->traits(), partition->largest);
+  } else {
+    const Reshard& reshard = *std::get<ReshardSpec>(work).reshard;
+    result.count = reshard.largest_shard();
+    result.output_shape = reshard.shard_shape(reshard.to());
+    result.route = reshard.route();
+  }
   return result;
 }
 

@@ -12,7 +12,7 @@ constexpr const char* kAnyDrill = "a drill";
 std::vector<std::string> fault_demands(const Case& item) {
   const std::optional<Injection>& injection = item.terms.injection;
   if (!injection) return {};
-  if (!item.is_drill) return {"--inject " + injection->text()};
+  if (!item.is_drill()) return {"--inject " + injection->text()};
   return {kAnyDrill, fmt::format("the {} drill", name_of(injection->kind))};
 }
 

@@ -20,10 +20,13 @@ std::string series_of(Case item) {
 
 /// A size that was rounded down to whole elements still counts as the one that was asked for.
 bool is_within(const Case& item, std::pair<std::uint64_t, std::uint64_t> sizes) {
-  const std::uint64_t step =
-      !item.traits().has_data()
-          ? 1
-          : size_of(item.dtype) * (item.traits().blocked() ? item.partition->largest : 1);
+  const CollectiveSpec* spec = item.collective();
+  std::uint64_t step = 1;
+  if (spec == nullptr) {
+    step = size_of(item.dtypes().front());
+  } else if (spec->traits().has_data()) {
+    step = size_of(spec->dtype) * (spec->traits().blocked() ? item.partition->largest : 1);
+  }
   return item.bytes + step > sizes.first && item.bytes <= sizes.second;
 }
 
@@ -36,7 +39,7 @@ void apply_limit(const Limit& limit, std::span<Case> cases) {
   }
   bool matched = false;
   for (Case& item : cases) {
-    if (is_bandwidth && !item.traits().has_data()) continue;
+    if (is_bandwidth && item.dtypes().empty()) continue;
     if (limit.sizes ? !is_within(item, *limit.sizes) : item.bytes != ends[series_of(item)])
       continue;
     Terms& terms = item.terms;

@@ -33,12 +33,6 @@ bool glob_matches(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
 }
 
-bool has_dtype(const Case& item, DataType dtype) {
-  if (item.tensors.empty()) return item.traits().has_data() && item.dtype == dtype;
-  return std::ranges::any_of(
-      item.tensors, [&](auto& tensor) { return tensor.dtype.value_or(item.dtype) == dtype; });
-}
-
 void apply(const Rule& rule, Case& item) {
   Terms& terms = item.terms;
   if (rule.kind == Rule::Kind::kExpectFailure) {
@@ -46,7 +40,9 @@ void apply(const Rule& rule, Case& item) {
     terms.known_kinds = rule.kinds;
   } else if (rule.kind == Rule::Kind::kTolerance) {
     // A rule with patterns outranks a default, wherever it stands.
-    const bool rounds = item.traits().reduces && item.op != Op::kMin && item.op != Op::kMax;
+    const CollectiveSpec* spec = item.collective();
+    const bool rounds =
+        spec != nullptr && spec->traits().reduces && spec->op != Op::kMin && spec->op != Op::kMax;
     if (rounds && (!rule.patterns.empty() || !terms.tolerance)) terms.tolerance = rule.tolerance;
   } else if (terms.skip_reason.empty()) {
     terms.skip_reason = rule.reason;
@@ -110,7 +106,9 @@ std::vector<std::string> apply_profile(const Profile& profile, const Platform& p
     const auto apply_where = [&](auto chosen) {
       bool any = false;
       for (std::size_t i = 0; i < cases.size(); ++i) {
-        const auto has = [&](DataType dtype) { return has_dtype(cases[i], dtype); };
+        const auto has = [&](DataType dtype) {
+          return std::ranges::count(cases[i].dtypes(), dtype) > 0;
+        };
         if (!chosen(i) || (!rule.dtypes.empty() && std::ranges::none_of(rule.dtypes, has)))
           continue;
         apply(rule, cases[i]);

@@ -102,38 +102,36 @@ Flow Reshard::shard_of(const Layout& layout, int rank) const {
   return flow;
 }
 
-std::vector<Flow> Reshard::input_of(std::size_t step, int rank) const {
-  const auto& [layout, dim, pieces] = call_inputs_.at(step);
-  return packed_flows(corner_of(layout, rank), shard_shape(layout), dim, pieces);
+std::size_t Reshard::largest_shard() const {
+  return std::max(elements_before(shard_shape(from_)), elements_before(shard_shape(to_)));
+}
+
+double Reshard::bus_factor() const {
+  double moved = 0;
+  for (const AxisMove& move : moves_) {
+    if (!move.collective) continue;
+    const int members = move.partition->largest;
+    moved += static_cast<double>(move.count * members) *
+             collbench::bus_factor(*move.collective, members);
+  }
+  return moved / static_cast<double>(largest_shard());
 }
 
 /// Takes an axis off one dimension, puts it onto another, or both.
 void Reshard::move_axis(Layout& layout, int axis, std::optional<std::size_t> off,
                         std::optional<std::size_t> onto) {
-  const int members = mesh_.sizes[axis];
-  const TensorForm form{shard_shape(layout), onto.value_or(0), off.value_or(0)};
-  Call call{.collective = !off   ? Collective::kScatter
-                          : onto ? Collective::kAllToAll
-                                 : Collective::kAllGather,
-            .members = members};
-  call.count = elements_before(form.block_shape(call.traits(), members));
-  const auto partition =
-      std::make_shared<Partition>(mesh_.groups_along(std::vector{axis}), mesh_.ranks());
-  const std::size_t split_rows = form.split_rows(call.traits(), members);
+  AxisMove move{layout,
+                {shard_shape(layout), onto.value_or(0), off.value_or(0)},
+                std::make_shared<Partition>(mesh_.groups_along(std::vector{axis}), mesh_.ranks())};
+  move.count = elements_before(move.form.shape) / (onto ? mesh_.sizes[axis] : 1);
   if (off) {
-    for (Step& step :
-         packed_call(call, partition, split_rows, form.join_rows(call.traits(), members))) {
-      if (step.kind == Step::Kind::kCall)
-        call_inputs_[steps_.size()] = {layout, form.split_dim, onto ? members : 1};
-      steps_.push_back(std::move(step));
-    }
+    move.collective = onto ? Collective::kAllToAll : Collective::kAllGather;
     layout[*off].pop_back();
-  } else {
-    steps_.push_back({Step::Kind::kSlice, call, partition, split_rows});
   }
   if (onto) layout[*onto].push_back(axis);
   route_ += fmt::format("{}{} over {}", route_.empty() ? "" : ", then ",
-                        off ? name_of(call.collective) : "slice", mesh_.names[axis]);
+                        off ? name_of(*move.collective) : "slice", mesh_.names[axis]);
+  moves_.push_back(std::move(move));
 }
 
 // Only a dimension's finest axis can come or go. Slices go first, as they shrink what must travel,
@@ -160,20 +158,11 @@ void Reshard::plan() {
     });
     move_axis(layout, best.axis, best.off, best.onto);
   }
-  if (!steps_.empty()) return;
+  if (!moves_.empty()) return;
   const auto alone =
       std::make_shared<Partition>(mesh_.groups_along(std::vector<int>{}), mesh_.ranks());
-  steps_.push_back(
-      {Step::Kind::kSlice,
-       {.collective = Collective::kScatter, .count = elements_before(shard_shape(to_))},
-       alone});
+  moves_.push_back({from_, {shard_shape(from_)}, alone, std::nullopt, largest_shard()});
   route_ = "a local copy";
-}
-
-std::vector<Step> Reshard::steps(DataType dtype) const {
-  std::vector<Step> typed = steps_;
-  for (Step& step : typed) step.call.dtype = dtype;
-  return typed;
 }
 
 }  // namespace collbench

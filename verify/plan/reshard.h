@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,13 +8,22 @@
 
 #include "transports/call/tensor.h"
 #include "transports/groups/mesh.h"
-#include "verify/plan/step.h"
+#include "verify/plan/partition.h"
 
 namespace collbench {
 
 /// For each dimension of a tensor, the mesh axes that it is cut along, the coarsest first. The
 /// tensor is replicated along every other axis.
 using Layout = std::vector<std::vector<int>>;
+
+/// One stage of a reshard, along one axis of the mesh.
+struct AxisMove {
+  Layout before;
+  TensorForm form;  ///< Of a shard.
+  std::shared_ptr<const Partition> partition;
+  std::optional<Collective> collective = {};  ///< With none, each member keeps its own block.
+  std::size_t count = 0;                      ///< Elements in a block.
+};
 
 /// A change of layout of a tensor on a mesh.
 class Reshard {
@@ -30,28 +39,23 @@ class Reshard {
   std::string mesh_text() const;
   std::string text_of(const Layout& layout) const;
   Shape shard_shape(const Layout& layout) const;
+  /// In elements, of the first and the last layout.
+  std::size_t largest_shard() const;
 
-  /// Where a rank's shard lies in the global tensor. It knows nothing of the steps.
+  /// Where a rank's shard lies in the global tensor. These know nothing of the moves.
+  Corner corner_of(const Layout& layout, int rank) const;
   Flow shard_of(const Layout& layout, int rank) const;
 
   /// The collectives along mesh axes, and local copies, that make the change.
-  std::vector<Step> steps(DataType dtype) const;
+  const std::vector<AxisMove>& moves() const { return moves_; }
 
-  /// What a rank gives to the library in the step with this number, which must be a call.
-  std::vector<Flow> input_of(std::size_t step, int rank) const;
+  /// What its collectives put on the bus, over the largest shard.
+  double bus_factor() const;
 
   /// "all_to_all over x, then slice over y".
   const std::string& route() const { return route_; }
 
  private:
-  /// A shard, cut into `pieces` along `dim`.
-  struct CallInput {
-    Layout layout;
-    std::size_t dim;
-    int pieces;
-  };
-
-  Corner corner_of(const Layout& layout, int rank) const;
   Layout parse_layout(std::string_view text, std::string_view option) const;
   void plan();
   void move_axis(Layout& layout, int axis, std::optional<std::size_t> off,
@@ -61,8 +65,7 @@ class Reshard {
   Shape global_;
   Layout from_;
   Layout to_;
-  std::vector<Step> steps_;
-  std::map<std::size_t, CallInput> call_inputs_;  ///< By step.
+  std::vector<AxisMove> moves_;
   std::string route_;
 };
 

@@ -56,61 +56,67 @@ std::vector<int> roots_in(const Sweep& sweep, int members) {
   return all;
 }
 
-/// Replaces each case by one for each of `values`.
-template <typename Field>
-void multiply(std::vector<Case>& cases, Field Case::*field, const std::vector<Field>& values) {
+CollectiveSpec& spec_of(Case& item) { return std::get<CollectiveSpec>(item.work); }
+
+/// Replaces each case by one for each of `values`, which `set` gives to it.
+template <typename Value>
+void multiply(std::vector<Case>& cases, const std::vector<Value>& values, auto set) {
   refuse_beyond_limit(cases.size() * values.size());
   std::vector<Case> product;
   for (const Case& item : cases) {
-    for (const Field& value : values) product.emplace_back(item).*field = value;
+    for (const Value& value : values) set(product.emplace_back(item), value);
   }
   cases = std::move(product);
 }
 
+template <typename Value>
+auto setter(Value CollectiveSpec::*field) {
+  return [field](Case& item, const Value& value) { spec_of(item).*field = value; };
+}
+
 /// Every combination but the size.
 std::vector<Case> variants_of(const Case& base, const Sweep& sweep) {
+  using Spec = CollectiveSpec;
   std::vector<Case> cases = {base};
-  const Traits& traits = base.traits();
+  const Traits& traits = base.collective()->traits();
 
-  if (traits.rooted != Rooted::kNo) {
-    multiply(cases, &Case::root, roots_in(sweep, base.partition->smallest));
-  }
-  if (base.collective == Collective::kPermute) {
+  if (traits.rooted != Rooted::kNo)
+    multiply(cases, roots_in(sweep, base.partition->smallest), setter(&Spec::root));
+  if (base.collective()->collective == Collective::kPermute) {
     for (const Pairing& pairing : sweep.pairings) pairing.pairs_for(base.partition->smallest);
-    multiply(cases, &Case::pairing, sweep.pairings);
+    multiply(cases, sweep.pairings, setter(&Spec::pairing));
   }
-  if (traits.ragged) multiply(cases, &Case::skew, sweep.skews);
-  multiply(cases, &Case::offset, sweep.offsets);
-  multiply(cases, &Case::data, sweep.data);
-  multiply(cases, &Case::in_flight, sweep.in_flight);
-  multiply(cases, &Case::dtype, sweep.dtypes);
-  multiply(cases, &Case::aggregate, sweep.aggregates);
-  multiply(cases, &Case::graph, sweep.graphs);
+  if (traits.ragged) multiply(cases, sweep.skews, setter(&Spec::skew));
+  if (traits.has_data()) {
+    multiply(cases, std::vector{sweep.onto_zeros}, setter(&Spec::onto_zeros));
+    multiply(cases, sweep.offsets, setter(&Spec::offset));
+    multiply(cases, sweep.data, setter(&Spec::data));
+    multiply(cases, sweep.in_flight,
+             [](Case& item, int calls) { item.issue = issue_mode(calls, 1); });
+    multiply(cases, sweep.dtypes, setter(&Spec::dtype));
+  }
+  multiply(cases, sweep.aggregates,
+           [](Case& item, int calls) { item.issue = issue_mode(item.in_flight(), calls); });
+  multiply(cases, sweep.graphs, [](Case& item, bool graph) { item.graph = graph; });
   if (traits.reduces) {
     std::vector<Case> scaled = cases;
-    multiply(scaled, &Case::premultiplies, std::vector(sweep.premul_sum ? 1 : 0, true));
-    multiply(cases, &Case::op, sweep.ops);
+    multiply(scaled, std::vector(sweep.premul_sum ? 1 : 0, true), setter(&Spec::premultiplies));
+    multiply(cases, sweep.ops, setter(&Spec::op));
     cases.insert(cases.end(), scaled.begin(), scaled.end());
   }
-  multiply(cases, &Case::in_place, sweep.in_place);
+  if (traits.has_data()) multiply(cases, sweep.in_place, setter(&Spec::in_place));
   return cases;
 }
 
 /// Rounds down to whole elements for each member.
-void set_size(Case& item, std::uint64_t size, bool is_count) {
-  const Traits& traits = item.traits();
-  const int members = item.partition->largest;
-  const std::uint64_t elements = is_count ? size : size / size_of(item.dtype);
-  if (!traits.blocked() || (is_count && traits.input == Extent::kOneBlock)) {
-    item.count = elements;
-  } else {
-    item.count =
-        traits.ragged ? longest_skewed_block(elements, members, item.skew) : elements / members;
-  }
-  if (is_count && item.count > 4 * kLargestSize / (traits.blocked() ? members : 1)) {
+std::size_t count_for(const CollectiveSpec& spec, int members, std::uint64_t size, bool is_count) {
+  const Traits& traits = spec.traits();
+  std::uint64_t count = is_count ? size : size / size_of(spec.dtype);
+  if (traits.blocked() && !(is_count && traits.input == Extent::kOneBlock))
+    count = traits.ragged ? longest_skewed_block(count, members, spec.skew) : count / members;
+  if (is_count && count > 4 * kLargestSize / (traits.blocked() ? members : 1))
     throw UsageError(fmt::format("--counts: {} elements are more than any machine holds", size));
-  }
-  item.measure();
+  return count;
 }
 
 std::size_t dimension_in(const Shape& shape, int dim, std::string_view option) {
@@ -120,40 +126,41 @@ std::size_t dimension_in(const Shape& shape, int dim, std::string_view option) {
 }
 
 void set_shape(Case& item, const Shape& shape, int dim, int concat_dim) {
-  const Traits& traits = item.traits();
+  CollectiveSpec& spec = spec_of(item);
   const int members = item.partition->largest;
-  const bool splits = traits.input == Extent::kBlockPerMember;
+  const bool splits = spec.traits().input == Extent::kBlockPerMember;
   const std::size_t first = dimension_in(shape, dim, "--dim");
   const std::size_t second = dimension_in(shape, concat_dim, "--concat-dim");
-  item.form = {shape, first, splits ? second : first};
-  item.count = elements_before(shape);
-  if (traits.ragged) {
-    item.terms.skip_reason = fmt::format("--shape does not apply to {}", item.name());
+  spec.operands = TensorForm{shape, first, splits ? second : first};
+  spec.count = elements_before(shape);
+  if (spec.traits().ragged) {
+    item.terms.skip_reason = fmt::format("--shape does not apply to {}", name_of(spec.collective));
   } else if (splits && shape[first] % members != 0) {
     item.terms.skip_reason = fmt::format("dimension {} of {} does not divide among {} members",
                                          first, shape_text(shape), members);
   } else if (splits) {
-    item.count /= members;
+    spec.count /= members;
   }
-  item.measure();
 }
 
-void set_tensors(Case& item, const std::vector<Tensor>& tensors, bool separate) {
-  item.tensors = tensors;
-  item.separate = separate;
-  for (const Tensor& tensor : tensors) item.count += tensor.count;
-  if (item.traits().ragged || item.traits().input == Extent::kBlockPerMember) {
-    item.terms.skip_reason = fmt::format("--tensors does not apply to {}", item.name());
-  }
-  item.measure();
+void set_tensors(Case& item, const TensorList& list) {
+  CollectiveSpec& spec = spec_of(item);
+  spec.operands = list;
+  for (const Tensor& tensor : list.tensors) spec.count += tensor.count;
+  if (spec.traits().ragged || spec.traits().input == Extent::kBlockPerMember)
+    item.terms.skip_reason =
+        fmt::format("--tensors does not apply to {}", name_of(spec.collective));
 }
 
 /// The variant at each size, shape or list of tensors.
 std::vector<Case> sized(const Case& variant, const Sweep& sweep) {
+  const CollectiveSpec& spec = *variant.collective();
+  if (!spec.traits().has_data()) return {variant};
+  const int members = variant.partition->largest;
   std::vector<Case> cases;
   for (const std::uint64_t size : sweep.sizes) {
-    set_size(cases.emplace_back(variant), size, sweep.sizes_are_counts);
-    if (cases.back().count == 0) cases.pop_back();
+    if (const std::size_t count = count_for(spec, members, size, sweep.sizes_are_counts); count > 0)
+      spec_of(cases.emplace_back(variant)).count = count;
   }
   for (const Shape& shape : sweep.shapes) {
     for (const int dim : sweep.dims) {
@@ -165,26 +172,33 @@ std::vector<Case> sized(const Case& variant, const Sweep& sweep) {
     }
   }
   for (const auto& tensors : sweep.tensor_lists)
-    set_tensors(cases.emplace_back(variant), tensors, sweep.separate);
+    set_tensors(cases.emplace_back(variant), {tensors, sweep.separate});
+  for (Case& item : cases) item.bytes = spec_of(item).bytes_for(members);
   if (!cases.empty()) return cases;
   // What was asked for by name must not vanish from a run that passes.
   Case& none = cases.emplace_back(variant);
-  none.bytes = std::ranges::max(sweep.sizes) * (sweep.sizes_are_counts ? size_of(none.dtype) : 1);
+  none.bytes = std::ranges::max(sweep.sizes) * (sweep.sizes_are_counts ? size_of(spec.dtype) : 1);
   none.terms.skip_reason = "no size has a whole element for each member";
   return cases;
 }
 
 std::string why_impossible(const Case& item) {
-  const Partition& partition = *item.partition;
-  if (item.traits().blocked() && partition.smallest != partition.largest) {
-    return fmt::format("{} needs groups of equal size", item.name());
-  }
-  const bool packs =
-      item.form && item.steps_for(item.calls_for(partition.largest).front()).size() > 1;
-  if (packs && item.in_place)
+  const CollectiveSpec& spec = *item.collective();
+  const Traits& traits = spec.traits();
+  const int members = item.partition->largest;
+  const bool is_in_order = std::holds_alternative<InOrder>(item.issue);
+  if (!traits.has_data() && (!is_in_order || item.graph))
+    return "a barrier is checked call by call, so it is not aggregated or captured";
+  if (traits.blocked() && item.partition->smallest != members)
+    return fmt::format("{} needs groups of equal size", name_of(spec.collective));
+  const auto* form = std::get_if<TensorForm>(&spec.operands);
+  const bool packs = form != nullptr && (form->split_rows(traits, members) > 1 ||
+                                         form->join_rows(traits, members) > 1);
+  if (packs && spec.in_place)
     return "an inner dimension is packed into another buffer, so not in place";
-  if (item.in_flight > 0 && item.aggregate > 1) return "calls are either in flight or aggregated";
-  if (packs && (item.in_flight > 0 || item.aggregate > 1))
+  if (std::holds_alternative<InFlightAndAggregated>(item.issue))
+    return "calls are either in flight or aggregated";
+  if (packs && !is_in_order)
     return "an inner dimension is packed around each call, so not in flight";
   return {};
 }
@@ -200,31 +214,17 @@ std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts)
   };
   const Partitions partitions = partitions_of(sweep, hosts);
   for (const Collective collective : sweep.collectives) {
+    const bool has_data = traits_of(collective).has_data();
     for (const auto& [partition, axes] : partitions) {
-      Case base{.collective = collective, .partition = partition};
-      base.terms.axes = axes;
-      if (!traits_of(collective).has_data()) {
-        for (const int aggregate : sweep.aggregates) {
-          for (const bool graph : sweep.graphs) {
-            Case item = base;
-            item.aggregate = aggregate;
-            item.graph = graph;
-            if (aggregate > 1 || graph)
-              item.terms.skip_reason =
-                  "a barrier is checked call by call, so it is not aggregated or captured";
-            add(item);
-          }
-        }
-        continue;
-      }
-      base.onto_zeros = sweep.onto_zeros;
-      const std::vector<Case> variants = variants_of(base, sweep);
-      refuse_beyond_limit(variants.size() * sweep.sizes.size());
+      const std::vector<Case> variants = variants_of(
+          {.work = CollectiveSpec{collective}, .partition = partition, .terms = {.axes = axes}},
+          sweep);
+      if (has_data) refuse_beyond_limit(variants.size() * sweep.sizes.size());
       for (const Case& variant : variants) {
         for (Case& item : sized(variant, sweep)) {
           if (item.terms.skip_reason.empty()) item.terms.skip_reason = why_impossible(item);
           add(item);
-          if (sweep.backward && item.terms.skip_reason.empty()) add(backward_of(item));
+          if (sweep.backward && has_data && item.terms.skip_reason.empty()) add(backward_of(item));
         }
       }
     }
@@ -235,17 +235,14 @@ std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts)
 std::vector<Case> expand(const std::shared_ptr<const Reshard>& reshard,
                          std::span<const DataType> dtypes, int ranks) {
   require_fit(reshard->mesh(), ranks);
-  Case item;
-  item.collective = Collective::kPermute;
-  item.partition = std::make_shared<Partition>(whole_world(ranks), ranks);
-  item.count = std::max(elements_before(reshard->shard_shape(reshard->from())),
-                        elements_before(reshard->shard_shape(reshard->to())));
-  item.reshard = reshard;
+  const auto world = std::make_shared<Partition>(whole_world(ranks), ranks);
   std::vector<Case> cases;
+  std::unordered_set<DataType> seen;
   for (const DataType dtype : dtypes) {
-    item.dtype = dtype;
-    item.measure();
-    if (std::ranges::count(cases, dtype, &Case::dtype) == 0) cases.push_back(item);
+    if (!seen.insert(dtype).second) continue;
+    cases.push_back({.work = ReshardSpec{reshard, dtype},
+                     .partition = world,
+                     .bytes = reshard->largest_shard() * size_of(dtype)});
   }
   return cases;
 }

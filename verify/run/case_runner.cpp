@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "verify/run/operand.h"
+#include "verify/check/slots.h"
+#include "verify/program/lower.h"
 #include "verify/run/result_collector.h"
 #include "verify/run/review.h"
 
@@ -27,75 +28,12 @@ Support weakest(const std::vector<Support>& all) {
 
 }  // namespace
 
-Support CaseRunner::support_for(const Case& item) const {
-  if (!item.terms.skip_reason.empty()) return {item.terms.skip_reason};
-  if (item.graph && item.terms.injection) return {"a fault cannot be injected into a graph"};
-  const int group = item.partition->places[rank_.ordinal()].group;
-  if (group < 0) return {};
-  const Group& ranks = item.partition->groups[group];
-  std::vector<Support> parts;
-  for (const Call& call : item.calls_for(static_cast<int>(ranks.size()))) {
-    const std::vector<Step> steps = item.steps_for(call);
-    for (const Step& step : steps) {
-      if (step.kind == Step::Kind::kCall) parts.push_back(rank_.world.support(step.call));
-    }
-    if (item.traits().has_data())
-      parts.push_back({GroupValues::why_unverifiable(item, call, ranks)});
-    if (rank_.settings.check && item.may_hide_unwritten(0))
-      parts.push_back({GroupValues::why_unverifiable(item.with_default_values(), call, ranks)});
-    if (const auto& injection = item.terms.injection;
-        injection && item.partition->places[injection->rank].group == group) {
-      parts.push_back({injection->why_inapplicable(call, ranks)});
-    }
-  }
-  Support support = weakest(parts);
-  const Call first = item.calls_for(static_cast<int>(ranks.size())).front();
-  if (std::ranges::any_of(item.steps_for(first),
-                          [](const Step& step) { return step.kind != Step::Kind::kCall; })) {
-    support.own_work += support.own_work.empty() ? "" : ", and ";
-    support.own_work += "collbench's own copies, as libraries only move contiguous blocks";
-  }
-  return support;
-}
-
-int CaseRunner::longest_batch_for(const Case& item) const {
-  if (item.in_flight > 0) return item.in_flight;
-  const Settings& settings = rank_.settings;
-  const std::uint64_t room = rank_.device.gpu() != nullptr
-                                 ? settings.gpu_batch_bytes.value_or(rank_.device.batch_bytes())
-                                 : rank_.device.batch_bytes();
-  return std::max(longest_batch(item.bytes + item.offset * size_of(item.dtype), room, settings) /
-                      item.aggregate,
-                  1) *
-         item.aggregate;
-}
-
 std::uint64_t CaseRunner::bytes_for(const Case& item) const {
-  const auto [group, position] = item.partition->places[rank_.ordinal()];
-  if (group < 0 || !support_for(item).skip_reason.empty()) return 0;
-  std::uint64_t bytes = 0;
-  for (const Call& call : item.calls_for(static_cast<int>(item.partition->groups[group].size()))) {
-    bytes += slot_plan_for(item, call, position, rank_.settings).bytes();
-  }
-  return bytes * longest_batch_for(item);
+  return bytes_for(lower(item, rank_.ordinal(), /*is_outline=*/true));
 }
 
 Result CaseRunner::run(const Case& item) {
-  Result result = item.blank_result();
-  rank_.heartbeat.enter(result.id);
-  if (recorder_ != nullptr) recorder_->update(result);
-  const bool is_too_large =
-      rank_.settings.skips_what_does_not_fit && bytes_for(item) > rank_.memory_bytes;
-  const Support support =
-      decide(rank_.control, is_too_large ? Support{"it does not fit in memory"} : support_for(item),
-             weakest);
-  if (!support.skip_reason.empty()) {
-    result.reason = support.skip_reason;
-    return result;
-  }
-  result = measure(item);
-  if (recorder_ == nullptr) return result;
-  result.own_work = support.own_work;
+  Result result = run(lower(item, rank_.ordinal()), item.blank_result());
   review(item, result);
   if (result.status == Status::kWrong) {
     result.repeat = fmt::format("{} {} -n {} -w {} {}", relaunch_.program, item.command(),
@@ -104,57 +42,128 @@ Result CaseRunner::run(const Case& item) {
   return result;
 }
 
-Result CaseRunner::measure(const Case& item) {
+Support CaseRunner::support_for(const Program& program) const {
+  if (!program.skip_reason.empty()) return {program.skip_reason};
+  if (program.has_barrier() && program.instructions.size() > 1)
+    return {"a barrier is checked call by call, so it is not run among other calls"};
+  const bool may_probe = rank_.settings.check && program.calls_to_show_unwritten > 0;
+  std::vector<Support> parts(1);
+  bool copies = false;
+  for (const Instruction& instruction : program.instructions) {
+    if (program.graph && instruction.injection) return {"a fault cannot be injected into a graph"};
+    for (const Operand& operand : instruction.operands) {
+      for (const auto& step : operand.steps) {
+        if (const auto* own = std::get_if<LibraryCall>(&step))
+          parts.push_back(rank_.world.support(own->call));
+        copies |= std::holds_alternative<BlockCopy>(step);
+      }
+      parts.push_back({GroupValues::why_unverifiable(operand.values)});
+      if (may_probe)
+        parts.push_back({GroupValues::why_unverifiable(operand.values.with_defaults())});
+      parts.push_back({operand.why_no_injection});
+    }
+  }
+  Support support = weakest(parts);
+  if (copies) {
+    support.own_work += support.own_work.empty() ? "" : ", and ";
+    support.own_work += "collbench's own copies, as libraries only move contiguous blocks";
+  }
+  return support;
+}
+
+int CaseRunner::longest_batch_for(const Program& program) const {
+  const int together = program.calls_together;
+  if (program.is_in_flight) return together;
+  const Settings& settings = rank_.settings;
+  const std::uint64_t room = rank_.device.gpu() != nullptr
+                                 ? settings.gpu_batch_bytes.value_or(rank_.device.batch_bytes())
+                                 : rank_.device.batch_bytes();
+  const int longest = longest_batch(program.bytes + program.offset_bytes, room, settings);
+  return std::max(longest / together, 1) * together;
+}
+
+std::uint64_t CaseRunner::bytes_for(const Program& program) const {
+  if (!support_for(program).skip_reason.empty()) return 0;
+  std::uint64_t bytes = 0;
+  for (const Instruction& instruction : program.instructions) {
+    for (const Operand& operand : instruction.operands)
+      bytes += slot_plan_for(program, instruction, operand, rank_.settings.check).bytes();
+  }
+  return bytes * longest_batch_for(program);
+}
+
+Result CaseRunner::run(const Program& program, Result blank) {
+  rank_.heartbeat.enter(blank.id);
+  if (recorder_ != nullptr) recorder_->update(blank);
+  const bool is_too_large =
+      rank_.settings.skips_what_does_not_fit && bytes_for(program) > rank_.memory_bytes;
+  const Support support =
+      decide(rank_.control,
+             is_too_large ? Support{"it does not fit in memory"} : support_for(program), weakest);
+  if (!support.skip_reason.empty()) {
+    blank.reason = support.skip_reason;
+    return blank;
+  }
+  Result result = measure(program, std::move(blank));
+  result.own_work = support.own_work;
+  return result;
+}
+
+Result CaseRunner::measure(const Program& program, Result blank) {
   Control& control = rank_.control;
-  const int longest = longest_batch_for(item);
-  const Terms& terms = item.terms;
-  const auto allowance =
-      allowance_for(item.bytes * longest) +
-      (terms.injection ? terms.injection->delay * longest : std::chrono::seconds(0));
-  const std::unique_ptr<Trial> trial = item.traits().has_data()
-                                           ? make_data_trial(rank_, item, longest)
-                                           : make_barrier_trial(rank_, item);
-  ResultCollector collector(item, rank_.settings, longest, rank_.hosts);
+  const int longest = longest_batch_for(program);
+  std::chrono::nanoseconds allowance = allowance_for(program.bytes * longest);
+  for (const Instruction& instruction : program.instructions) {
+    if (instruction.injection) allowance += instruction.injection->delay * longest;
+  }
+  const std::unique_ptr<Executor> executor =
+      program.has_barrier()
+          ? make_barrier_executor(rank_, *program.instructions.front().partition)
+          : make_data_executor(rank_, program, derive(rank_.seed, blank.id), longest);
+  ResultCollector collector(program, std::move(blank), rank_.settings, longest, rank_.hosts);
   PlannedBatch batch = collector.first_batch();
   Heartbeat& heartbeat = rank_.heartbeat;
   heartbeat.allow(allowance);
-  heartbeat.set_connecting(rank_.begins_connecting(*item.partition, item.collective));
-  trial->prepare(batch, false);
+  bool connects = false;
+  for (const auto& [partition, collective] : program.collectives)
+    connects |= rank_.begins_connecting(*partition, collective);
+  heartbeat.set_connecting(connects);
+  executor->prepare(batch, false);
   // CUDA can deadlock if one thread allocates while another's collective waits for it on a GPU.
   if (rank_.device.gpu() != nullptr) control.gather({});
   while (batch.calls > 0) {
     heartbeat.reach(Stage::kLiningUp, batch);
-    const std::chrono::nanoseconds lap = trial->run(batch);
+    const std::chrono::nanoseconds time = executor->run(batch);
     heartbeat.reach(Stage::kTimed, batch);
     // No rank hears what is next until every clock has stopped, so no check can disturb one.
-    const PlannedBatch next =
-        decide(control, lap, [&](const auto& laps) { return collector.next_batch(batch, laps); });
+    const PlannedBatch next = decide(
+        control, time, [&](const auto& times) { return collector.next_batch(batch, times); });
     heartbeat.set_connecting(false);
     heartbeat.reach(Stage::kChecking, batch);
-    bool is_wrong = trial->check(batch, next);
+    bool is_wrong = executor->check(batch, next);
     // A changed input shows in other ranks' outputs, and then each must look at all of its own.
-    if (rank_.settings.check && item.bytes > kLargestInputCheckedWhole) {
+    if (rank_.settings.check && program.bytes > kLargestInputCheckedWhole) {
       heartbeat.reach(Stage::kWaiting, batch);
       is_wrong =
           decide(control, int{is_wrong}, [](const auto& all) { return std::ranges::max(all); });
       heartbeat.reach(Stage::kChecking, batch);
     }
-    const Findings own = trial->prepare(next, is_wrong);
+    const Findings own = executor->prepare(next, is_wrong);
     heartbeat.reach(Stage::kWaiting, batch);
     // Wrong data is on record before the next call, which may never end.
     const std::vector<Findings> findings = gather_values(control, own);
     if (recorder_ != nullptr) {
-      const bool counts = !item.is_drill && terms.known_failure.empty();
-      if (collector.note(batch, findings) && counts) recorder_->update(collector.result_so_far());
+      if (collector.note(batch, findings) && !program.expects_wrong_data)
+        recorder_->update(collector.result_so_far());
       recorder_->save_after(kSaveDelay);
     }
     batch = next;
   }
   heartbeat.reach(Stage::kWorking, batch);
-  const Closing closing = trial->close(batch.first);
+  const RankSummary summary = executor->close(batch.first);
   heartbeat.reach(Stage::kWaiting, {std::numeric_limits<std::uint64_t>::max(), 0});
-  std::vector<Closing> closings = gather_values(control, closing);
-  return recorder_ != nullptr ? collector.conclude(std::move(closings)) : Result{};
+  std::vector<RankSummary> summaries = gather_values(control, summary);
+  return recorder_ != nullptr ? collector.conclude(std::move(summaries)) : Result{};
 }
 
 }  // namespace collbench

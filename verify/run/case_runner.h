@@ -1,11 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <utility>
 
 #include "reports/live/recorder.h"
-#include "verify/run/trial.h"
+#include "verify/plan/case.h"
+#include "verify/program/program.h"
+#include "verify/run/rank.h"
 
 namespace collbench {
 
@@ -19,7 +20,6 @@ struct Relaunch {
 class CaseRunner {
  public:
   /// `recorder` is null on every rank but 0. `rank.memory` is not needed until `run`.
-
   CaseRunner(Rank& rank, Recorder* recorder, Relaunch relaunch)
       : rank_(rank), recorder_(recorder), relaunch_(std::move(relaunch)) {}
 
@@ -29,10 +29,14 @@ class CaseRunner {
   /// Every rank calls this together. Only rank 0's result is whole.
   Result run(const Case& item);
 
+  /// The same for a program, with no review. `blank` says which case it is.
+  std::uint64_t bytes_for(const Program& program) const;
+  Result run(const Program& program, Result blank);
+
  private:
-  Support support_for(const Case& item) const;
-  int longest_batch_for(const Case& item) const;
-  Result measure(const Case& item);
+  Support support_for(const Program& program) const;
+  int longest_batch_for(const Program& program) const;
+  Result measure(const Program& program, Result blank);
 
   Rank& rank_;
   Recorder* recorder_;

@@ -33,43 +33,40 @@ void ErrorLog::add(std::span<const Findings> by_rank) {
     for (const DataError& change : findings.earlier_changes) {
       wrong_calls_.insert(change.call);
       add(change);
-      groups_with_changes.insert(case_.partition->places[change.rank].group);
+      groups_with_changes.insert(program_.partition->places[change.rank].group);
     }
   }
   for (int rank = 0; rank < std::ssize(by_rank); ++rank) {
     const Findings& findings = by_rank[rank];
     // A rank that was sent a changed input is not to blame for its output.
-    if (groups_with_changes.contains(case_.partition->places[rank].group)) continue;
+    if (groups_with_changes.contains(program_.partition->places[rank].group)) continue;
     wrong_calls_.insert(findings.wrong_calls.begin(), findings.wrong_calls.end());
     for (const DataError& error : findings.errors) add(error);
-    if (!findings.rounding) continue;
-    if (!rounding_) rounding_.emplace();
-    rounding_->largest_error = std::max(rounding_->largest_error, findings.rounding->largest_error);
-    rounding_->bound = std::max(rounding_->bound, findings.rounding->bound);
-    compare_repeats(rank, findings.digests);
+    if (findings.rounding) merge(rounding_, *findings.rounding);
   }
-  if (case_.collective != Collective::kAllReduce) return;
-  for (const Group& ranks : case_.partition->groups) compare_replicas(ranks, by_rank);
-}
-
-void ErrorLog::compare_repeats(int rank, std::span<const Digest> digests) {
-  last_hashes_.resize(hosts_.size());
-  for (const auto& [round, hash] : digests) {
-    if (round % 2 == 1)
-      rounding_->repeatable = rounding_->repeatable.value_or(true) && hash == last_hashes_[rank];
-    last_hashes_[rank] = hash;
+  for (std::size_t i = 0; i < program_.instructions.size(); ++i) {
+    if (program_.instructions[i].replicated_elements == 0) continue;
+    for (const Group& ranks : program_.instructions[i].partition->groups)
+      compare_replicas(i, ranks, by_rank);
   }
 }
 
-void ErrorLog::compare_replicas(const Group& ranks, std::span<const Findings> by_rank) {
+void ErrorLog::compare_replicas(std::size_t instruction, const Group& ranks,
+                                std::span<const Findings> by_rank) {
+  const auto digests_of = [&](int rank) {
+    const auto& all = by_rank[rank].digests;
+    return instruction < all.size() ? std::span(all[instruction]) : std::span<const Digest>();
+  };
+  const auto elements =
+      static_cast<std::int64_t>(program_.instructions[instruction].replicated_elements);
   // A rank that reports too few has not examined its outputs either, and fails for that.
-  const auto digests_of = [&](int rank) { return by_rank[rank].digests.size(); };
-  const std::size_t calls = digests_of(std::ranges::min(ranks, {}, digests_of));
+  std::size_t calls = digests_of(ranks.front()).size();
+  for (const int rank : ranks) calls = std::min(calls, digests_of(rank).size());
   for (std::size_t call = 0; call < calls; ++call) {
-    const auto hash_of = [&](int rank) { return by_rank[rank].digests[call].hash; };
+    const auto hash_of = [&](int rank) { return digests_of(rank)[call].hash; };
     std::map<std::uint64_t, std::size_t> votes;
     for (const int rank : ranks) ++votes[hash_of(rank)];
-    const std::uint64_t round = by_rank[ranks.front()].digests[call].round;
+    const std::uint64_t round = digests_of(ranks.front())[call].round;
     // A result that is out of bounds has a better description already.
     if (votes.size() == 1 || !wrong_calls_.insert(round).second) continue;
     const int usual = std::ranges::max(ranks, {}, [&](int rank) { return votes[hash_of(rank)]; });
@@ -81,7 +78,7 @@ void ErrorLog::compare_replicas(const Group& ranks, std::span<const Findings> by
            .kind = ErrorKind::kReplicasDiffer,
            .call = round,
            .buffer = "output",
-           .last_index = static_cast<std::int64_t>(case_.count) - 1,
+           .last_index = elements - 1,
            .wrong = 1,
            .expected = fmt::format("the same bits as rank {}", usual),
            .actual = "other bits",

@@ -7,14 +7,15 @@
 #include <vector>
 
 #include "verify/check/findings.h"
-#include "verify/plan/case.h"
+#include "verify/program/program.h"
 
 namespace collbench {
 
 /// Gathers all ranks' findings for one case, and finds what only shows between ranks.
 class ErrorLog {
  public:
-  ErrorLog(const Case& item, std::span<const std::string> hosts) : case_(item), hosts_(hosts) {}
+  ErrorLog(const Program& program, std::span<const std::string> hosts)
+      : program_(program), hosts_(hosts) {}
 
   /// Takes each rank's findings on one batch.
   void add(std::span<const Findings> by_rank);
@@ -27,17 +28,16 @@ class ErrorLog {
 
  private:
   void add(const DataError& error);
-  void compare_replicas(const Group& ranks, std::span<const Findings> by_rank);
-  void compare_repeats(int rank, std::span<const Digest> digests);
+  void compare_replicas(std::size_t instruction, const Group& ranks,
+                        std::span<const Findings> by_rank);
 
-  const Case& case_;
+  const Program& program_;
   std::span<const std::string> hosts_;
   std::set<std::uint64_t> wrong_calls_;
   std::set<int> wrong_ranks_;
   std::vector<DataError> errors_;
   std::vector<ErrorTally> tallies_;
   std::optional<Rounding> rounding_;
-  std::vector<std::uint64_t> last_hashes_;  ///< By rank.
 };
 
 }  // namespace collbench

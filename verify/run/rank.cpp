@@ -2,7 +2,7 @@
 
 namespace collbench {
 
-void Rank::line_up() const {
+void Rank::world_barrier() const {
   barrier->start({});
   world.wait();
 }

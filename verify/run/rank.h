@@ -39,7 +39,7 @@ struct Rank {
   int ordinal() const { return control.index(); }
 
   /// Lets all ranks start together, by the transport's own barrier.
-  void line_up() const;
+  void world_barrier() const;
 
   /// Every rank calls this together. It is null on a rank that is in no group.
   Communicator* group_in(const Partition& partition);

@@ -13,28 +13,17 @@ namespace {
 constexpr std::size_t kSamplesKept = 1000;
 
 /// In microseconds. No call takes no time, whatever a coarse clock says.
-double combined(const Group& ranks, std::span<const std::chrono::nanoseconds> laps,
+double combined(const Group& ranks, std::span<const std::chrono::nanoseconds> times,
                 Combining combining) {
-  const auto lap = [&](int rank) {
-    return static_cast<double>(std::max<std::int64_t>(laps[rank].count(), 1)) / 1e3;
+  const auto time = [&](int rank) {
+    return static_cast<double>(std::max<std::int64_t>(times[rank].count(), 1)) / 1e3;
   };
-  if (combining == Combining::kFirst) return lap(ranks.front());
+  if (combining == Combining::kFirst) return time(ranks.front());
   if (combining == Combining::kMean)
-    return std::transform_reduce(ranks.begin(), ranks.end(), 0.0, std::plus{}, lap) /
+    return std::transform_reduce(ranks.begin(), ranks.end(), 0.0, std::plus{}, time) /
            static_cast<double>(ranks.size());
-  const auto [fastest, slowest] = std::ranges::minmax(ranks, {}, lap);
-  return lap(combining == Combining::kFastest ? fastest : slowest);
-}
-
-/// What each rank's check must examine after one call. Rank 0 checks a barrier, by its members'
-/// times.
-std::vector<std::uint64_t> owed_by_ranks(const Case& item) {
-  std::vector<std::uint64_t> owed(item.partition->places.size());
-  for (int rank = 0; rank < std::ssize(owed); ++rank) {
-    owed[rank] += item.output_elements(rank);
-    if (!item.traits().has_data() && item.partition->places[rank].group >= 0) ++owed[0];
-  }
-  return owed;
+  const auto [fastest, slowest] = std::ranges::minmax(ranks, {}, time);
+  return time(combining == Combining::kFastest ? fastest : slowest);
 }
 
 /// At most kSamplesKept, evenly spaced.
@@ -46,26 +35,25 @@ std::vector<double> thinned(const std::vector<double>& samples) {
 
 }  // namespace
 
-ResultCollector::ResultCollector(const Case& item, const Settings& settings, int longest_batch,
-                                 std::span<const std::string> hosts)
-    : case_(item),
+ResultCollector::ResultCollector(const Program& program, Result blank, const Settings& settings,
+                                 int longest_batch, std::span<const std::string> hosts)
+    : program_(program),
       settings_(settings),
       hosts_(hosts),
-      schedule_(item, settings, longest_batch),
-      result_(item.blank_result()),
-      errors_(item, hosts) {
+      schedule_(program, settings, longest_batch),
+      result_(std::move(blank)),
+      errors_(program, hosts) {
   result_.elements_checked = 0;
 }
 
 PlannedBatch ResultCollector::first_batch() { return schedule_.next({}, {}); }
 
-void ResultCollector::count_evidence(PlannedBatch batch, std::span<const Findings> findings) {
-  if (owed_.empty()) owed_ = owed_by_ranks(case_);
+void ResultCollector::count_examined(PlannedBatch batch, std::span<const Findings> findings) {
   bool is_whole = true;
   std::uint64_t total = 0;
-  for (std::size_t rank = 0; rank < owed_.size(); ++rank) {
+  for (std::size_t rank = 0; rank < hosts_.size(); ++rank) {
     const std::uint64_t examined = rank < findings.size() ? findings[rank].examined : 0;
-    const std::uint64_t owed = owed_[rank] * batch.calls;
+    const std::uint64_t owed = program_.owed.at(rank) * batch.calls;
     tally_.add(examined, owed);
     total += examined;
     is_whole &= examined == owed;
@@ -75,11 +63,11 @@ void ResultCollector::count_evidence(PlannedBatch batch, std::span<const Finding
   }
   if (batch.role != PlannedBatch::Role::kTimed) return;
   if (is_whole) result_.calls_checked += batch.calls;
-  if (case_.traits().has_data()) *result_.elements_checked += total;
+  if (!program_.has_barrier()) *result_.elements_checked += total;
 }
 
 bool ResultCollector::note(PlannedBatch batch, std::span<const Findings> findings) {
-  if (settings_.check) count_evidence(batch, findings);
+  if (settings_.check) count_examined(batch, findings);
   const bool was_clean = errors_.wrong_calls() == 0;
   errors_.add(findings);
   if (!was_clean || errors_.wrong_calls() == 0) return false;
@@ -88,14 +76,14 @@ bool ResultCollector::note(PlannedBatch batch, std::span<const Findings> finding
 }
 
 PlannedBatch ResultCollector::next_batch(PlannedBatch batch,
-                                         std::span<const std::chrono::nanoseconds> laps) {
+                                         std::span<const std::chrono::nanoseconds> times) {
   if (batch.role == PlannedBatch::Role::kTimed) {
-    const Grouping& groups = case_.partition->groups;
+    const Grouping& groups = program_.partition->groups;
     samples_.resize(groups.size());
     slowest_.push_back(0);
-    slowest_rank_.add(laps, batch.calls);
+    slowest_rank_.add(times, batch.calls);
     for (std::size_t group = 0; group < groups.size(); ++group) {
-      samples_[group].push_back(combined(groups[group], laps, settings_.combining) / batch.calls);
+      samples_[group].push_back(combined(groups[group], times, settings_.combining) / batch.calls);
       slowest_.back() = std::max(slowest_.back(), samples_[group].back());
     }
     result_.calls_per_sample = std::max<std::uint64_t>(result_.calls_per_sample, batch.calls);
@@ -105,9 +93,8 @@ PlannedBatch ResultCollector::next_batch(PlannedBatch batch,
 
 Figures ResultCollector::figures_of(std::size_t group) const {
   const Times times = summarise(samples_[group], result_.calls_per_sample == 1);
-  const double algbw = static_cast<double>(case_.bytes) / times.median / 1e3;
-  const auto members = static_cast<int>(case_.partition->groups[group].size());
-  return {times, algbw, algbw * case_.bus_factor(members)};
+  const double algbw = static_cast<double>(program_.bytes) / times.median / 1e3;
+  return {times, algbw, algbw * program_.bus_factors.at(group)};
 }
 
 EarnedStatus ResultCollector::status_of(bool found_wrong) const {
@@ -116,24 +103,24 @@ EarnedStatus ResultCollector::status_of(bool found_wrong) const {
   return status;
 }
 
-Result ResultCollector::conclude(std::vector<Closing> closings) {
+Result ResultCollector::conclude(std::vector<RankSummary> summaries) {
   result_.calls = schedule_.timed_calls();
   // A batch that nobody reported on is in no rank's count.
   tally_.add(result_.calls_checked, result_.calls);
   std::string unproven;
   std::vector<Findings> findings;
-  for (std::size_t rank = 0; rank < closings.size(); ++rank) {
-    Closing& closing = closings[rank];
-    findings.push_back(std::move(closing.findings));
-    if (closing.coverage)
-      result_.coverage = std::min(result_.coverage.value_or(1), *closing.coverage);
-    if (!closing.unproven.empty()) unproven = closing.unproven;
-    closing.dump.rank = static_cast<int>(rank);
-    if (settings_.dump) result_.dump.push_back(std::move(closing.dump));
+  for (std::size_t rank = 0; rank < summaries.size(); ++rank) {
+    RankSummary& summary = summaries[rank];
+    findings.push_back(std::move(summary.findings));
+    if (summary.coverage)
+      result_.coverage = std::min(result_.coverage.value_or(1), *summary.coverage);
+    if (!summary.unproven.empty()) unproven = summary.unproven;
+    summary.dump.rank = static_cast<int>(rank);
+    if (settings_.dump) result_.dump.push_back(std::move(summary.dump));
   }
   for (std::size_t group = 0; group < samples_.size(); ++group) {
     const Figures figures = figures_of(group);
-    result_.groups.push_back({case_.partition->groups[group], figures});
+    result_.groups.push_back({program_.partition->groups[group], figures});
     if (result_.figures && figures.time_us.median <= result_.figures->time_us.median) continue;
     result_.figures = figures;
     result_.samples_us = thinned(samples_[group]);

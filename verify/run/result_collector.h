@@ -6,25 +6,25 @@
 #include <string>
 #include <vector>
 
-#include "verify/plan/case.h"
 #include "verify/run/error_log.h"
+#include "verify/run/executor.h"
 #include "verify/run/schedule.h"
 #include "verify/run/slowest_rank.h"
-#include "verify/run/trial.h"
 
 namespace collbench {
 
 /// Turns what all ranks saw of one case into its result. Only rank 0 gives it any.
 class ResultCollector {
  public:
-  ResultCollector(const Case& item, const Settings& settings, int longest_batch,
+  /// `blank` says which case it is.
+  ResultCollector(const Program& program, Result blank, const Settings& settings, int longest_batch,
                   std::span<const std::string> hosts);
 
   /// The same on every rank.
   PlannedBatch first_batch();
 
   /// Takes each rank's time for `batch`, and says what follows it.
-  PlannedBatch next_batch(PlannedBatch batch, std::span<const std::chrono::nanoseconds> laps);
+  PlannedBatch next_batch(PlannedBatch batch, std::span<const std::chrono::nanoseconds> times);
 
   /// Takes each rank's findings on `batch`, and says whether they hold a case's first wrong data.
   bool note(PlannedBatch batch, std::span<const Findings> findings);
@@ -32,14 +32,14 @@ class ResultCollector {
   /// With no figures yet.
   const Result& result_so_far() const { return result_; }
 
-  Result conclude(std::vector<Closing> closings);
+  Result conclude(std::vector<RankSummary> summaries);
 
  private:
-  void count_evidence(PlannedBatch batch, std::span<const Findings> findings);
+  void count_examined(PlannedBatch batch, std::span<const Findings> findings);
   EarnedStatus status_of(bool found_wrong) const;
   Figures figures_of(std::size_t group) const;
 
-  const Case& case_;
+  const Program& program_;
   const Settings& settings_;
   std::span<const std::string> hosts_;
   Schedule schedule_;
@@ -48,7 +48,6 @@ class ResultCollector {
   std::vector<std::vector<double>> samples_;  ///< For each group.
   std::vector<double> slowest_;               ///< Over all groups, for each sample.
   SlowestRank slowest_rank_;
-  std::vector<std::uint64_t> owed_;  ///< By each rank for one call, once it is needed.
   CheckTally tally_;
   ErrorLog errors_;
 };

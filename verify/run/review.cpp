@@ -110,7 +110,7 @@ void review(const Case& item, Result& result) {
         (injection->kind != Injection::Kind::kSlow || result.applied.empty()))
       result.reason = "the injected fault changed nothing that is checked";
   }
-  if (item.is_drill) {
+  if (item.is_drill()) {
     review_drill(*terms.injection, result);
   } else if (!terms.known_failure.empty()) {
     review_known_failure(terms, result);

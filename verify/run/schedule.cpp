@@ -36,9 +36,9 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
       std::clamp<std::uint64_t>(batch_bytes / std::max<std::uint64_t>(bytes, 1), 1, most));
 }
 
-Schedule::Schedule(const Case& item, const Settings& settings, int longest)
-    : case_(item), settings_(settings), longest_(longest), step_(item.step()) {
-  if (settings.warmup != 0 || !settings.iters || !item.traits().has_data()) return;
+Schedule::Schedule(const Program& program, const Settings& settings, int longest)
+    : program_(program), settings_(settings), longest_(longest), step_(program.calls_together) {
+  if (settings.warmup != 0 || !settings.iters || program.has_barrier()) return;
   // It takes three batches to rewrite an input twice. They still have calls back to back.
   const auto third = static_cast<int>((*settings.iters + 2) / 3 + step_ - 1) / step_;
   longest_ = std::min(longest_, std::max(third, 2) * step_);
@@ -55,7 +55,7 @@ int Schedule::batch_towards(std::uint64_t wanted, std::uint64_t done) const {
 
 int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {
   // The first call, in which a library may connect, is made alone. It is never a graph's replay.
-  if (warmup_calls_ == 0) return settings_.warmup != 0 || case_.graph ? step_ : 0;
+  if (warmup_calls_ == 0) return settings_.warmup != 0 || program_.graph ? step_ : 0;
   if (settings_.warmup) return batch_towards(*settings_.warmup, warmup_calls_);
   return warmup_calls_ < kWarmupCalls && since_start < kWarmupBudget ? longest_ : 0;
 }
@@ -90,7 +90,7 @@ PlannedBatch Schedule::next(std::span<const double> samples, std::chrono::nanose
     return {{first, calls}, Role::kTimed, is_second || is_late};
   }
   if (!settings_.check || probes_ == kProbes ||
-      !case_.may_hide_unwritten(warmup_calls_ + timed_calls_))
+      warmup_calls_ + timed_calls_ >= program_.calls_to_show_unwritten)
     return {{first, 0}};
   ++probes_;
   return {{first, step_}, Role::kProbe};

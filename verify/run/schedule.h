@@ -5,8 +5,8 @@
 #include <span>
 
 #include "verify/check/findings.h"
-#include "verify/plan/case.h"
 #include "verify/plan/settings.h"
+#include "verify/program/program.h"
 
 namespace collbench {
 
@@ -16,8 +16,9 @@ int longest_batch(std::uint64_t bytes, std::uint64_t batch_bytes, const Settings
 /// Decides how long each batch of a case is, and when there have been enough.
 class Schedule {
  public:
-  /// Numbers of calls are rounded up to whole steps of the case, as `longest` is.
-  Schedule(const Case& item, const Settings& settings, int longest);
+  /// Numbers of calls are rounded up to multiples of the program's `calls_together`, as `longest`
+  /// is.
+  Schedule(const Program& program, const Settings& settings, int longest);
 
   /// The batch after the last one given; empty at the end. `samples` has a time for each timed
   /// batch so far. The first answer does not depend on the arguments.
@@ -31,7 +32,7 @@ class Schedule {
   int warmup_batch(std::chrono::nanoseconds since_start) const;
   int timed_batch(std::span<const double> samples, std::chrono::nanoseconds since_start) const;
 
-  const Case& case_;
+  const Program& program_;
   const Settings& settings_;
   int longest_;
   int step_;

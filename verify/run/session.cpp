@@ -159,7 +159,7 @@ class RankMain {
     });
     // Not a step: a rank that fails here leaves the others in the barrier.
     heartbeat_.enter("set-up (the first barrier)", true);
-    rank_->line_up();
+    rank_->world_barrier();
     heartbeat_.reach(Stage::kWaiting);
     all_or_none(control_, [&] {
       if (recorder_ == nullptr) return;

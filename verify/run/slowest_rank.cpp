@@ -4,17 +4,17 @@
 
 namespace collbench {
 
-void SlowestRank::add(std::span<const std::chrono::nanoseconds> laps, int calls) {
+void SlowestRank::add(std::span<const std::chrono::nanoseconds> times, int calls) {
   ++samples_;
-  const auto slowest = std::ranges::max_element(laps);
+  const auto slowest = std::ranges::max_element(times);
   std::chrono::nanoseconds next_slowest = {};
-  for (auto lap = laps.begin(); lap != laps.end(); ++lap) {
-    if (lap != slowest) next_slowest = std::max(next_slowest, *lap);
+  for (auto time = times.begin(); time != times.end(); ++time) {
+    if (time != slowest) next_slowest = std::max(next_slowest, *time);
   }
   // The others wait for a slow rank in every call but the last, so it leads by about one call.
   const std::chrono::nanoseconds lead = *slowest - next_slowest;
-  if (laps.size() < 2 || lead * std::max(2 * calls, 10) < *slowest) return;
-  Leads& leads = leads_[static_cast<int>(slowest - laps.begin())];
+  if (times.size() < 2 || lead * std::max(2 * calls, 10) < *slowest) return;
+  Leads& leads = leads_[static_cast<int>(slowest - times.begin())];
   ++leads.samples;
   leads.total += lead;
 }

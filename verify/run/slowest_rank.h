@@ -13,7 +13,7 @@ namespace collbench {
 class SlowestRank {
  public:
   /// Takes each rank's time for a sample of `calls`.
-  void add(std::span<const std::chrono::nanoseconds> laps, int calls);
+  void add(std::span<const std::chrono::nanoseconds> times, int calls);
 
   std::optional<int> find() const;
 

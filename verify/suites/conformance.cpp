@@ -13,7 +13,7 @@ namespace {
 
 using enum Collective;
 using enum DataType;
-using Counts = std::vector<std::uint64_t>;
+using BlockCounts = std::vector<std::uint64_t>;
 
 const std::vector<bool>& both_placements() {
   static const std::vector<bool> both = {false, true};
@@ -47,7 +47,7 @@ class Suite {
 
   /// `sweep.sizes` are the elements of one member's block.
   void add(const std::string& scenario, Sweep sweep) {
-    const Counts blocks = sweep.sizes;
+    const BlockCounts blocks = sweep.sizes;
     sweep.sizes_are_counts = true;
     for (const Collective collective : std::vector(sweep.collectives)) {
       const bool splits = traits_of(collective).input == Extent::kBlockPerMember;
@@ -59,7 +59,7 @@ class Suite {
   }
 
   /// Counts beyond these would make the buffers of a large world too large.
-  Counts within_reach(Counts counts) const {
+  BlockCounts within_reach(BlockCounts counts) const {
     std::erase_if(counts, [&](auto count) { return count * n_ > (full_ ? 1U << 25 : 1U << 22); });
     return counts;
   }
@@ -106,11 +106,12 @@ class Suite {
   void add_flat_buffers() {
     const std::vector<Collective> all = all_collectives();
     const std::vector<DataType> widths = {kInt8, kBFloat16, kFloat32, kFloat64};
-    add("types-and-operators", {.collectives = all,
-                                .sizes = full_ ? within_reach({1, 67, 4099, 70001}) : Counts{67},
-                                .dtypes = all_data_types(),
-                                .ops = all_ops(),
-                                .in_place = both_placements()});
+    add("types-and-operators",
+        {.collectives = all,
+         .sizes = full_ ? within_reach({1, 67, 4099, 70001}) : BlockCounts{67},
+         .dtypes = all_data_types(),
+         .ops = all_ops(),
+         .in_place = both_placements()});
     std::vector<int> roots;
     const std::size_t tried = std::min<std::size_t>(n_, full_ ? 64 : 8);
     for (std::size_t i = 0; i < tried; ++i)
@@ -119,7 +120,7 @@ class Suite {
                   .sizes = {1, 1021},
                   .roots = roots,
                   .in_place = both_placements()});
-    Counts counts = {1, 2, 3, std::max<std::size_t>(n_ - 1, 1), 7, 13, 127, 1021, 8191};
+    BlockCounts counts = {1, 2, 3, std::max<std::size_t>(n_ - 1, 1), 7, 13, 127, 1021, 8191};
     for (int power = 4; power <= (full_ ? 20 : 16); power += full_ ? 1 : 4)
       counts.insert(counts.end(), {(1U << power) - 1, (1U << power) + 1});
     add("awkward-counts", {.collectives = all,
@@ -223,7 +224,7 @@ class Suite {
                                  .ops = {Op::kAvg},
                                  .groups = {fmt::format("[{0},1]<=[{0}]", n_)}});
     add("rounding", {.collectives = reductions,
-                     .sizes = full_ ? Counts{3, 1021, 20011} : Counts{1021},
+                     .sizes = full_ ? BlockCounts{3, 1021, 20011} : BlockCounts{1021},
                      .dtypes = {kFloat64, kFloat32, kFloat16, kBFloat16, kFloat8E4M3, kFloat8E5M2},
                      .ops = {Op::kSum, Op::kAvg, Op::kProd},
                      .data = {Data::kRandom}});

@@ -30,22 +30,24 @@ std::shared_ptr<const Partition> partition_of(const PerfRun& run, int ranks,
 }
 
 void set_size(Case& item, std::uint64_t bytes) {
-  const std::size_t element = size_of(item.dtype);
+  auto& spec = std::get<CollectiveSpec>(item.work);
+  const std::size_t element = size_of(spec.dtype);
   const int members = item.partition->largest;
-  item.count = bytes / element;
-  if (item.traits().ragged) {
-    item.count = longest_skewed_block(item.count, members, item.skew);
-  } else if (item.traits().blocked()) {
-    item.count = item.count / members * element / 16 * 16 / element;
+  spec.count = bytes / element;
+  if (spec.traits().ragged) {
+    spec.count = longest_skewed_block(spec.count, members, spec.skew);
+  } else if (spec.traits().blocked()) {
+    spec.count = spec.count / members * element / 16 * 16 / element;
   }
-  item.measure();
+  item.bytes = spec.bytes_for(members);
   // nccl-tests prints such rows, and they count in its average.
-  item.terms.skip_reason = item.count == 0 ? "the size rounds down to 0" : "";
+  item.terms.skip_reason = spec.count == 0 ? "the size rounds down to 0" : "";
 }
 
 /// Every combination but the size and the placement.
 std::vector<Case> variants_of(const PerfFlags& flags, Case item) {
-  const Traits& traits = item.traits();
+  auto& spec = std::get<CollectiveSpec>(item.work);
+  const Traits& traits = spec.traits();
   const int members = item.partition->smallest;
   const std::optional<int> root = traits.rooted == Rooted::kNo ? 0 : flags.root;
   if (root >= members)
@@ -54,10 +56,10 @@ std::vector<Case> variants_of(const PerfFlags& flags, Case item) {
   for (const DataType dtype : flags.dtypes) {
     for (const std::optional<Op> op :
          traits.reduces ? flags.ops : std::vector<std::optional<Op>>{Op::kSum}) {
-      for (item.root = root.value_or(0); item.root <= root.value_or(members - 1); ++item.root) {
-        item.dtype = dtype;
-        item.op = op.value_or(Op::kSum);
-        item.premultiplies = !op;
+      for (spec.root = root.value_or(0); spec.root <= root.value_or(members - 1); ++spec.root) {
+        spec.dtype = dtype;
+        spec.op = op.value_or(Op::kSum);
+        spec.premultiplies = !op;
         variants.push_back(item);
       }
     }
@@ -69,13 +71,12 @@ std::vector<Case> variants_of(const PerfFlags& flags, Case item) {
 
 std::vector<Case> perf_cases(const PerfFlags& flags, int ranks, int ranks_per_process) {
   const PerfRun& run = flags.run;
-  Case base{.collective = flags.collective,
-            .partition = partition_of(run, ranks, ranks_per_process),
-            .offset = static_cast<std::size_t>(run.unalign),
-            .aggregate = run.aggregated,
-            .graph = run.graph_launches > 0};
-  if (base.traits().ragged) base.skew = flags.spread;
-  if (base.traits().blocked() && base.partition->smallest != base.partition->largest)
+  CollectiveSpec spec{.collective = flags.collective,
+                      .offset = static_cast<std::size_t>(run.unalign)};
+  if (spec.traits().ragged) spec.skew = flags.spread;
+  const Case base{spec, partition_of(run, ranks, ranks_per_process), issue_mode(0, run.aggregated),
+                  run.graph_launches > 0};
+  if (spec.traits().blocked() && base.partition->smallest != base.partition->largest)
     throw UsageError(fmt::format(
         "NCCL_TESTS_SPLIT makes groups of unequal size, which {} cannot take", run.program));
   const std::vector<std::uint64_t> sizes = sizes_of(run);
@@ -91,7 +92,7 @@ std::vector<Case> perf_cases(const PerfFlags& flags, int ranks, int ranks_per_pr
     for (std::size_t row = 0; row < flags.cycles * sizes.size(); ++row) {
       set_size(item, sizes[row % sizes.size()]);
       for (const bool is_second : {false, true}) {
-        item.in_place = is_second && can_be_in_place;
+        std::get<CollectiveSpec>(item.work).in_place = is_second && can_be_in_place;
         cases.push_back(item);
         cases.back().round = seen[item.id()]++;
       }

@@ -11,12 +11,11 @@ Case drill(Case item, Kind kind) {
   Injection injection{.kind = kind, .rank = 1};
   if (kind == Kind::kMissingContribution || kind == Kind::kDoubledContribution)
     injection.source = 0;
-  if (kind == Kind::kReplicasDiffer) item.data = Data::kRandom;
+  if (kind == Kind::kReplicasDiffer) std::get<CollectiveSpec>(item.work).data = Data::kRandom;
   if (kind == Kind::kSlow) {
     injection.delay = std::chrono::milliseconds(200);
     item.terms.max_latency_us = 150'000;
   }
-  item.is_drill = true;
   item.terms.injection = injection;
   item.terms.scenario = name_of(kind);
   return item;

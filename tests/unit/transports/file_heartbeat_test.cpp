@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <deque>
 
 namespace collbench {
@@ -17,11 +16,10 @@ using testing::IsEmpty;
 class FileHeartbeatTest : public testing::Test {
  protected:
   FileHeartbeatTest() {
-    setenv("PMIX_NAMESPACE", std::to_string(getpid()).c_str(), 1);
+    const std::string job = std::to_string(getpid());
     for (int process = 0; process < 3; ++process)
-      heartbeats.emplace_back(Launcher{Launcher::Kind::kMpi, "mpirun", process, 3, true}, 8s);
+      heartbeats.emplace_back(Launcher{Launcher::Kind::kMpi, "mpirun", process, 3, true, job}, 8s);
   }
-  ~FileHeartbeatTest() override { unsetenv("PMIX_NAMESPACE"); }
 
   void run(std::chrono::seconds time, const std::vector<int>& processes) {
     for (const auto end = now + time; now < end;) {

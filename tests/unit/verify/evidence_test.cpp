@@ -10,6 +10,7 @@
 #include "reports/records/verdict.h"
 #include "transports/control/thread_control.h"
 #include "transports/descriptor.h"
+#include "verify/check/findings.h"
 #include "verify/plan/demands.h"
 #include "verify/plan/limits.h"
 #include "verify/plan/sweep.h"

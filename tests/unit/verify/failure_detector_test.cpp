@@ -19,7 +19,7 @@ class SimulatedWatch {
 
   explicit SimulatedWatch(int process, bool is_linked = true,
                           std::optional<std::chrono::nanoseconds> budget = {})
-      : detector({{process, 3, 1}, {10s, 30s}, budget}, "own", now) {
+      : detector({{process, 3, 1}, {10s, 30s}, "MPI_Init", budget}, "own", now) {
     own.place = {.phase = "case"};
     own.started = now;
     if (is_linked)

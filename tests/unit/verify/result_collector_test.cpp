@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "verify/program/lower.h"
 #include "verify/soak/soak.h"
 
 namespace collbench {
@@ -9,12 +10,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Case kAnyCase{.collective = Collective::kAllReduce};
-
 std::vector<PlannedBatch> batches_of(const Settings& settings, int longest,
                                      std::chrono::nanoseconds each = 1us,
-                                     const Case& item = kAnyCase) {
-  Schedule schedule(item, settings, longest);
+                                     const Program& program = {}) {
+  Schedule schedule(program, settings, longest);
   std::vector<PlannedBatch> batches;
   std::vector<double> samples;
   while (true) {
@@ -50,22 +49,22 @@ TEST(Schedule, InputsAreRewrittenAtLeastTwiceAndBeforeAKnownEnd) {
 }
 
 TEST(Schedule, AGraphFollowsOnePlainCall) {
-  const Case item{.collective = Collective::kAllReduce, .graph = true};
-  EXPECT_THAT(lengths_of(batches_of({.iters = 2, .warmup = 0}, 2, 1us, item)),
+  const Program program{.rank = 0, .partition = {}, .graph = true};
+  EXPECT_THAT(lengths_of(batches_of({.iters = 2, .warmup = 0}, 2, 1us, program)),
               testing::ElementsAre(1, 2));
 }
 
 TEST(SlowestRank, IsNamedOnlyIfItStandsOut) {
-  using Laps = std::vector<std::chrono::nanoseconds>;
-  const auto slowest_in = [](const std::vector<Laps>& samples) {
+  using RankTimes = std::vector<std::chrono::nanoseconds>;
+  const auto slowest_in = [](const std::vector<RankTimes>& samples) {
     SlowestRank slowest;
-    for (const Laps& laps : samples) slowest.add(laps, 20);
+    for (const RankTimes& times : samples) slowest.add(times, 20);
     return slowest.find();
   };
   EXPECT_EQ(slowest_in({{950ms, 1000ms, 950ms}}), 1);
-  EXPECT_EQ(slowest_in(std::vector<Laps>(5, {95us, 95us, 100us})), 2);
+  EXPECT_EQ(slowest_in(std::vector<RankTimes>(5, {95us, 95us, 100us})), 2);
   EXPECT_EQ(slowest_in({{50ms, 50ms, 54ms}}), std::nullopt);
-  EXPECT_EQ(slowest_in(std::vector<Laps>(9, {999us, 1000us, 999us})), std::nullopt);
+  EXPECT_EQ(slowest_in(std::vector<RankTimes>(9, {999us, 1000us, 999us})), std::nullopt);
   EXPECT_EQ(slowest_in({{1s, 2s}, {2s, 1s}, {1s, 2s}}), std::nullopt);
   EXPECT_EQ(slowest_in({{1s}}), std::nullopt);
 }
@@ -85,21 +84,21 @@ TEST(Schedule, ByDefaultItEndsWhenSteadyOrOutOfTime) {
 }
 
 TEST(ResultCollector, FiguresAreTheSlowestMembersInTheSlowestGroup) {
-  const Case item{.collective = Collective::kAllReduce,
-                  .partition = std::make_shared<Partition>(Grouping{{0, 4}, {1, 2, 3}}, 5),
-                  .count = 1500,
-                  .bytes = 6000};
+  const Case item{.work = CollectiveSpec{.collective = Collective::kAllReduce, .count = 1500},
+                  .partition = std::make_shared<Partition>(Grouping{{0, 4}, {1, 2, 3}}, 5)};
+  const Program program = lower(item, 0);
   const Settings settings{.iters = 6, .warmup = 1};
   const std::vector<std::string> hosts(5, "h");
-  ResultCollector collector(item, settings, 2, hosts);
+  ResultCollector collector(program, item.blank_result(), settings, 2, hosts);
   PlannedBatch batch = collector.first_batch();
   for (const auto slow : {900us, 4us, 6us, 40us}) {
-    collector.note(batch, std::vector<Findings>(5, {.examined = item.count * batch.calls}));
+    collector.note(batch,
+                   std::vector<Findings>(5, {.examined = std::uint64_t{1500} * batch.calls}));
     batch = collector.next_batch(batch,
                                  std::vector<std::chrono::nanoseconds>{2us, 1us, slow, 1us, 1us});
   }
   EXPECT_EQ(batch.calls, 0);
-  const Result result = collector.conclude(std::vector<Closing>(5));
+  const Result result = collector.conclude(std::vector<RankSummary>(5));
   EXPECT_EQ(result.status, Status::kPass);
   EXPECT_EQ(result.calls_checked, 6);
   EXPECT_EQ(result.elements_checked, 6 * 5 * 1500);

@@ -7,12 +7,12 @@
 
 #include "kernels/host/host_device.h"
 #include "verify/check/timeline.h"
-#include "verify/run/operand.h"
+#include "verify/program/lower.h"
 
 namespace collbench {
 namespace {
 
-Case any_case(int members) {
+CollectiveSpec any_spec(int members) {
   return {.collective = *rc::gen::suchThat(rc::gen::elementOf(all_collectives()),
                                            [](Collective c) { return c != Collective::kBarrier; }),
           .dtype = *rc::gen::elementOf(all_data_types()),
@@ -23,18 +23,21 @@ Case any_case(int members) {
           .count = *rc::gen::element(1U, 2U, 7U, 64U, 2563U)};
 }
 
-SlotPlan plan_for(const Case& item, const Call& call, int position) {
-  SlotPlan plan = slot_plan_for(item, call, position, Settings{});
-  plan.flows = flows_to(call, position);
-  return plan;
+Program program_for(const CollectiveSpec& spec, int members, int rank) {
+  return lower({spec, std::make_shared<Partition>(whole_world(members), members)}, rank);
+}
+
+SlotPlan first_plan(const Program& program) {
+  const Instruction& instruction = program.instructions.front();
+  return slot_plan_for(program, instruction, instruction.operands.front(), true);
 }
 
 TEST(SlotLayout, SegmentsCoverTheSlotAndGuardsSurroundTheBuffers) {
   EXPECT_TRUE(rc::check([] {
     const int members = *rc::gen::element(1, 2, 3, 7);
-    const Case item = any_case(members);
-    const Call call = item.calls_for(members).front();
-    const SlotPlan plan = plan_for(item, call, *rc::gen::inRange(0, members));
+    const CollectiveSpec spec = any_spec(members);
+    const Program program = program_for(spec, members, *rc::gen::inRange(0, members));
+    const SlotPlan plan = first_plan(program);
     SlotLayout layout(plan, *rc::gen::inRange(0, plan.windows));
     std::ranges::sort(layout.segments, {},
                       [](const Segment& segment) { return segment.place.offset; });
@@ -44,7 +47,7 @@ TEST(SlotLayout, SegmentsCoverTheSlotAndGuardsSurroundTheBuffers) {
       RC_ASSERT(segment.after != Segment::After::kAnything);
       end = segment.place.end();
     }
-    const std::size_t size = size_of(call.dtype);
+    const std::size_t size = size_of(spec.dtype);
     RC_ASSERT(end == layout.elements);
     RC_ASSERT(end * size == plan.bytes());
     for (const Block buffer : {layout.input, layout.output}) {
@@ -56,16 +59,15 @@ TEST(SlotLayout, SegmentsCoverTheSlotAndGuardsSurroundTheBuffers) {
 
 TEST(Slots, ACallThatDoesNothingIsWrongInEveryElementOutOfPlace) {
   EXPECT_TRUE(rc::check([] {
-    const Group ranks = {0, 1, 2};
-    Case item = any_case(3);
-    item.in_place = false;
-    const Call call = item.calls_for(3).front();
+    CollectiveSpec spec = any_spec(3);
+    spec.in_place = false;
+    const Program program = program_for(spec, 3, spec.root);
     const auto device = open_host_device();
-    SlotPlan plan = plan_for(item, call, call.root);
+    SlotPlan plan = first_plan(program);
     if (*rc::gen::arbitrary<bool>()) plan.windows = 1;
     const Buffer memory = device->allocate(3 * plan.bytes());
     const auto slots = (plan.windows > 1 ? make_sliding_slots : make_refilled_slots)(
-        *device, memory.get(), plan, GroupValues(item, call, ranks, 1), call.root);
+        *device, memory.get(), plan, 1);
     // The second check shows that the refill after a fault was whole.
     for (const auto& [done, next] : {std::pair<Batch, Batch>{{0, 2}, {2, 3}}, {{2, 3}, {5, 1}}}) {
       std::uint64_t wrong = 0;
@@ -80,25 +82,24 @@ TEST(Slots, ACallThatDoesNothingIsWrongInEveryElementOutOfPlace) {
 
 TEST(Slots, ASlidingOutputNeverHoldsTheAnswerBeforeTheCall) {
   EXPECT_TRUE(rc::check([] {
-    const Group ranks = {0, 1, 2};
-    Case item = any_case(3);
-    item.in_place = false;
-    item.dtype = DataType::kUInt64;
-    item.count = *rc::gen::element(320U, 480U, 1031U, 8200U);
-    const Call call = item.calls_for(3).front();
+    CollectiveSpec spec = any_spec(3);
+    spec.in_place = false;
+    spec.dtype = DataType::kUInt64;
+    spec.count = *rc::gen::element(320U, 480U, 1031U, 8200U);
+    const Program program = program_for(spec, 3, spec.root);
     const auto device = open_host_device();
-    const SlotPlan plan = plan_for(item, call, call.root);
+    const SlotPlan plan = first_plan(program);
     RC_ASSERT(plan.windows > 1);
     const Buffer memory = device->allocate(2 * plan.bytes());
-    const GroupValues values(item, call, ranks, 1);
-    const auto slots = make_sliding_slots(*device, memory.get(), plan, values, call.root);
+    const auto slots = make_sliding_slots(*device, memory.get(), plan, 1);
+    const GroupValues& values = slots->values();
     for (std::uint64_t round = 0, batches = 0; batches < 40; ++batches) {
       const Batch batch{round, *rc::gen::element(1, 2)};
       slots->prepare({batch, {}, *rc::gen::inRange(0, 9) == 0}, false, {});
       round += batch.calls;
       for (const CallValues& made : slots->calls_before(round)) {
         if (made.round < batch.first) break;
-        for (const Flow& flow : plan.flows) {
+        for (const Flow& flow : plan.operand.flows) {
           const std::array answer = {
               Region{slots->address(made.slot, slots->layout().output.offset + flow.output.offset),
                      flow.output.count, flow.input_offset + made.shift,
@@ -113,12 +114,10 @@ TEST(Slots, ASlidingOutputNeverHoldsTheAnswerBeforeTheCall) {
 }
 
 TEST(SlotPlan, ManySmallBuffersGetNoSlack) {
-  Case item{.collective = Collective::kAllReduce, .count = 4096};
-  const auto windows = [&] {
-    return slot_plan_for(item, item.calls_for(2).front(), 0, Settings{}).windows;
-  };
+  CollectiveSpec spec{.collective = Collective::kAllReduce, .count = 4096};
+  const auto windows = [&] { return first_plan(program_for(spec, 2, 0)).windows; };
   EXPECT_EQ(windows(), 12);
-  item.tensors.assign(4096, {4096});
+  spec.operands = TensorList{std::vector<Tensor>(4096, {4096})};
   EXPECT_EQ(windows(), 1);
 }
 

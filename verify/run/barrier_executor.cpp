@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "verify/check/timeline.h"
-#include "verify/run/trial.h"
+#include "verify/run/executor.h"
 
 namespace collbench {
 namespace {
@@ -22,11 +22,11 @@ constexpr Time kLongestDelay = 8s;
 /// The number of the mark before a batch's first call.
 constexpr std::size_t kEntry = 1;
 
-class BarrierTrial final : public Trial {
+class BarrierExecutor final : public Executor {
  public:
-  BarrierTrial(Rank& rank, const Case& item)
+  BarrierExecutor(Rank& rank, const Partition& partition)
       : rank_(rank),
-        partition_(*item.partition),
+        partition_(partition),
         group_(rank.group_in(partition_)),
         barrier_(group_ != nullptr ? group_->prepare({}) : nullptr) {}
 
@@ -40,7 +40,7 @@ class BarrierTrial final : public Trial {
 
   Time run(Batch batch) override { return run(batch, {}); }
 
-  Closing close(std::uint64_t rounds) override {
+  RankSummary close(std::uint64_t rounds) override {
     if (!rank_.settings.check) return {};
     const Partition::Place place = partition_.places[rank_.ordinal()];
     const int probes = partition_.largest > 1 ? std::min(partition_.largest, kMostProbes) : 0;
@@ -70,11 +70,11 @@ class BarrierTrial final : public Trial {
   Time run(Batch batch, Time delay) {
     Device& device = rank_.device;
     rank_.heartbeat.reach(Stage::kCalling, batch);
-    meet();
+    control_barrier();
     const auto start = std::chrono::steady_clock::now();
     rank_.control.broadcast({});
     device.mark();
-    rank_.line_up();
+    rank_.world_barrier();
     std::this_thread::sleep_for(delay);
     device.mark();
     for (int call = 0; call < batch.calls; ++call) {
@@ -82,7 +82,7 @@ class BarrierTrial final : public Trial {
       device.mark();
     }
     if (group_ != nullptr) group_->wait();
-    meet();
+    control_barrier();
     device.mark();
     const std::vector<Time> marks = device.take_marks();
     std::vector<std::vector<Time>> all = gather_values(rank_.control, marks);
@@ -98,7 +98,7 @@ class BarrierTrial final : public Trial {
   }
 
   /// A barrier that does not depend on the one under test. It keeps the bounds tight.
-  void meet() const {
+  void control_barrier() const {
     rank_.control.gather({});
     rank_.control.broadcast({});
   }
@@ -154,8 +154,8 @@ class BarrierTrial final : public Trial {
 
 }  // namespace
 
-std::unique_ptr<Trial> make_barrier_trial(Rank& rank, const Case& item) {
-  return std::make_unique<BarrierTrial>(rank, item);
+std::unique_ptr<Executor> make_barrier_executor(Rank& rank, const Partition& partition) {
+  return std::make_unique<BarrierExecutor>(rank, partition);
 }
 
 }  // namespace collbench

@@ -6,25 +6,25 @@
 #include <string>
 
 #include "verify/check/findings.h"
-#include "verify/plan/case.h"
+#include "verify/program/program.h"
 #include "verify/run/rank.h"
 
 namespace collbench {
 
 /// What a rank tells rank 0 at the end of a case.
-struct Closing {
+struct RankSummary {
   Findings findings = {};
   std::optional<double> coverage = {};  ///< The share of the group whose failure would have shown.
   std::string unproven = {};            ///< Why the checks could not tell, if they could not.
   RankDump dump = {};
 };
 
-void fields(auto& wire, Closing& c) { wire(c.findings, c.coverage, c.unproven, c.dump); }
+void fields(auto& wire, RankSummary& s) { wire(s.findings, s.coverage, s.unproven, s.dump); }
 
-/// One rank's part in one case. All ranks call the same methods in the same order.
-class Trial {
+/// Runs and checks one rank's program. All ranks call the same methods in the same order.
+class Executor {
  public:
-  virtual ~Trial() = default;
+  virtual ~Executor() = default;
 
   /// Checks `done`, whose clocks have all stopped, and says whether it found wrong data.
   virtual bool check(Batch done, PlannedBatch next) = 0;
@@ -37,11 +37,12 @@ class Trial {
   virtual std::chrono::nanoseconds run(Batch batch) = 0;
 
   /// Ends a case of `rounds` calls. It may make untimed calls of its own.
-  virtual Closing close(std::uint64_t rounds) = 0;
+  virtual RankSummary close(std::uint64_t rounds) = 0;
 };
 
-/// `slots` is the longest batch.
-std::unique_ptr<Trial> make_data_trial(Rank& rank, const Case& item, int slots);
-std::unique_ptr<Trial> make_barrier_trial(Rank& rank, const Case& item);
+/// `key` seeds the values, and `slots` is the longest batch.
+std::unique_ptr<Executor> make_data_executor(Rank& rank, const Program& program, std::uint64_t key,
+                                             int slots);
+std::unique_ptr<Executor> make_barrier_executor(Rank& rank, const Partition& partition);
 
 }  // namespace collbench

@@ -12,16 +12,16 @@ namespace collbench {
 /// The member on which a fault was found.
 struct FaultContext {
   Device& device;
-  const Call& call;
   const Slots& slots;
-  std::size_t input_elements;  ///< In each member's input values.
   int rank;
   const std::string& host;
+
+  const ValueSpec& spec() const { return slots.values().spec(); }
 };
 
 /// Some of a fault's wrong elements, from both ends of it.
-struct Evidence {
-  Evidence(const Fault& found, const FaultContext& where);
+struct ErrorSample {
+  ErrorSample(const Fault& found, const FaultContext& where);
 
   struct Element {
     std::uint64_t offset;  ///< In the fault's region.
@@ -51,9 +51,9 @@ struct Explanation {
 };
 
 /// A contribution that is missing or doubled, or another operator.
-std::optional<Explanation> explain_by_arithmetic(const Evidence& evidence);
+std::optional<Explanation> explain_by_arithmetic(const ErrorSample& sample);
 
 /// Data from another index or member.
-std::optional<Explanation> explain_by_search(const Evidence& evidence);
+std::optional<Explanation> explain_by_search(const ErrorSample& sample);
 
 }  // namespace collbench

@@ -1,4 +1,4 @@
-#include "verify/check/evidence.h"
+#include "verify/check/error_sample.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,15 +12,15 @@ constexpr std::size_t kFromEachEnd = 32;
 
 }  // namespace
 
-Evidence::Evidence(const Fault& found, const FaultContext& where)
+ErrorSample::ErrorSample(const Fault& found, const FaultContext& where)
     : fault(found),
       context(where),
-      format(format_of(where.call.dtype)),
+      format(format_of(where.spec().dtype)),
       bits_each(format.is_float() ? format.mantissa + 1 : format.bits - 3) {
   if (!context.slots.values().is_varied()) bits_each = 0;
   const std::size_t size = format.bits / 8;
   const Region& region = fault.expected;
-  const auto sample = [&](std::uint64_t first, std::uint64_t count) {
+  const auto take = [&](std::uint64_t first, std::uint64_t count) {
     std::vector<std::byte> bytes(count * size);
     context.device.read(bytes, region.data + first * size);
     const std::size_t enough = elements.size() + kFromEachEnd;
@@ -32,19 +32,19 @@ Evidence::Evidence(const Fault& found, const FaultContext& where)
     return bytes;
   };
   const std::uint64_t end = fault.mismatch.last + 1;
-  head = sample(fault.mismatch.first, std::min(kWindow, end - fault.mismatch.first));
+  head = take(fault.mismatch.first, std::min(kWindow, end - fault.mismatch.first));
   // Memory that has changed again since the check leaves nothing to go on.
   if (elements.empty()) return;
   const std::uint64_t tail =
       std::max(elements.back().offset + 1, end - std::min<std::uint64_t>(end, kFromEachEnd));
-  sample(tail, end - tail);
+  take(tail, end - tail);
 }
 
-bool Evidence::is_conclusive(double bits, double candidates) const {
+bool ErrorSample::is_conclusive(double bits, double candidates) const {
   return bits * static_cast<double>(elements.size()) >= std::log2(candidates) + 8;
 }
 
-bool Evidence::all_equal(const Pattern& pattern, std::uint64_t first) const {
+bool ErrorSample::all_equal(const Pattern& pattern, std::uint64_t first) const {
   return std::ranges::all_of(elements, [&](const Element& element) {
     return pattern.accepts(element.actual, pattern.element(first + element.offset));
   });
