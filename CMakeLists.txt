@@ -4,7 +4,7 @@ project(collbench VERSION 0.1.0 LANGUAGES CXX)
 set(COLLBENCH_MPI AUTO CACHE STRING "Build the mpi transport: AUTO, ON or OFF")
 set(COLLBENCH_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
 set(COLLBENCH_SANITIZE "" CACHE STRING "A value for -fsanitize")
-set(COLLBENCH_UNITY ON CACHE STRING "A compiled unit is a folder (ON), top folder (TOP) or file (OFF)")
+set(COLLBENCH_UNITY TOP CACHE STRING "A compiled unit is a folder (ON), top folder (TOP) or file (OFF)")
 option(COLLBENCH_TESTS "Build the tests" OFF)
 option(COLLBENCH_STRICT "Treat warnings and register spills as errors" OFF)
 
@@ -19,34 +19,47 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(cmake/dependencies.cmake)
 include(cmake/flags.cmake)
 include(cmake/unity.cmake)
+include(cmake/transports.cmake)
+include(transports/table.cmake)
 
-# Everything but main and the CUDA parts, which the tests swap for stand-ins.
-add_library(collbench_core STATIC)
-foreach(folder IN ITEMS base kernels transports reports verify cli)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(kernels/cuda/[^/]*|transports/mpi/[^/]*|cli/main.cpp)$")
-  target_sources(collbench_core PRIVATE ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  base/*.cpp kernels/*.cpp transports/*.cpp reports/*.cpp verify/*.cpp cli/*.cpp)
+list(JOIN collbench_transports "/|" transport_folders)
+list(FILTER sources EXCLUDE REGEX "^(cli/main.cpp|kernels/cuda/|${transport_folders}/)")
+
+# What runs during or between timed calls. Only this gains from full optimisation.
+set(timed_sources ${sources})
+list(FILTER timed_sources INCLUDE REGEX "^(kernels|verify/(check|run)|transports/(call|control/thread))")
+add_library(collbench_timed OBJECT ${timed_sources})
+foreach(folder IN LISTS collbench_transports)
+  collbench_compile_transport(collbench_timed ${folder})
 endforeach()
+target_link_libraries(collbench_timed PRIVATE collbench_flags benchmark::benchmark)
+collbench_compile_by_folder(collbench_timed)
+
+# Everything but main, the table of transports and the CUDA parts, which the tests swap for others.
+list(REMOVE_ITEM sources ${timed_sources})
+add_library(collbench_core STATIC ${sources})
+target_compile_options(collbench_core PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(collbench_core
   PUBLIC collbench_flags Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark tomlplusplus::tomlplusplus
+  PRIVATE collbench_timed CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
     collbench_asio)
-set_source_files_properties(base/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS COLLBENCH_VERSION="${PROJECT_VERSION}")
-
-include(cmake/mpi.cmake)
-include(cmake/cuda.cmake)
 collbench_compile_by_folder(collbench_core)
 
+collbench_transport_table(collbench_table ${collbench_transports})
+include(cmake/cuda.cmake)
+
 add_executable(collbench cli/main.cpp)
-target_link_libraries(collbench PRIVATE collbench_core collbench_gpu)
+target_link_libraries(collbench PRIVATE collbench_table collbench_gpu)
 
 include(cmake/links.cmake)
 include(cmake/install.cmake)
 
 add_executable(channel-cost EXCLUDE_FROM_ALL benchmarks/channel_cost.cpp)
-target_link_libraries(channel-cost PRIVATE collbench_core)
-if(MPI_CXX_FOUND)
+target_link_libraries(channel-cost PRIVATE collbench_table collbench_gpu)
+if(TARGET MPI::MPI_CXX)
   add_executable(bare-loop EXCLUDE_FROM_ALL benchmarks/bare_loop.cpp)
   add_library(slow-mpi MODULE EXCLUDE_FROM_ALL benchmarks/slow_mpi.cpp)
   foreach(program IN ITEMS bare-loop slow-mpi)
@@ -56,7 +69,7 @@ endif()
 
 if(COLLBENCH_SANITIZE MATCHES fuzzer)
   add_executable(fuzz-parsers tests/fuzz/parsers.cpp)
-  target_link_libraries(fuzz-parsers PRIVATE collbench_core collbench_gpu -fsanitize=fuzzer)
+  target_link_libraries(fuzz-parsers PRIVATE collbench_table collbench_gpu -fsanitize=fuzzer)
 endif()
 
 if(COLLBENCH_TESTS)

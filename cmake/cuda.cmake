@@ -32,12 +32,8 @@ endif()
 find_package(CUDAToolkit REQUIRED)
 message(STATUS "collbench: with CUDA ${CMAKE_CUDA_COMPILER_VERSION}")
 if(NOT architectures_chosen)
-  # One binary for each major generation, and PTX for those to come.
-  set(architectures 75-real 80-real 90)
-  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
-    list(APPEND architectures 100-real 120-real)
-  endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures" FORCE)
+  # CMake would compile the source once for each architecture; see the kernels' flags below.
+  set(CMAKE_CUDA_ARCHITECTURES OFF CACHE STRING "CUDA architectures; OFF is every generation" FORCE)
 endif()
 
 add_library(collbench_cuda_device OBJECT kernels/cuda/cuda_device.cpp)
@@ -50,6 +46,16 @@ target_include_directories(collbench_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(collbench_cuda_kernels PRIVATE
   -std=c++20 --expt-relaxed-constexpr --threads=2 -Xptxas=--warn-on-spills
   $<$<BOOL:${COLLBENCH_STRICT}>:--Werror=all-warnings -Xptxas=--warning-as-error>)
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  # One PTX, kept for generations to come and assembled for each that the toolkit knows, as a driver
+  # older than the toolkit cannot assemble it.
+  set(codes compute_75,sm_75,sm_80,sm_90)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+    string(APPEND codes ,sm_100,sm_120)
+  endif()
+  target_compile_options(collbench_cuda_kernels PRIVATE
+    --gpu-architecture=compute_75 --gpu-code=${codes})
+endif()
 
 target_sources(collbench_gpu INTERFACE
   $<TARGET_OBJECTS:collbench_cuda_device> $<TARGET_OBJECTS:collbench_cuda_kernels>)

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
-target_link_libraries(unit-tests PRIVATE collbench_core GTest::gtest GTest::gmock rapidcheck)
+target_link_libraries(unit-tests PRIVATE collbench_table GTest::gtest GTest::gmock rapidcheck)
 target_compile_options(unit-tests PRIVATE -O1)
 collbench_compile_by_folder(unit-tests)
 
@@ -8,7 +8,14 @@ collbench_compile_by_folder(unit-tests)
 add_library(fuzz-entry OBJECT fuzz/parsers.cpp)
 target_link_libraries(fuzz-entry PRIVATE collbench_flags nlohmann_json::nlohmann_json)
 
-if(MPI_CXX_FOUND)
+# collbench with one more transport, added as any other would be.
+list(APPEND collbench_transports tests/relay)
+collbench_transport_table(extended_table ${collbench_transports})
+add_executable(collbench-extended ../cli/main.cpp ../kernels/cuda/absent.cpp)
+collbench_compile_transport(collbench-extended tests/relay)
+target_link_libraries(collbench-extended PRIVATE extended_table)
+
+if(TARGET MPI::MPI_CXX)
   foreach(layer IN ITEMS awkward corrupt)
     add_library(${layer}-mpi MODULE faults/${layer}_mpi.cpp)
     target_link_libraries(${layer}-mpi PRIVATE collbench_flags MPI::MPI_CXX)
@@ -32,7 +39,7 @@ target_compile_options(standin-kernels PRIVATE -O1 -fno-strict-aliasing)
 add_executable(collbench-standin ../cli/main.cpp)
 foreach(program IN ITEMS collbench-standin unit-tests)
   target_link_libraries(${program} PRIVATE
-    collbench_cuda_device standin-kernels standin-cuda collbench_core)
+    collbench_cuda_device standin-kernels standin-cuda collbench_table)
 endforeach()
 
 # Built against NCCL's real header, so that it also tests the product's own declarations.

@@ -14,7 +14,7 @@
 namespace collbench {
 namespace {
 
-using Work = std::function<void()>;
+using KernelWork = std::function<void()>;
 
 class KernelBenchmarks {
  public:
@@ -55,7 +55,7 @@ class KernelBenchmarks {
 
   void copy() { device_.copy({target_.get(), bytes_}, source_.get()); }
 
-  double seconds_for(const Work& work) {
+  double seconds_for(const KernelWork& work) {
     device_.mark();
     work();
     device_.mark();
@@ -63,7 +63,7 @@ class KernelBenchmarks {
   }
 
   /// A copy runs between the iterations, so that `vs_copy` holds on a machine whose speed drifts.
-  void add(const std::string& name, int passes, const Work& set_up, const Work& work) {
+  void add(const std::string& name, int passes, const KernelWork& set_up, const KernelWork& work) {
     const auto measure = [=, this](benchmark::State& state) {
       set_up();
       double own = 0;

@@ -13,7 +13,7 @@ namespace collbench {
 namespace {
 
 /// Where a trial's elements are, in memory and in the pattern.
-struct Place {
+struct ElementRange {
   std::uint64_t offset;
   std::uint64_t count;
   std::uint64_t first;
@@ -22,7 +22,7 @@ struct Place {
 constexpr std::size_t kBufferBytes = std::size_t{160} << 10;
 constexpr std::uint64_t kFarIndex = (std::uint64_t{1} << 38) - 15 * Echo::kBlockBytes - 101;
 
-std::array<Place, 4> places_for(DataType dtype) {
+std::array<ElementRange, 4> places_for(DataType dtype) {
   const std::uint64_t several_blocks = 140'000 / size_of(dtype) + 3;
   const std::uint64_t before_echo = (Echo::kBlockBytes - 4096) / size_of(dtype);
   return {{{0, 1, 0},
@@ -32,22 +32,22 @@ std::array<Place, 4> places_for(DataType dtype) {
 }
 
 /// A device buffer and the host's copy of what it should hold.
-struct Mirror {
+struct MirroredBuffer {
   Buffer device;
   std::vector<std::byte> host = std::vector<std::byte>(kBufferBytes);
 };
 
-class Trials {
+class KernelComparisons {
  public:
-  explicit Trials(Device& device) : device_(device) {
-    for (Mirror& mirror : mirrors_) {
+  explicit KernelComparisons(Device& device) : device_(device) {
+    for (MirroredBuffer& mirror : mirrors_) {
       mirror.device = device.allocate(kBufferBytes);
       device.write(mirror.device.get(), mirror.host);
     }
   }
 
-  void try_pattern(const std::string& name, const Pattern& pattern, const Place& place) {
-    Mirror& mirror = mirrors_[0];
+  void try_pattern(const std::string& name, const Pattern& pattern, const ElementRange& place) {
+    MirroredBuffer& mirror = mirrors_[0];
     const auto [on_device, on_host] = fill(mirror, pattern, place);
     expect(agrees(mirror), "fill", name, place);
     expect(device_.check({&on_device, 1}).front() == Mismatch{.examined = place.count},
@@ -66,7 +66,7 @@ class Trials {
     if (place.count > 1) expect(digest_of(on_device) != hash, "digest of other data", name, place);
   }
 
-  void try_reduce(const std::string& name, const Draw& draw, Op op, const Place& place) {
+  void try_reduce(const std::string& name, const Draw& draw, Op op, const ElementRange& place) {
     // Moved values round and overflow, which the exact inputs never do.
     const auto [a, host_a] = fill(mirrors_[0], moved_values(draw.dtype, 1), place);
     const auto [b, host_b] = fill(mirrors_[1], moved_values(draw.dtype, 2), place);
@@ -79,7 +79,8 @@ class Trials {
   const CrossCheck& outcome() const { return outcome_; }
 
  private:
-  std::array<Region, 2> fill(Mirror& mirror, const Pattern& pattern, const Place& place) {
+  std::array<Region, 2> fill(MirroredBuffer& mirror, const Pattern& pattern,
+                             const ElementRange& place) {
     const std::uint64_t skip = place.offset * pattern.element_bytes;
     const Region on_device{mirror.device.get() + skip, place.count, place.first, pattern};
     const Region on_host{mirror.host.data() + skip, place.count, place.first, pattern};
@@ -91,7 +92,7 @@ class Trials {
   std::uint64_t digest_of(const Region& region) { return device_.digest({&region, 1}).front(); }
 
   /// Compares the whole buffer, to see stray writes too. One failure does not cause the next.
-  bool agrees(Mirror& mirror) {
+  bool agrees(MirroredBuffer& mirror) {
     std::vector<std::byte> actual(kBufferBytes);
     device_.read(actual, mirror.device.get());
     if (std::memcmp(actual.data(), mirror.host.data(), kBufferBytes) == 0) return true;
@@ -99,7 +100,8 @@ class Trials {
     return false;
   }
 
-  void expect(bool right, std::string_view kernel, const std::string& name, const Place& place) {
+  void expect(bool right, std::string_view kernel, const std::string& name,
+              const ElementRange& place) {
     ++outcome_.comparisons;
     if (right) return;
     outcome_.failures.push_back(fmt::format("{} differs for {}: {} elements at offset {}, index {}",
@@ -107,16 +109,16 @@ class Trials {
   }
 
   Device& device_;
-  std::array<Mirror, 2> mirrors_;
+  std::array<MirroredBuffer, 2> mirrors_;
   CrossCheck outcome_;
 };
 
 }  // namespace
 
 CrossCheck cross_check_kernels(Device& device) {
-  Trials trials(device);
+  KernelComparisons trials(device);
   for (const DataType dtype : all_data_types()) {
-    for (const Place& place : places_for(dtype)) {
+    for (const ElementRange& place : places_for(dtype)) {
       trials.try_pattern(fmt::format("moved {}", name_of(dtype)), moved_values(dtype, 1).poisoned(),
                          place);
       for (const Op op : all_ops()) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <stdexcept>
 
 #include "base/errors.h"
@@ -34,10 +35,10 @@ std::string uuid_text(const cudaUUID_t& uuid) {
   return text;
 }
 
-using Stream = std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)>;
-using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
+using OwnedStream = std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)>;
+using OwnedEvent = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
 
-Stream open_stream(int index) {
+OwnedStream open_stream(int index) {
   require(cudaSetDevice(index), fmt::format("use GPU {}", index));
   cudaStream_t stream = nullptr;
   require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
@@ -110,7 +111,7 @@ class CudaDevice final : public Device, Reducer, GpuStream {
     const auto& [dtype, op, inputs, outputs, count, members] = reduction;
     constexpr std::size_t kMost = cuda::Mix::kMostBuffers;
     for (std::size_t taken = 0; taken < inputs.size();) {
-      cuda::Mix mix{dtype, op, count};
+      cuda::Mix mix{count};
       if (taken > 0) mix.inputs[mix.input_count++] = outputs.front();
       while (mix.input_count < kMost && taken < inputs.size())
         mix.inputs[mix.input_count++] = inputs[taken++];
@@ -118,7 +119,7 @@ class CudaDevice final : public Device, Reducer, GpuStream {
       mix.divisor = is_last && op == Op::kAvg ? members : 1;
       mix.output_count = is_last ? std::min(outputs.size(), kMost) : 1;
       std::copy_n(outputs.begin(), mix.output_count, mix.outputs);
-      launch(cuda::reduce_kernel(), cuda::blocks_for(mix, size_of(dtype)), mix);
+      launch(cuda::reduce_kernel(dtype, op), cuda::blocks_for(mix, size_of(dtype)), mix);
     }
     for (std::size_t i = kMost; i < outputs.size(); ++i)
       copy({outputs[i], count * size_of(dtype)}, outputs.front());
@@ -225,8 +226,11 @@ class CudaDevice final : public Device, Reducer, GpuStream {
   /// Loading a kernel on first use waits for the whole GPU, which may by then be waiting for us in
   /// a collective. Loading now also finds a GPU that this build has no code for.
   static void load_kernels() {
-    for (const void* kernel : {cuda::fill_kernel(), cuda::check_kernel(), cuda::digest_kernel(),
-                               cuda::reduce_kernel()}) {
+    std::set kernels = {cuda::fill_kernel(), cuda::check_kernel(), cuda::digest_kernel()};
+    for (const DataType dtype : all_data_types()) {
+      for (const Op op : all_ops()) kernels.insert(cuda::reduce_kernel(dtype, op));
+    }
+    for (const void* kernel : kernels) {
       cudaFuncAttributes attributes{};
       require(cudaFuncGetAttributes(&attributes, kernel), "load collbench's kernels");
     }
@@ -269,10 +273,10 @@ class CudaDevice final : public Device, Reducer, GpuStream {
   }
 
   int index_;
-  Stream stream_;
+  OwnedStream stream_;
   Buffer jobs_;
   Buffer results_;
-  std::vector<Event> events_;
+  std::vector<OwnedEvent> events_;
   std::size_t marked_ = 0;
 };
 

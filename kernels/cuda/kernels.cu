@@ -1,5 +1,8 @@
 // The tests also compile this file for the host and run its threads one after another, so the
 // kernels use no shared memory or barriers, and only add_to has a shuffle.
+//
+// Only what runs for every pack is compiled for each formula. The rest chooses the formula at run
+// time, as each inlined copy costs seconds of the build.
 
 #include "kernels/cuda/kernels.h"
 
@@ -95,15 +98,6 @@ struct Source {
     return formula(WordIndex<Word>::of(byte / sizeof(Word))) ^ flip;
   }
 
-  __device__ Pack<Word> period_pack(std::uint64_t block, std::uint32_t byte) const {
-    Pack<Word> pack;
-    COLLBENCH_UNROLL
-    for (unsigned i = 0; i < kWords; ++i) {
-      pack.items[i] = word(Echo::period_of(block) + byte + i * sizeof(Word));
-    }
-    return pack;
-  }
-
   /// The 16 bytes of the pattern from `byte` on. For narrow types they may start inside a word.
   __device__ Pack<Word> pack_at(std::uint64_t byte) const {
     Pack<Word> pack;
@@ -125,54 +119,50 @@ struct Source {
 
 constexpr std::uint32_t kStride = kThreadsPerBlock * kPackBytes;
 
-template <typename Concrete>
-__device__ void fill_piece(const Region& region, const Source<Concrete> source,
-                           const Piece& piece) {
-  using Packed = Pack<typename Concrete::Word>;
+/// The pack at this byte of a block's period, which one thread stores or checks in every copy.
+__device__ Pack<std::uint32_t> period_pack(const Pattern& pattern, std::uint64_t block,
+                                           std::uint32_t byte) {
+  return with_formula(pattern.formula, [&](const auto& formula) {
+    const Source source(formula, pattern);
+    Pack<typename decltype(source)::Word> pack;
+    COLLBENCH_UNROLL
+    for (unsigned i = 0; i < source.kWords; ++i)
+      pack.items[i] = source.word(Echo::period_of(block) + byte + i * sizeof pack.items[i]);
+    return same_bits<Pack<std::uint32_t>>(pack);
+  });
+}
+
+__device__ void fill_packs(const Pattern& pattern, const Piece& piece) {
   const std::uint32_t own = threadIdx.x * kPackBytes;
   if (piece.is_echo()) {
+    const Echo echo = pattern.echo;
+    COLLBENCH_KEEP_ROLLED
     for (std::uint32_t byte = own; byte < Echo::kPeriodBytes; byte += kStride) {
-      const Packed pack = source.period_pack(piece.block, byte);
-      for (std::uint32_t copy = 0; copy < Echo::kCopies; ++copy) {
-        *reinterpret_cast<Packed*>(piece.pack_data + source.echo.place(copy, byte)) = pack;
-      }
+      auto pack = period_pack(pattern, piece.block, byte);
+      COLLBENCH_UNROLL
+      for (std::uint32_t copy = 0; copy < Echo::kCopies; ++copy)
+        *reinterpret_cast<decltype(pack)*>(piece.pack_data + echo.place(copy, byte)) = pack;
     }
     return;
   }
-  for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride) {
-    *reinterpret_cast<Packed*>(piece.pack_data + byte) = source.pack_at(piece.pack_start + byte);
-  }
-  if (threadIdx.x < piece.loose) {
-    const std::uint64_t index = piece.loose_element(threadIdx.x);
-    const std::uint64_t element = region.pattern.element_by(source.formula, region.first + index);
-    for (std::uint32_t byte = 0; byte < piece.size; ++byte) {
-      region.data[index * piece.size + byte] = static_cast<std::byte>(element >> (8 * byte));
+  with_formula(pattern.formula, [&](const auto& formula) {
+    const Source source(formula, pattern);
+    COLLBENCH_KEEP_ROLLED
+    for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride) {
+      auto pack = source.pack_at(piece.pack_start + byte);
+      *reinterpret_cast<decltype(pack)*>(piece.pack_data + byte) = pack;
     }
-  }
+  });
 }
 
 __device__ std::uint64_t load_element(const Region& region, std::uint64_t index) {
   const std::uint32_t size = region.pattern.element_bytes;
   std::uint64_t bits = 0;
+  COLLBENCH_KEEP_ROLLED
   for (std::uint32_t byte = 0; byte < size; ++byte) {
     bits |= static_cast<std::uint64_t>(region.data[index * size + byte]) << (8 * byte);
   }
   return bits;
-}
-
-/// The slow path, for loose elements and for packs that may be wrong.
-template <typename Concrete>
-__device__ void check_elements(const Region& region, const Concrete& formula, std::uint64_t first,
-                               std::uint32_t count, Mismatch& found) {
-  for (std::uint64_t index = first; index < first + count; ++index) {
-    const std::uint64_t actual = load_element(region, index);
-    if (region.pattern.accepts(actual, region.pattern.element_by(formula, region.first + index))) {
-      continue;
-    }
-    ++found.wrong;
-    found.first = index < found.first ? index : found.first;
-    found.last = index > found.last ? index : found.last;
-  }
 }
 
 template <typename Word>
@@ -185,108 +175,127 @@ __device__ Word excess(Tolerance tolerance, const std::byte* data, const Pack<Wo
   return total;
 }
 
-template <typename Concrete>
-__device__ Mismatch check_piece(const Region& region, const Source<Concrete> source,
-                                const Piece& piece) {
-  const Tolerance tolerance = region.pattern.tolerance;
+template <typename Word>
+__device__ bool copies_have_excess(const Pattern& pattern, const std::byte* block,
+                                   std::uint32_t byte, const Pack<Word>& expected,
+                                   std::uint32_t& packs) {
+  Word wrong = 0;
+  // No branch comes between the loads, so that they are in flight together.
+  COLLBENCH_UNROLL
+  for (std::uint32_t copy = 0; copy < Echo::kCopies; ++copy, ++packs)
+    wrong |= excess(pattern.tolerance, block + pattern.echo.place(copy, byte), expected);
+  return wrong != 0;
+}
+
+/// Whether any of this thread's packs may hold a wrong element. Counts them in `packs`.
+__device__ bool packs_have_excess(const Pattern& pattern, const Piece& piece,
+                                  std::uint32_t& packs) {
   const std::uint32_t own = threadIdx.x * kPackBytes;
-  const std::uint32_t in_pack = kPackBytes / piece.size;
-  Mismatch found;
-  const auto check_slowly = [&](std::uint32_t byte) {
-    check_elements(region, source.formula, piece.begin + piece.head + byte / piece.size, in_pack,
-                   found);
-  };
   if (piece.is_echo()) {
+    bool wrong = false;
+    COLLBENCH_KEEP_ROLLED
     for (std::uint32_t byte = own; byte < Echo::kPeriodBytes; byte += kStride) {
-      const auto pack = source.period_pack(piece.block, byte);
-      // No branch comes between the loads, so that they are in flight together.
-      typename Concrete::Word wrong = 0;
-      COLLBENCH_UNROLL
-      for (std::uint32_t copy = 0; copy < Echo::kCopies; ++copy) {
-        wrong |= excess(tolerance, piece.pack_data + source.echo.place(copy, byte), pack);
-        found.examined += in_pack;
-      }
-      for (std::uint32_t copy = 0; wrong != 0 && copy < Echo::kCopies; ++copy) {
-        check_slowly(source.echo.place(copy, byte));
-      }
+      const auto pack = period_pack(pattern, piece.block, byte);
+      wrong |= piece.size == 8 ? copies_have_excess(pattern, piece.pack_data, byte,
+                                                    same_bits<Pack<std::uint64_t>>(pack), packs)
+                               : copies_have_excess(pattern, piece.pack_data, byte, pack, packs);
     }
-    return found;
+    return wrong;
   }
-  for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride) {
-    const auto pack = source.pack_at(piece.pack_start + byte);
-    if (excess(tolerance, piece.pack_data + byte, pack) != 0) check_slowly(byte);
-    found.examined += in_pack;
-  }
-  if (threadIdx.x < piece.loose) {
-    check_elements(region, source.formula, piece.loose_element(threadIdx.x), 1, found);
-    ++found.examined;
+  const Tolerance tolerance = pattern.tolerance;
+  return with_formula(pattern.formula, [&](const auto& formula) {
+    const Source source(formula, pattern);
+    typename decltype(source)::Word wrong = 0;
+    COLLBENCH_KEEP_ROLLED
+    for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride, ++packs)
+      wrong |= excess(tolerance, piece.pack_data + byte, source.pack_at(piece.pack_start + byte));
+    return wrong != 0;
+  });
+}
+
+/// The byte at which the pack begins that a thread takes in its turn of that number.
+__device__ std::uint32_t pack_in_turn(const Piece& piece, Echo echo, std::uint32_t turn) {
+  const std::uint32_t own = threadIdx.x * kPackBytes;
+  return piece.is_echo() ? echo.place(turn % Echo::kCopies, own + turn / Echo::kCopies * kStride)
+                         : own + turn * kStride;
+}
+
+__device__ Mismatch check_piece(const Region& region, const Piece& piece) {
+  const Pattern& pattern = region.pattern;
+  std::uint32_t packs = 0;
+  const bool is_suspect = packs_have_excess(pattern, piece, packs);
+  const std::uint32_t in_pack = kPackBytes / piece.size;
+  const std::uint32_t in_packs = packs * in_pack;
+  const std::uint32_t elements = in_packs + (threadIdx.x < piece.loose ? 1 : 0);
+  Mismatch found{.examined = elements};
+  // One loop takes the elements of suspect packs and then the loose one.
+  COLLBENCH_KEEP_ROLLED
+  for (std::uint32_t i = is_suspect ? 0 : in_packs; i < elements; ++i) {
+    const std::uint64_t index =
+        i == in_packs ? piece.loose_element(threadIdx.x)
+                      : piece.begin + piece.head + i % in_pack +
+                            pack_in_turn(piece, pattern.echo, i / in_pack) / piece.size;
+    if (pattern.accepts(load_element(region, index), pattern.inlined_element(region.first + index)))
+      continue;
+    ++found.wrong;
+    found.first = index < found.first ? index : found.first;
+    found.last = index > found.last ? index : found.last;
   }
   return found;
 }
 
+/// Every input is read before any output is written.
 template <typename T, Op kStep>
-__device__ void combine_into(T& total, const T& next) {
-  total = combine<kStep>(total, next);
-}
-
-template <typename T, Op kStep>
-__device__ void combine_into(Pack<T>& total, const Pack<T>& next) {
-  COLLBENCH_UNROLL
-  for (unsigned k = 0; k < Pack<T>::kCount; ++k)
-    total.items[k] = combine<kStep>(total.items[k], next.items[k]);
-}
-
-/// `Unit` is T or a pack of them. Every input is read before any output is written.
-template <typename T, Op kStep, typename Unit>
-__device__ void mix_at(const Mix& mix, std::uint64_t element) {
-  const std::uint64_t at = element * sizeof(T);
-  Unit total = *reinterpret_cast<const Unit*>(mix.inputs[0] + at);
+__device__ void mix_pack(const Mix& mix, std::uint64_t byte) {
+  Pack<T> total = *reinterpret_cast<const Pack<T>*>(mix.inputs[0] + byte);
   for (unsigned i = 1; i < mix.input_count; ++i) {
-    const Unit next = *reinterpret_cast<const Unit*>(mix.inputs[i] + at);
-    combine_into<T, kStep>(total, next);
+    const Pack<T> next = *reinterpret_cast<const Pack<T>*>(mix.inputs[i] + byte);
+    COLLBENCH_UNROLL
+    for (unsigned k = 0; k < Pack<T>::kCount; ++k)
+      total.items[k] = combine<kStep>(total.items[k], next.items[k]);
   }
   if (kStep == Op::kSum && mix.divisor != 1) {
-    if constexpr (sizeof(Unit) == sizeof(T)) {
-      total = divided(total, mix.divisor);
-    } else {
-      COLLBENCH_UNROLL
-      for (unsigned k = 0; k < Pack<T>::kCount; ++k)
-        total.items[k] = divided(total.items[k], mix.divisor);
-    }
+    COLLBENCH_UNROLL
+    for (T& item : total.items) item = divided(item, mix.divisor);
   }
+  // Stores do not wait for each other, so unrolling would gain nothing.
+  COLLBENCH_KEEP_ROLLED
   for (unsigned i = 0; i < mix.output_count; ++i)
-    *reinterpret_cast<Unit*>(mix.outputs[i] + at) = total;
+    *reinterpret_cast<Pack<T>*>(mix.outputs[i] + byte) = total;
 }
 
+/// The same for one element.
 template <typename T, Op kStep>
-__device__ void reduce_block(const Mix& mix, bool aligned) {
-  const std::uint64_t begin = blockIdx.x * (kReduceBlockBytes / sizeof(T));
-  const std::uint64_t block_end = begin + kReduceBlockBytes / sizeof(T);
-  const std::uint64_t end = block_end < mix.count ? block_end : mix.count;
-  const std::uint64_t packed_end = aligned ? end - end % Pack<T>::kCount : begin;
-  for (std::uint64_t i = begin + std::uint64_t{threadIdx.x} * Pack<T>::kCount; i < packed_end;
-       i += std::uint64_t{kThreadsPerBlock} * Pack<T>::kCount) {
-    mix_at<T, kStep, Pack<T>>(mix, i);
-  }
-  for (std::uint64_t i = packed_end + threadIdx.x; i < end; i += kThreadsPerBlock)
-    mix_at<T, kStep, T>(mix, i);
+__device__ void mix_element(const Mix& mix, std::uint64_t index) {
+  T total = reinterpret_cast<const T*>(mix.inputs[0])[index];
+  COLLBENCH_KEEP_ROLLED
+  for (unsigned i = 1; i < mix.input_count; ++i)
+    total = combine<kStep>(total, reinterpret_cast<const T*>(mix.inputs[i])[index]);
+  if (kStep == Op::kSum && mix.divisor != 1) total = divided(total, mix.divisor);
+  COLLBENCH_KEEP_ROLLED
+  for (unsigned i = 0; i < mix.output_count; ++i)
+    reinterpret_cast<T*>(mix.outputs[i])[index] = total;
 }
 
 __global__ void fill(TaskList sweep) {
   const RegionTask& job = sweep.jobs[job_of_block(sweep)];
   const Piece piece(job.region, blockIdx.x - job.first_block);
-  with_formula(job.region.pattern.formula, [&](const auto& formula) {
-    fill_piece(job.region, Source(formula, job.region.pattern), piece);
-  });
+  const Region& region = job.region;
+  if (threadIdx.x < piece.loose) {
+    const std::uint64_t index = piece.loose_element(threadIdx.x);
+    const std::uint64_t element = region.pattern.inlined_element(region.first + index);
+    COLLBENCH_KEEP_ROLLED
+    for (std::uint32_t byte = 0; byte < piece.size; ++byte)
+      region.data[index * piece.size + byte] = static_cast<std::byte>(element >> (8 * byte));
+  }
+  fill_packs(region.pattern, piece);
 }
 
 __global__ void check(TaskList sweep) {
   const std::uint32_t number = job_of_block(sweep);
   const RegionTask& job = sweep.jobs[number];
   const Piece piece(job.region, blockIdx.x - job.first_block);
-  const Mismatch found = with_formula(job.region.pattern.formula, [&](const auto& formula) {
-    return check_piece(job.region, Source(formula, job.region.pattern), piece);
-  });
+  const Mismatch found = check_piece(job.region, piece);
   Mismatch& total = static_cast<Mismatch*>(sweep.results)[number];
   add_to(total.examined, found.examined);
   if (found.wrong == 0) return;
@@ -314,16 +323,25 @@ __global__ void digest(TaskList sweep) {
 }
 
 // Without __grid_constant__, indexing the arrays would copy them to each thread's local memory.
+template <typename T, Op kStep>
 __global__ void reduce(const __grid_constant__ Mix mix) {
   std::uintptr_t addresses = 0;
   for (unsigned i = 0; i < Mix::kMostBuffers; ++i)
     addresses |= reinterpret_cast<std::uintptr_t>(mix.inputs[i]) |
                  reinterpret_cast<std::uintptr_t>(mix.outputs[i]);
-  with_type(mix.dtype, [&](auto zero) {
-    with_step(mix.op, [&](auto op) {
-      reduce_block<decltype(zero), decltype(op)::value>(mix, addresses % kPackBytes == 0);
-    });
-  });
+  const bool aligned = addresses % kPackBytes == 0;
+  const std::uint64_t begin = blockIdx.x * (kReduceBlockBytes / sizeof(T));
+  const std::uint64_t block_end = begin + kReduceBlockBytes / sizeof(T);
+  const std::uint64_t end = block_end < mix.count ? block_end : mix.count;
+  const std::uint64_t packed_end = aligned ? end - end % Pack<T>::kCount : begin;
+  COLLBENCH_KEEP_ROLLED
+  for (std::uint64_t i = begin + std::uint64_t{threadIdx.x} * Pack<T>::kCount; i < packed_end;
+       i += std::uint64_t{kThreadsPerBlock} * Pack<T>::kCount) {
+    mix_pack<T, kStep>(mix, i * sizeof(T));
+  }
+  COLLBENCH_KEEP_ROLLED
+  for (std::uint64_t i = packed_end + threadIdx.x; i < end; i += kThreadsPerBlock)
+    mix_element<T, kStep>(mix, i);
 }
 
 }  // namespace
@@ -331,6 +349,17 @@ __global__ void reduce(const __grid_constant__ Mix mix) {
 const void* fill_kernel() { return reinterpret_cast<const void*>(&fill); }
 const void* check_kernel() { return reinterpret_cast<const void*>(&check); }
 const void* digest_kernel() { return reinterpret_cast<const void*>(&digest); }
-const void* reduce_kernel() { return reinterpret_cast<const void*>(&reduce); }
+
+// One kernel that held them all would take several times as long to compile.
+const void* reduce_kernel(DataType dtype, Op op) {
+  return with_type(dtype, [&]<typename T>(T) {
+    return with_step(op, [](auto step) {
+      constexpr Op kStep = decltype(step)::value;
+      // A sum may end in a division, which depends on the sign.
+      using Element = std::conditional_t<kStep == Op::kSum, T, CombinedAs<T, kStep>>;
+      return reinterpret_cast<const void*>(&reduce<Element, kStep>);
+    });
+  });
+}
 
 }  // namespace collbench::cuda

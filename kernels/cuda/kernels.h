@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "kernels/device.h"
+#include "kernels/elements/data_type.h"
+#include "kernels/elements/op.h"
 #include "kernels/pattern/pattern.h"
 
 namespace collbench::cuda {
@@ -17,8 +18,6 @@ constexpr std::uint64_t kReduceBlockBytes = kPackBytes * kThreadsPerBlock * 16;
 struct Mix {
   static constexpr unsigned kMostBuffers = 8;
 
-  DataType dtype;
-  Op op;
   std::uint64_t count;
   int divisor = 1;
   unsigned input_count = 0;
@@ -52,10 +51,10 @@ struct TaskList {
   std::uint32_t count;
 };
 
-/// RankInventory points for cudaLaunchKernel.
+/// Entry points for cudaLaunchKernel.
 const void* fill_kernel();
 const void* check_kernel();
 const void* digest_kernel();
-const void* reduce_kernel();
+const void* reduce_kernel(DataType dtype, Op op);
 
 }  // namespace collbench::cuda

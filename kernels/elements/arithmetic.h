@@ -14,7 +14,7 @@ namespace collbench {
 
 /// Calls `body` with a zero of the C++ type that stores `dtype`.
 template <typename Body>
-COLLBENCH_INLINE auto with_type(DataType dtype, Body body) {
+auto with_type(DataType dtype, Body body) {
   // clang-format off
   switch (dtype) {
     case DataType::kFloat32: return body(float{});
@@ -38,7 +38,7 @@ COLLBENCH_INLINE auto with_type(DataType dtype, Body body) {
 
 /// Calls `body` with the step that `op` repeats, as a constant. The step of `avg` is a sum.
 template <typename Body>
-COLLBENCH_INLINE auto with_step(Op op, Body body) {
+auto with_step(Op op, Body body) {
   if (op == Op::kProd) return body(std::integral_constant<Op, Op::kProd>{});
   if (op == Op::kMin) return body(std::integral_constant<Op, Op::kMin>{});
   if (op == Op::kMax) return body(std::integral_constant<Op, Op::kMax>{});
@@ -93,6 +93,12 @@ COLLBENCH_INLINE T combine(T a, T b) {
     return narrow<T>(kStep == Op::kProd ? widen(a) * widen(b) : widen(a) + widen(b));
   }
 }
+
+/// Sums and products wrap alike whatever the sign, so signed integers share the unsigned code.
+template <typename T, Op kStep>
+using CombinedAs =
+    typename std::conditional_t<std::is_integral_v<T> && (kStep == Op::kSum || kStep == Op::kProd),
+                                std::make_unsigned<T>, std::type_identity<T>>::type;
 
 /// Turns a sum into an average. Integers truncate toward zero.
 template <typename T>

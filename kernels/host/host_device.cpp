@@ -12,7 +12,6 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "kernels/host/reduce.h"
-#include "kernels/host/shared_check.h"
 #include "kernels/host/sweep.h"
 
 namespace collbench {

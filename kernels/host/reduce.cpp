@@ -30,7 +30,8 @@ struct Divide {
 void host_reduce(const ReduceStep& step, Isa isa) {
   with_type(step.dtype, [&]<typename T>(T) {
     with_step(step.op, [&](auto op) {
-      run_on<Combine<T, decltype(op)::value>>(isa, step.out, step.a, step.b, step.count);
+      constexpr Op kStep = decltype(op)::value;
+      run_on<Combine<CombinedAs<T, kStep>, kStep>>(isa, step.out, step.a, step.b, step.count);
     });
   });
 }

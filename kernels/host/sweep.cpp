@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <future>
 #include <span>
 
 #include "kernels/elements/arithmetic.h"
@@ -30,9 +31,9 @@ struct WordsAreClose {
 };
 
 /// The bytes that a region should hold. It keeps an echo's period while the block repeats it.
-class Contents {
+class ExpectedBytes {
  public:
-  Contents(const Region& region, Isa isa)
+  ExpectedBytes(const Region& region, Isa isa)
       : pattern_(region.pattern),
         start_(region.first * pattern_.element_bytes),
         size_(region.count * pattern_.element_bytes),
@@ -116,10 +117,15 @@ void compare(const Region& region, std::uint64_t offset, ByteView expected, Isa 
   }
 }
 
+Region slice_of(const Region& region, std::uint64_t begin, std::uint64_t end) {
+  return {region.data + begin * region.pattern.element_bytes, end - begin, region.first + begin,
+          region.pattern};
+}
+
 }  // namespace
 
 void host_fill(const Region& region, Isa isa) {
-  Contents contents(region, isa);
+  ExpectedBytes contents(region, isa);
   walk(
       region,
       [&](std::byte* data, std::uint64_t block) {
@@ -130,8 +136,8 @@ void host_fill(const Region& region, Isa isa) {
 }
 
 Mismatch host_check(const Region& region, const Region* next, Isa isa) {
-  Contents contents(region, isa);
-  Contents refill(next != nullptr ? *next : region, isa);
+  ExpectedBytes contents(region, isa);
+  ExpectedBytes refill(next != nullptr ? *next : region, isa);
   Mismatch mismatch;
   const auto refills = [&] { return next != nullptr && mismatch.wrong == 0; };
   const auto whole = [&](std::byte* data, std::uint64_t block) {
@@ -150,6 +156,34 @@ Mismatch host_check(const Region& region, const Region* next, Isa isa) {
     if (refills()) refill.write(region.data, offset, end);
   });
   return mismatch;
+}
+
+Mismatch shared_check(const Region& region, const Region* next, int parts) {
+  const auto start_of = [&](int part) { return region.count * part / parts; };
+  const auto check = [&](int part) {
+    const Region refill =
+        slice_of(next != nullptr ? *next : region, start_of(part), start_of(part + 1));
+    return host_check(slice_of(region, start_of(part), start_of(part + 1)),
+                      next != nullptr ? &refill : nullptr);
+  };
+  // Where no thread can be made, a part is left for the caller's.
+  std::vector<std::future<Mismatch>> others;
+  for (int part = 1; part < parts; ++part)
+    others.push_back(std::async(std::launch::async | std::launch::deferred, check, part));
+
+  Mismatch total = check(0);
+  for (int part = 1; part < parts; ++part) {
+    const Mismatch own = others[part - 1].get();
+    const std::uint64_t start = start_of(part);
+    // What follows the first wrong element must not have been refilled, so it is put back.
+    if (total.wrong > 0 && next != nullptr)
+      host_fill(slice_of(region, start, own.wrong > 0 ? start + own.first : start_of(part + 1)));
+    total.examined += own.examined;
+    if (own.wrong == 0) continue;
+    total = {total.wrong + own.wrong, std::min(total.first, start + own.first), start + own.last,
+             total.examined};
+  }
+  return total;
 }
 
 }  // namespace collbench

@@ -7,7 +7,7 @@ namespace {
 /// top bit. Floats keep to a few binades, where a sum would not round to the same answer.
 template <bool kIsMin>
 Pattern extreme_input(const Draw& draw, int position) {
-  return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
+  return build_pattern(draw, [&]<typename Word>(const FormulaParts<Word>& parts) -> Formula {
     const Format& format = parts.format;
     const int spread = format.is_float() ? format.mantissa + 2 : format.bits - 2;
     return Extreme<Word>{.best = {parts.noise(), parts.lanes(low_bits(spread + 1)),

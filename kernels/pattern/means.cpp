@@ -48,7 +48,7 @@ std::uint64_t tolerance_for(const Draw& draw, const SumSplit& split) {
 }
 
 template <typename Word, int kLaneBits>
-Formula float_mean(const Parts<Word>& parts, const SumSplit& split) {
+Formula float_mean(const FormulaParts<Word>& parts, const SumSplit& split) {
   using Mean = FloatMean<Word, kLaneBits>;
   return Mean{sum_of(parts, split), static_cast<typename Mean::Real>(1.0 / parts.draw.members),
               (sizeof(Word) == 8 ? 52 : 23) - parts.format.mantissa};
@@ -56,7 +56,7 @@ Formula float_mean(const Parts<Word>& parts, const SumSplit& split) {
 
 Pattern mean_input(const Draw& draw, int position) {
   const SumSplit split = mean_split(draw.dtype, draw.members).value();
-  return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
+  return build_pattern(draw, [&]<typename Word>(const FormulaParts<Word>& parts) -> Formula {
     const SumTerms<Word> terms = terms_of(parts, split, position);
     if (parts.format.is_float()) return RotatingSum<Word>{terms};
     return IntegerMean<Word>{terms, parts.sign(), parts.format.bits - 1};
@@ -65,22 +65,23 @@ Pattern mean_input(const Draw& draw, int position) {
 
 Pattern mean_result(const Draw& draw) {
   const SumSplit split = mean_split(draw.dtype, draw.members).value();
-  Pattern pattern = build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
-    if (!parts.format.is_float()) {
-      // The mean is what the one member of a group with this sum would hold.
-      const Plain<Word> sum = sum_of(parts, split);
-      SumTerms<Word> alone{};
-      alone.noise = sum.noise;
-      alone.lead_keep = sum.keep;
-      alone.lead_add = sum.add;
-      return IntegerMean<Word>{alone, parts.sign(), parts.format.bits - 1};
-    }
-    if constexpr (sizeof(Word) == 4) {
-      if (parts.format.bits == 8) return float_mean<Word, 8>(parts, split);
-      if (parts.format.bits == 16) return float_mean<Word, 16>(parts, split);
-    }
-    return float_mean<Word, 8 * sizeof(Word)>(parts, split);
-  });
+  Pattern pattern =
+      build_pattern(draw, [&]<typename Word>(const FormulaParts<Word>& parts) -> Formula {
+        if (!parts.format.is_float()) {
+          // The mean is what the one member of a group with this sum would hold.
+          const Plain<Word> sum = sum_of(parts, split);
+          SumTerms<Word> alone{};
+          alone.noise = sum.noise;
+          alone.lead_keep = sum.keep;
+          alone.lead_add = sum.add;
+          return IntegerMean<Word>{alone, parts.sign(), parts.format.bits - 1};
+        }
+        if constexpr (sizeof(Word) == 4) {
+          if (parts.format.bits == 8) return float_mean<Word, 8>(parts, split);
+          if (parts.format.bits == 16) return float_mean<Word, 16>(parts, split);
+        }
+        return float_mean<Word, 8 * sizeof(Word)>(parts, split);
+      });
   pattern.tolerance = tolerance_of(draw.dtype, tolerance_for(draw, split));
   return pattern;
 }

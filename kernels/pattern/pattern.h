@@ -19,6 +19,7 @@ using FormulaOver =
 using Formula = FormulaOver<std::uint32_t, std::uint64_t>;
 
 /// std::visit for host and device.
+COLLBENCH_ANY_CALLEE
 template <std::size_t kIndex = 0, typename Body>
 COLLBENCH_INLINE auto with_formula(const Formula& formula, Body body) {
   if constexpr (kIndex + 1 < std::variant_size_v<Formula>) {
@@ -57,13 +58,14 @@ struct Pattern {
     return ~std::uint64_t{0} >> (64 - 8 * element_bytes);
   }
 
-  /// One element by `concrete`, which must be the alternative that `formula` holds.
-  template <typename Concrete>
-  COLLBENCH_INLINE std::uint64_t element_by(const Concrete& concrete, std::uint64_t index) const {
-    using Word = typename Concrete::Word;
+  /// `element`, for the device. Each use holds a copy of every formula.
+  COLLBENCH_INLINE std::uint64_t inlined_element(std::uint64_t index) const {
     const std::uint64_t byte = echo.source(index * element_bytes);
-    const Word word = concrete(WordIndex<Word>::of(byte / sizeof(Word))) ^ static_cast<Word>(flip);
-    return (word >> (8 * (byte % sizeof(Word)))) & element_mask();
+    return element_mask() & with_formula(formula, [&](const auto& concrete) -> std::uint64_t {
+             using Word = typename std::remove_cvref_t<decltype(concrete)>::Word;
+             const Word word = concrete(WordIndex<Word>::of(byte / sizeof(Word)));
+             return (word ^ static_cast<Word>(flip)) >> (8 * (byte % sizeof(Word)));
+           });
   }
 
   std::uint64_t element(std::uint64_t index) const;

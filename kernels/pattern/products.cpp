@@ -15,7 +15,7 @@ int doublings(const Draw& draw) {
 int product_witnesses(const Draw& draw) { return std::min(draw.members, 2) + doublings(draw); }
 
 template <typename Word>
-Factors<Word> factors_of(const Parts<Word>& parts, int position) {
+Factors<Word> factors_of(const FormulaParts<Word>& parts, int position) {
   Links<Word> signs = parts.links(position, 0);
   signs.mask = parts.sign();
   const Format& format = parts.format;
@@ -26,7 +26,7 @@ Factors<Word> factors_of(const Parts<Word>& parts, int position) {
 
 /// The product's exponent is high enough that the first factor stays a normal number.
 template <typename Word>
-Plain<Word> float_product(const Parts<Word>& parts) {
+Plain<Word> float_product(const FormulaParts<Word>& parts) {
   const Format& format = parts.format;
   const int lowest = std::max(format.bias() - 4, product_witnesses(parts.draw) + 1);
   const int random_bits = format.mantissa + FloatFactor<Word>::kRandomExponentBits;
@@ -34,7 +34,7 @@ Plain<Word> float_product(const Parts<Word>& parts) {
 }
 
 template <bool kIsResult, typename Word>
-Formula integer_factor(const Parts<Word>& parts, int position) {
+Formula integer_factor(const FormulaParts<Word>& parts, int position) {
   const Draw& draw = parts.draw;
   const int value_bits = parts.format.value_bits();
   const int second_bits = draw.members > 1 ? std::max(value_bits / 4, 2) : 0;
@@ -52,7 +52,7 @@ Formula integer_factor(const Parts<Word>& parts, int position) {
 }
 
 Pattern product_input(const Draw& draw, int position) {
-  return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
+  return build_pattern(draw, [&]<typename Word>(const FormulaParts<Word>& parts) -> Formula {
     if (!parts.format.is_float()) return integer_factor<false>(parts, position);
     Plain<Word> first = float_product(parts);
     first.add -= parts.exponent(product_witnesses(draw) - 1);

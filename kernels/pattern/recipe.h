@@ -32,7 +32,7 @@ constexpr std::uint64_t low_bits(int count) {
 
 /// Builds the parts of a formula for one draw.
 template <typename Word>
-struct Parts {
+struct FormulaParts {
   const Draw& draw;
   const Format& format = format_of(draw.dtype);
   std::uint64_t round_key = derive(draw.key, draw.round);
@@ -74,12 +74,13 @@ struct Parts {
 
 inline Echo echo_of(const Draw& draw) { return Echo::from(derive(draw.key, draw.round)); }
 
-/// Calls `build` with the Parts whose word suits the draw's type, and wraps the formula it gives.
+/// Calls `build` with the FormulaParts whose word suits the draw's type, and wraps the formula it
+/// gives.
 template <typename Build>
 Pattern build_pattern(const Draw& draw, Build build) {
   const auto bytes = static_cast<std::uint32_t>(size_of(draw.dtype));
-  if (bytes == 8) return {build(Parts<std::uint64_t>{draw}), bytes, echo_of(draw)};
-  return {build(Parts<std::uint32_t>{draw}), bytes, echo_of(draw)};
+  if (bytes == 8) return {build(FormulaParts<std::uint64_t>{draw}), bytes, echo_of(draw)};
+  return {build(FormulaParts<std::uint32_t>{draw}), bytes, echo_of(draw)};
 }
 
 }  // namespace collbench

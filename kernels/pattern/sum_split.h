@@ -46,7 +46,7 @@ struct SumSplit {
 };
 
 template <typename Word>
-Plain<Word> sum_of(const Parts<Word>& parts, const SumSplit& split) {
+Plain<Word> sum_of(const FormulaParts<Word>& parts, const SumSplit& split) {
   const std::uint64_t top = split.magnitude ? 0 : parts.format.top_bit();
   const std::uint64_t exponents = low_bits(split.exponent_bits) << parts.format.mantissa;
   const std::uint64_t floor = (split.opposed ? 0 : split.most_total()) + (split.magnitude ? 1 : 0);
@@ -55,7 +55,7 @@ Plain<Word> sum_of(const Parts<Word>& parts, const SumSplit& split) {
 }
 
 template <typename Word>
-SumTerms<Word> terms_of(const Parts<Word>& parts, const SumSplit& split, int position) {
+SumTerms<Word> terms_of(const FormulaParts<Word>& parts, const SumSplit& split, int position) {
   const Plain<Word> sum = sum_of(parts, split);
   SumTerms<Word> terms{};
   terms.noise = sum.noise;

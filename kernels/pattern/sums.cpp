@@ -18,7 +18,7 @@ SumSplit sum_split(const Draw& draw) {
 }
 
 Pattern sum_input(const Draw& draw, int position) {
-  return build_pattern(draw, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
+  return build_pattern(draw, [&]<typename Word>(const FormulaParts<Word>& parts) -> Formula {
     return RotatingSum<Word>{terms_of(parts, sum_split(draw), position)};
   });
 }

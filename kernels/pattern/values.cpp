@@ -1,5 +1,6 @@
 #include "kernels/pattern/values.h"
 
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -9,19 +10,10 @@ namespace collbench {
 namespace {
 
 const Recipe& recipe_for(Op op) {
-  switch (op) {
-    case Op::kProd:
-      return kProductRecipe;
-    case Op::kMin:
-      return kMinRecipe;
-    case Op::kMax:
-      return kMaxRecipe;
-    case Op::kAvg:
-      return kMeanRecipe;
-    case Op::kSum:
-      break;
-  }
-  return kSumRecipe;
+  // In the order of Op.
+  constexpr std::array kRecipes = {&kSumRecipe, &kProductRecipe, &kMinRecipe, &kMaxRecipe,
+                                   &kMeanRecipe};
+  return *kRecipes.at(static_cast<std::size_t>(op));
 }
 
 template <typename Word>
@@ -30,7 +22,7 @@ int members_seen(Draw draw, int witnesses, std::uint64_t count, std::uint64_t ro
   std::vector<bool> seen(draw.members);
   int total = 0;
   for (; rounds > 0 && total < draw.members; --rounds, ++draw.round) {
-    const Rotation<Word> rotation = Parts<Word>{draw}.rotation(0);
+    const Rotation<Word> rotation = FormulaParts<Word>{draw}.rotation(0);
     const Echo echo = echo_of(draw);
     for (std::uint64_t word = 0; word < words && total < draw.members; ++word) {
       const std::uint64_t source = echo.source(word * sizeof(Word)) / sizeof(Word);
@@ -47,39 +39,40 @@ int members_seen(Draw draw, int witnesses, std::uint64_t count, std::uint64_t ro
 
 }  // namespace
 
-std::uint64_t Pattern::element(std::uint64_t index) const {
-  return with_formula(formula, [&](const auto& concrete) { return element_by(concrete, index); });
-}
+std::uint64_t Pattern::element(std::uint64_t index) const { return inlined_element(index); }
 
 Tolerance tolerance_of(DataType dtype, std::uint64_t steps) {
   const Draw draw{dtype};
-  const Parts<std::uint64_t> parts{draw};
+  const FormulaParts<std::uint64_t> parts{draw};
   return {parts.lanes(steps), ~parts.lanes(low_bits(static_cast<int>(std::bit_width(2 * steps))))};
 }
 
 Pattern moved_values(DataType dtype, std::uint64_t key) {
-  return build_pattern({dtype, 1, key}, []<typename Word>(const Parts<Word>& parts) -> Formula {
-    const Format& format = parts.format;
-    if (!format.is_float()) return Plain<Word>{parts.noise(), ~Word{0}, 0};
-    // The middle half of the exponents: libraries owe nothing to NaNs and subnormals.
-    return Plain<Word>{parts.noise(), static_cast<Word>(~parts.lanes(format.top_bit() >> 1)),
-                       parts.lanes(format.top_bit() >> 2)};
-  });
+  return build_pattern(
+      {dtype, 1, key}, []<typename Word>(const FormulaParts<Word>& parts) -> Formula {
+        const Format& format = parts.format;
+        if (!format.is_float()) return Plain<Word>{parts.noise(), ~Word{0}, 0};
+        // The middle half of the exponents: libraries owe nothing to NaNs and subnormals.
+        return Plain<Word>{parts.noise(), static_cast<Word>(~parts.lanes(format.top_bit() >> 1)),
+                           parts.lanes(format.top_bit() >> 2)};
+      });
 }
 
 Pattern rounding_values(DataType dtype, std::uint64_t key, int reach) {
-  return build_pattern({dtype, 1, key}, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
-    const int bits = reach / 2;
-    return Plain<Word>{parts.noise(),
-                       parts.sign() | parts.lanes(low_bits(parts.format.mantissa + bits)),
-                       parts.exponent(parts.format.bias() - bits)};
-  });
+  return build_pattern(
+      {dtype, 1, key}, [&]<typename Word>(const FormulaParts<Word>& parts) -> Formula {
+        const int bits = reach / 2;
+        return Plain<Word>{parts.noise(),
+                           parts.sign() | parts.lanes(low_bits(parts.format.mantissa + bits)),
+                           parts.exponent(parts.format.bias() - bits)};
+      });
 }
 
 Pattern constant_values(DataType dtype, std::uint64_t element, std::uint64_t tolerance) {
-  Pattern pattern = build_pattern({dtype}, [&]<typename Word>(const Parts<Word>& parts) -> Formula {
-    return Plain<Word>{{}, 0, parts.lanes(element)};
-  });
+  Pattern pattern =
+      build_pattern({dtype}, [&]<typename Word>(const FormulaParts<Word>& parts) -> Formula {
+        return Plain<Word>{{}, 0, parts.lanes(element)};
+      });
   pattern.tolerance = tolerance_of(dtype, tolerance);
   return pattern;
 }

@@ -7,31 +7,68 @@
 #include <map>
 
 #include "base/errors.h"
+#include "base/names.h"
 #include "base/text.h"
+#include "kernels/elements/data_type.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
+#include "transports/call/collective.h"
 
 namespace collbench {
 namespace {
 
-using Outcome = Contrast::Outcome;
+/// A stored result may name what this release does not know, or nothing.
+template <typename Value>
+std::optional<Value> value_named(const std::vector<Value>& values, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(values, [&](Value value) { return name_of(value) == name; });
+  return found == values.end() ? std::nullopt : std::optional(*found);
+}
+
+bool rounds_as_nccl_tests(const Setup& setup) {
+  return setup.imported_from == "nccl-tests" || setup.imported_from == "rccl-tests" ||
+         (setup.command.size() > 1 && same_name(setup.command[1], "nccl-tests"));
+}
+
+std::uint64_t size_step(const Result& result, const Setup& setup) {
+  const auto collective = value_named(all_collectives(), result.collective);
+  const auto dtype = value_named(all_data_types(), result.dtype);
+  if (!collective || !dtype) return 1;
+  const Traits& traits = traits_of(*collective);
+  if (!traits.blocked()) return size_of(*dtype);
+  std::uint64_t members = 0;
+  for (const GroupResult& group : result.groups)
+    members = std::max<std::uint64_t>(members, group.ranks.size());
+  if (members == 0) members = std::max(setup.world_size, 1);
+  return members * (rounds_as_nccl_tests(setup) && !traits.ragged ? 16 : size_of(*dtype));
+}
+
+/// A size that was rounded down counts as any that a sweep would round down to it.
+struct AskedSizes {
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+
+  bool meet(const SizeTolerance& tolerance) const {
+    return tolerance.sizes && tolerance.sizes->first <= most && least <= tolerance.sizes->second;
+  }
+};
 
 /// One case on one side.
-struct Series {
+struct CaseSeries {
   std::vector<const Result*> results;
   std::vector<double> times_us;
   AskedSizes sizes;
 };
 
-struct Side {
-  explicit Side(std::span<const Report> launches) {
+struct ComparedSide {
+  explicit ComparedSide(std::span<const Report> launches) {
     for (const Report& launch : launches) {
       for (const Result& result : launch.results) {
         if (!result.figures || result.status == Status::kSkipped) continue;
-        Series& own = series[result.id];
+        CaseSeries& own = series[result.id];
         if (own.results.empty()) {
           ids.push_back(result.id);
-          own.sizes = asked_sizes(result, launch.setup);
+          own.sizes = {result.bytes, result.bytes + size_step(result, launch.setup) - 1};
         }
         own.results.push_back(&result);
         own.times_us.push_back(result.figures->time_us.median);
@@ -40,7 +77,7 @@ struct Side {
   }
 
   std::vector<std::string_view> ids;  ///< In the order that they ran.
-  std::map<std::string_view, Series> series;
+  std::map<std::string_view, CaseSeries> series;
 };
 
 std::vector<double> logs_of(std::vector<double> values) {
@@ -51,24 +88,26 @@ std::vector<double> logs_of(std::vector<double> values) {
 double tolerance_for(const Criteria& criteria, AskedSizes sizes) {
   double share = 0.1;
   for (const bool is_ranged : {false, true}) {
-    for (const SizeTolerance& leeway : criteria.tolerances) {
-      if (is_ranged ? leeway.covers(sizes) : !leeway.sizes) share = leeway.share;
+    for (const SizeTolerance& tolerance : criteria.tolerances) {
+      if (is_ranged ? sizes.meet(tolerance) : !tolerance.sizes) share = tolerance.share;
     }
   }
   return share;
 }
 
-Outcome outcome_between(std::optional<double> low, std::optional<double> high, double tolerance) {
-  if (low && *low > 1 + tolerance) return Outcome::kRegressed;
-  if (!high || *high > 1 + tolerance) return Outcome::kInconclusive;
-  return *high < 1 / (1 + tolerance) ? Outcome::kImproved : Outcome::kUnchanged;
+ComparisonOutcome outcome_between(std::optional<double> low, std::optional<double> high,
+                                  double tolerance) {
+  using enum ComparisonOutcome;
+  if (low && *low > 1 + tolerance) return kRegressed;
+  if (!high || *high > 1 + tolerance) return kInconclusive;
+  return *high < 1 / (1 + tolerance) ? kImproved : kUnchanged;
 }
 
 /// Pairs cancel a drift, but double the noise of launches that each fall into one of a few modes.
 /// So a gate runs both tests, shares the risk between them, and takes the closer of each bound.
-class Tests {
+class RankTests {
  public:
-  Tests(Risks risks, bool is_paired)
+  RankTests(Risks risks, bool is_paired)
       : is_paired_(is_paired),
         share_(is_paired ? 0.8 : 1),
         low_risk_(risks.low),
@@ -99,11 +138,12 @@ class Tests {
   ShiftFinder paired_;
 };
 
-void judge(Contrast::Row& row, const Series& before, const Series& after, bool is_paired,
-           Tests& tests) {
+/// With `is_single`, each side has one launch, and there is nothing to test.
+void judge(CaseComparison& row, const CaseSeries& before, const CaseSeries& after, bool is_single,
+           RankTests& tests) {
   row.candidate_launches = static_cast<int>(after.times_us.size());
   row.candidate_us = median_of(after.times_us);
-  if (!is_paired && row.baseline_launches == 1 && row.candidate_launches == 1) {
+  if (is_single) {
     row.ratio = *row.candidate_us / row.baseline_us;
     row.outcome = outcome_between(row.ratio, row.ratio, row.tolerance);
     return;
@@ -116,7 +156,7 @@ void judge(Contrast::Row& row, const Series& before, const Series& after, bool i
 }
 
 /// Its samples are the launches.
-Result merged(const Series& series) {
+Result merged(const CaseSeries& series) {
   Result result = *std::ranges::max(series.results, {}, &Result::status);
   const Figures one = *result.figures;
   const Times times = summarise(series.times_us, false);
@@ -133,17 +173,18 @@ Result merged(const Series& series) {
   return result;
 }
 
-std::string change_text(const Contrast::Row& row) {
+std::string change_text(const CaseComparison& row) {
   const std::string least = row.low ? fmt::format(" (at least {:.0f}%)", 100 * (*row.low - 1)) : "";
   return fmt::format("{:.0f}% slower{}, over the tolerance of {:.4g}%", 100 * (*row.ratio - 1),
                      least, 100 * row.tolerance);
 }
 
 /// Rank tests judge the typical launch, so they pass a candidate that is far slower now and then.
-std::optional<std::string> slow_tail(const Contrast& contrast, const Side& before,
-                                     const Side& after) {
-  for (const Contrast::Row& row : contrast.rows) {
-    if (row.outcome != Outcome::kUnchanged && row.outcome != Outcome::kImproved) continue;
+std::optional<std::string> slow_tail(const RunComparison& comparison, const ComparedSide& before,
+                                     const ComparedSide& after) {
+  using enum ComparisonOutcome;
+  for (const CaseComparison& row : comparison.rows) {
+    if (row.outcome != kUnchanged && row.outcome != kImproved) continue;
     const double factor = std::max(2.0, 1 + row.tolerance);
     const double bar = factor * std::ranges::max(before.series.at(row.id).times_us);
     const auto slow = std::ranges::count_if(after.series.at(row.id).times_us,
@@ -184,28 +225,30 @@ std::optional<Conclusion> worst_launch(std::span<const Report> baseline,
   return worst;
 }
 
-Conclusion conclusion_of(const Contrast& contrast, const Side& after, const std::string& shortage) {
-  const auto& rows = contrast.rows;
-  const auto count = [&](Outcome outcome) {
-    return std::ranges::count(rows, outcome, &Contrast::Row::outcome);
+Conclusion conclusion_of(const RunComparison& comparison, const ComparedSide& after,
+                         const std::string& shortage) {
+  using enum ComparisonOutcome;
+  const auto& rows = comparison.rows;
+  const auto count = [&](ComparisonOutcome outcome) {
+    return std::ranges::count(rows, outcome, &CaseComparison::outcome);
   };
-  if (count(Outcome::kMissing) == std::ssize(rows)) {
+  if (count(kMissing) == std::ssize(rows)) {
     return {Verdict::kInconclusive, fmt::format("the two sides have no measured case in common; "
                                                 "the baseline has {} and the candidate {}",
                                                 rows.empty() ? "none" : rows.front().id,
                                                 after.ids.empty() ? "none" : after.ids.front())};
   }
-  const Contrast::Row& worst = *std::ranges::max_element(
+  const CaseComparison& worst = *std::ranges::max_element(
       rows, {}, [](const auto& row) { return std::pair(row.outcome, row.ratio); });
   const std::string more = count(worst.outcome) > 1 ? fmt::format("; so for {} of {} cases",
                                                                   count(worst.outcome), rows.size())
                                                     : "";
-  if (worst.outcome == Outcome::kRegressed)
+  if (worst.outcome == kRegressed)
     return {Verdict::kSlow, fmt::format("{} is {}{}", worst.id, change_text(worst), more)};
-  if (worst.outcome == Outcome::kMissing)
+  if (worst.outcome == kMissing)
     return {Verdict::kInconclusive,
             fmt::format("the candidate did not measure {}{}", worst.id, more)};
-  if (worst.outcome == Outcome::kInconclusive) {
+  if (worst.outcome == kInconclusive) {
     return {
         Verdict::kInconclusive,
         !shortage.empty()
@@ -213,11 +256,10 @@ Conclusion conclusion_of(const Contrast& contrast, const Side& after, const std:
             : fmt::format("{} may or may not be within the tolerance{}; more launches would tell",
                           worst.id, more)};
   }
-  return {Verdict::kPass,
-          fmt::format("no regression in {}{}", counted(rows.size(), "case"),
-                      count(Outcome::kImproved) > 0
-                          ? fmt::format(", and {} improved", count(Outcome::kImproved))
-                          : "")};
+  return {
+      Verdict::kPass,
+      fmt::format("no regression in {}{}", counted(rows.size(), "case"),
+                  count(kImproved) > 0 ? fmt::format(", and {} improved", count(kImproved)) : "")};
 }
 
 std::string method_text(std::size_t before, std::size_t after, bool is_paired, bool is_plain) {
@@ -237,56 +279,57 @@ std::string method_text(std::size_t before, std::size_t after, bool is_paired, b
 Report compare(std::span<const Report> baseline, std::span<const Report> candidate,
                const Criteria& criteria) {
   Report report{.setup = candidate.front().setup};
-  Contrast& contrast = report.contrast.emplace(
-      Contrast{.differences = differences_between(baseline, candidate, criteria.allowed)});
-  const Side before(baseline);
-  const Side after(candidate);
-  for (const SizeTolerance& leeway : criteria.tolerances) {
-    const auto is_within = [&](const auto& entry) { return leeway.covers(entry.second.sizes); };
-    if (leeway.sizes && !before.ids.empty() && std::ranges::none_of(before.series, is_within))
+  RunComparison& comparison = report.comparison.emplace(
+      RunComparison{.differences = differences_between(baseline, candidate, criteria.allowed)});
+  const ComparedSide before(baseline);
+  const ComparedSide after(candidate);
+  for (const SizeTolerance& tolerance : criteria.tolerances) {
+    const auto is_within = [&](const auto& entry) { return entry.second.sizes.meet(tolerance); };
+    if (tolerance.sizes && !before.ids.empty() && std::ranges::none_of(before.series, is_within))
       throw UsageError(fmt::format("--tolerance for {} to {} bytes matches no case of the baseline",
-                                   leeway.sizes->first, leeway.sizes->second));
+                                   tolerance.sizes->first, tolerance.sizes->second));
   }
   // Any one case can raise an alarm, so they share that risk. A pass needs them all, so they need
   // not.
   const Risks risks{
       criteria.risk / static_cast<double>(std::max<std::size_t>(before.ids.size(), 1)),
       criteria.risk};
-  Tests tests(risks, criteria.is_paired);
+  RankTests tests(risks, criteria.is_paired);
   bool is_plain = !criteria.is_paired;
   bool is_short = false;
   for (const std::string_view id : before.ids) {
-    const Series& old = before.series.at(id);
-    Contrast::Row& row = contrast.rows.emplace_back(
-        Contrast::Row{.id = std::string(id),
-                      .tolerance = tolerance_for(criteria, old.sizes),
-                      .baseline_launches = static_cast<int>(old.times_us.size()),
-                      .baseline_us = median_of(old.times_us)});
+    const CaseSeries& old = before.series.at(id);
+    CaseComparison& row = comparison.rows.emplace_back(
+        CaseComparison{.id = std::string(id),
+                       .tolerance = tolerance_for(criteria, old.sizes),
+                       .baseline_launches = static_cast<int>(old.times_us.size()),
+                       .baseline_us = median_of(old.times_us)});
     const auto found = after.series.find(id);
     // A case that most of the candidate's launches lack, where the baseline's do not, is missing
     // too.
     if (found == after.series.end() || 2 * found->second.times_us.size() * baseline.size() <
                                            old.times_us.size() * candidate.size())
       continue;
-    judge(row, old, found->second, criteria.is_paired, tests);
     const bool is_single =
-        !criteria.is_paired && row.baseline_launches + row.candidate_launches == 2;
+        !criteria.is_paired && old.times_us.size() + found->second.times_us.size() == 2;
+    judge(row, old, found->second, is_single, tests);
     is_plain &= is_single;
     is_short |= !is_single && !row.low;
     Result& result = report.results.emplace_back(merged(found->second));
-    if (row.outcome != Outcome::kRegressed || result.status > Status::kSlow) continue;
+    if (row.outcome != ComparisonOutcome::kRegressed || result.status > Status::kSlow) continue;
     result.status = Status::kSlow;
     result.reason = change_text(row);
   }
-  contrast.method = method_text(baseline.size(), candidate.size(), criteria.is_paired, is_plain);
+  comparison.method = method_text(baseline.size(), candidate.size(), criteria.is_paired, is_plain);
   std::string shortage;
   if (is_short)
     shortage =
         fmt::format("the launches are too few to ever flag a regression; that needs {} a side",
                     tests.launches_to_flag());
-  conclusion_of(contrast, after, shortage).write_to(report);
+  conclusion_of(comparison, after, shortage).write_to(report);
   if (is_short && report.summary != shortage) report.setup.warnings.push_back(shortage);
-  if (const auto tail = slow_tail(contrast, before, after)) report.setup.warnings.push_back(*tail);
+  if (const auto tail = slow_tail(comparison, before, after))
+    report.setup.warnings.push_back(*tail);
   if (const auto fresh =
           std::ranges::count_if(after.ids, [&](auto id) { return !before.series.contains(id); }))
     report.setup.warnings.push_back(

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "reports/compare/asked_sizes.h"
 #include "reports/compare/sequential_test.h"
 #include "reports/compare/setups.h"
 
@@ -15,11 +14,6 @@ namespace collbench {
 struct SizeTolerance {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> sizes;
   double share;
-
-  /// A size that was rounded down counts as the one that was asked for.
-  bool covers(AskedSizes asked) const {
-    return sizes && sizes->first <= asked.most && asked.least <= sizes->second;
-  }
 };
 
 struct Criteria {

@@ -15,7 +15,7 @@ namespace {
 constexpr auto kAspects = std::to_array<Spelling>(
     {{"ranks"}, {"transport"}, {"timing"}, {"calls", "calls_per_sample"}, {"device"}, {"all"}});
 
-using Values = std::map<std::string, std::string>;
+using AspectValues = std::map<std::string, std::string>;
 
 using KnownLaunches = std::vector<const Report*>;
 
@@ -23,22 +23,21 @@ using KnownLaunches = std::vector<const Report*>;
 KnownLaunches with_known_setup(std::span<const Report> launches) {
   KnownLaunches known;
   for (const Report& launch : launches) {
-    if (!launch.results.empty() || launch.verdict <= Verdict::kUnchecked || launch.contrast ||
+    if (!launch.results.empty() || launch.verdict <= Verdict::kUnchecked || launch.comparison ||
         launch.soak || launch.health)
       known.push_back(&launch);
   }
   return known;
 }
 
-Values lesser_aspects(const Setup& setup) {
+AspectValues lesser_aspects(const Setup& setup) {
   const std::set<std::string> hosts = hosts_of(setup);
-  Values values = setup.settings;
+  AspectValues values = setup.settings;
   for (const auto& [name, value] : setup.options) {
     if (name != "combine" && name != "clock") values["--" + name] = value;
   }
   values.insert({{"the NVIDIA driver", setup.nvidia_driver},
-                 {"the tool",
-                  setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from},
+                 {"the tool", tool_of(setup)},
                  {"the library", setup.transport_version},
                  {"the library's file", setup.transport_library},
                  {"the hardware", setup.ranks.empty() ? "" : setup.ranks.front().device},
@@ -51,7 +50,7 @@ Values lesser_aspects(const Setup& setup) {
 }
 
 /// With every value that any of the launches has.
-Values lesser_aspects(const KnownLaunches& launches) {
+AspectValues lesser_aspects(const KnownLaunches& launches) {
   std::map<std::string, std::set<std::string>> seen;
   std::map<std::string, std::size_t> holders;
   for (const Report* const launch : launches) {
@@ -61,7 +60,7 @@ Values lesser_aspects(const KnownLaunches& launches) {
       ++holders[name];
     }
   }
-  Values values;
+  AspectValues values;
   for (auto& [name, own] : seen) {
     if (holders[name] < launches.size()) own.insert("none");
     values[name] = own.size() > 3 ? fmt::format("{} and {} others", *own.begin(), own.size() - 1)
@@ -75,9 +74,9 @@ std::string option_or(const Report& report, const std::string& name, const char*
   return found == report.setup.options.end() ? usual : found->second;
 }
 
-class Matcher {
+class SetupMatcher {
  public:
-  Matcher(const Report& first, const std::set<Aspect>& allowed)
+  SetupMatcher(const Report& first, const std::set<Aspect>& allowed)
       : first_(first), allowed_(allowed) {}
 
   void take(const Report& report) {
@@ -85,7 +84,7 @@ class Matcher {
     const Setup& b = report.setup;
     if (b.shared_gpu)
       throw UsageError(report.source + " is of ranks that shared a GPU, so its times mean nothing");
-    if (report.contrast || report.soak || report.health)
+    if (report.comparison || report.soak || report.health)
       throw UsageError(report.source +
                        " is of a comparison, a soak or a health check, not of a sweep");
     match(Aspect::kRanks, "the number of ranks", {&first_, std::to_string(a.world_size)},
@@ -154,13 +153,13 @@ std::vector<std::string> differences_between(std::span<const Report> baseline,
                                              const std::set<Aspect>& allowed) {
   const std::array sides = {with_known_setup(baseline), with_known_setup(candidate)};
   if (sides[0].empty() || sides[1].empty()) return {};
-  Matcher matcher(*sides[0].front(), allowed);
+  SetupMatcher matcher(*sides[0].front(), allowed);
   for (const KnownLaunches& side : sides) {
     for (const Report* const report : side) matcher.take(*report);
   }
   std::vector<std::string> notes = std::move(matcher).notes();
-  Values before = lesser_aspects(sides[0]);
-  Values after = lesser_aspects(sides[1]);
+  AspectValues before = lesser_aspects(sides[0]);
+  AspectValues after = lesser_aspects(sides[1]);
   for (const auto& [name, value] : after) before.try_emplace(name);
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
   for (const auto& [name, value] : before) {

@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include "base/standard_output.h"
-#include "reports/writers/table.h"
 
 namespace collbench {
 
@@ -72,7 +71,7 @@ bool Recorder::count_for_soak(const Result& result) {
   const Clock::time_point now = Clock::now();
   if (now - start_ > std::chrono::seconds(10) && now >= progress_due_) {
     progress_due_ = now + std::min<Clock::duration>(now - start_, std::chrono::minutes(10));
-    console_.print(Table::progress(soak, std::chrono::duration<double>(now - start_).count()));
+    console_.print(soak_progress(soak, std::chrono::duration<double>(now - start_).count()));
   }
   return result.status > Status::kSkipped && report_.results.size() < kFailuresKept &&
          std::ranges::count(report_.results, result.id, &Result::id) == 0;

@@ -11,7 +11,6 @@
 #include "reports/live/console.h"
 #include "reports/live/publisher.h"
 #include "reports/records/verdict.h"
-#include "reports/writers/formats.h"
 #include "reports/writers/view.h"
 
 namespace collbench {

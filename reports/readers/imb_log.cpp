@@ -9,8 +9,6 @@
 namespace collbench {
 namespace {
 
-using Words = std::vector<std::string_view>;
-
 class ImbReader final : public LogReader {
  public:
   explicit ImbReader(Import& import) : import_(import) {}
@@ -20,7 +18,7 @@ class ImbReader final : public LogReader {
   }
 
   void take(std::string_view line) override {
-    const Words words = words_of(line);
+    const LineWords words = words_of(line);
     if (is_banner(line)) return begin_run(words);
     if (line.starts_with("# Benchmarking ")) return take_title(words.back());
     if (!is_open_) return;
@@ -42,11 +40,10 @@ class ImbReader final : public LogReader {
 
  private:
   static bool is_banner(std::string_view line) {
-    return line.starts_with('#') && line.find("Intel") != std::string_view::npos &&
-           line.find("MPI Benchmark") != std::string_view::npos;
+    return line.starts_with('#') && has(line, "Intel") && has(line, "MPI Benchmark");
   }
 
-  void begin_run(const Words& banner) {
+  void begin_run(const LineWords& banner) {
     if (is_open_) import_.run().failure = {Verdict::kError, "the log does not reach MPI_Finalize"};
     import_.begin_run(
         {.imported_from = "IMB", .transport = "mpi", .device = "cpu", .timing = "pipelined"});
@@ -69,16 +66,16 @@ class ImbReader final : public LogReader {
     columns_.clear();
   }
 
-  void take_comment(std::string_view line, const Words& words) {
+  void take_comment(std::string_view line, const LineWords& words) {
     if (line.starts_with("# MPI_Datatype") && words.back().starts_with("MPI_"))
-      (line.find("reductions") == std::string_view::npos ? moved_type_ : reduced_type_) =
+      (has(line, "reductions") ? reduced_type_ : moved_type_) =
           dtype_named(words.back().substr(4)).value_or("");
     if (line.starts_with("# #processes")) {
       groups_.assign(1, std::vector<int>(listed_ = std::min(count_in(words.back()).value_or(0),
                                                             kMostLoggedRanks)));
       std::iota(groups_.front().begin(), groups_.front().end(), 0);
     }
-    if (line.find("additional process") != std::string_view::npos && words.size() > 2)
+    if (has(line, "additional process") && words.size() > 2)
       waiting_ = std::min(count_in(words[1] == "(" ? words[2] : words[1].substr(1)).value_or(0),
                           kMostLoggedRanks);
     const bool opens_group =
@@ -95,14 +92,13 @@ class ImbReader final : public LogReader {
     }
   }
 
-  void take_row(std::string_view line, const Words& words) {
+  void take_row(std::string_view line, const LineWords& words) {
     const auto field = [&](std::string_view name) {
       const std::size_t column = std::ranges::find(columns_, name) - columns_.begin();
       return column < std::min(words.size(), columns_.size()) ? words[column] : "";
     };
     for (const char* const cause : {"out-of-mem", "time-out", "int-overflow"}) {
-      if (line.find(cause) != std::string_view::npos)
-        return import_.drop(std::string("marked ") + cause);
+      if (has(line, cause)) return import_.drop(std::string("marked ") + cause);
     }
     const std::optional<double> time = number_in(field("t_avg[usec]"));
     const std::string& dtype =

@@ -100,6 +100,12 @@ std::unique_ptr<LogReader> osu_reader(Import& import);
 std::unique_ptr<LogReader> imb_reader(Import& import);
 void read_nccl_tests_json(const nlohmann::ordered_json& document, Import& import);
 
+using LineWords = std::vector<std::string_view>;
+
+inline bool has(std::string_view line, std::string_view part) {
+  return line.find(part) != std::string_view::npos;
+}
+
 /// Finite and not negative, with a decimal point or comma, or an exponent.
 std::optional<double> number_in(std::string_view word);
 /// The same, if it is whole.

@@ -3,233 +3,196 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "reports/readers/json_input.h"
 #include "reports/readers/stored_status.h"
-#include "reports/records/verdict.h"
+#include "reports/records/json_text.h"
+#include "reports/records/schema.h"
 
 namespace collbench {
 namespace {
 
-using Json = nlohmann::ordered_json;
+constexpr std::size_t kLargestJson = std::size_t{256} << 20;
+constexpr int kDeepestJson = 32;
 
-/// An object's fields. One that is absent or null leaves its target as it was.
-class Fields {
+/// The parser copes with any depth, but copying or printing what it gives does not.
+bool is_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size() && depth <= kDeepestJson; ++at) {
+    const char c = text[at];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++at;
+    if (!in_string) depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+  }
+  return depth > kDeepestJson;
+}
+
+void parse_into(Status& status, std::string_view word) { status = parse_status(word); }
+void parse_into(Verdict& verdict, std::string_view word) { verdict = parse_verdict(word); }
+void parse_into(ErrorKind& kind, std::string_view word) { kind = parse_error_kind(word); }
+void parse_into(ComparisonOutcome& outcome, std::string_view word) {
+  outcome = parse_outcome(word);
+}
+void parse_into(EarnedStatus& status, std::string_view word) {
+  status = StoredStatus::of(parse_status(word));
+}
+void parse_into(Suspect::Kind& kind, std::string_view word) {
+  using enum Suspect::Kind;
+  kind = word == name_of(kHost) ? kHost : word == name_of(kRank) ? kRank : kLink;
+}
+
+/// Reads one object of a report. A field that is absent or null leaves its target as it was.
+class FieldReader {
  public:
-  Fields(const Json& object, std::string_view what) : object_(object) {
+  static constexpr bool kReads = true;
+
+  FieldReader(const Json& object, std::string_view what) : object_(object) {
     if (!object.is_object()) throw UsageError(fmt::format("{} must be an object", what));
   }
 
+  template <typename T>
+  FieldReader& operator()(const char* key, T& target) {
+    if constexpr (std::is_enum_v<T> || std::is_same_v<T, EarnedStatus>) {
+      std::string word;
+      required(key, word);
+      parse_into(target, word);
+    } else if (const Json* const value = find(key)) {
+      read(key, *value, target);
+    }
+    return *this;
+  }
+
+  FieldReader& required(const char* key, std::string& text) {
+    if (find(key) == nullptr) throw UsageError(fmt::format("'{}' is missing", key));
+    return (*this)(key, text);
+  }
+
+  FieldReader& or_pass(const char* key, EarnedStatus& status) {
+    status = StoredStatus::of(Status::kPass);
+    return find(key) == nullptr ? *this : (*this)(key, status);
+  }
+
+  FieldReader& or_null(const char* key, std::string& text) { return (*this)(key, text); }
+  FieldReader& if_set(const char* key, auto& target) { return (*this)(key, target); }
+  FieldReader& derived(const char* /*key*/, const auto& /*value*/) { return *this; }
+
+  void part(const char* key, const std::function<void(FieldReader&)>& describe) const {
+    if (find(key) == nullptr) return;
+    FieldReader fields(*find(key), key);
+    describe(fields);
+  }
+
+  void figures(Figures& own) {
+    if (find("time_us") == nullptr) return;
+    Times& times = own.time_us;
+    FieldReader(*find("time_us"), "time_us")("median", times.median);
+    if (times.median <= 0) throw UsageError("a median time must be above 0");
+    times.mean = times.min = times.max = times.median;
+    Schema<FieldReader>::describe(*this, own);
+  }
+
+  void figures(std::optional<Figures>& own) {
+    if (find("time_us") != nullptr) figures(own.emplace());
+  }
+
+  /// The objects in a list that the file must have.
+  std::vector<FieldReader> objects(const char* key) const {
+    if (find(key) == nullptr) throw UsageError(fmt::format("'{}' is missing", key));
+    return objects_in(key, *find(key));
+  }
+
+ private:
   const Json* find(const char* key) const {
     const auto found = object_.find(key);
     return found == object_.end() || found->is_null() ? nullptr : &*found;
   }
 
-  template <typename T>
-  const Fields& operator()(const char* key, T& target) const {
-    const Json* const value = find(key);
-    if (value == nullptr) return *this;
-    if constexpr (requires { target.has_value(); }) {
-      return (*this)(key, target.emplace());
-    } else {
-      if (std::is_unsigned_v<T> && value->is_number() && !value->is_number_unsigned())
-        throw UsageError(fmt::format("'{}' must be a whole number", key));
-      try {
-        value->get_to(target);
-      } catch (const Json::exception&) {
-        throw UsageError(fmt::format("'{}' cannot be this {}", key, value->type_name()));
-      }
-      return *this;
-    }
-  }
-
-  std::string word(const char* key) const {
-    if (find(key) == nullptr) throw UsageError(fmt::format("'{}' is missing", key));
-    std::string text;
-    (*this)(key, text);
-    return text;
-  }
-
-  std::optional<Fields> part(const char* key) const {
-    return find(key) == nullptr ? std::nullopt : std::optional(Fields(*find(key), key));
-  }
-
-  std::vector<Fields> list(const char* key) const {
-    std::vector<Fields> items;
-    if (find(key) == nullptr) return items;
-    if (!find(key)->is_array()) throw UsageError(fmt::format("'{}' must be a list", key));
-    for (const Json& item : *find(key)) items.emplace_back(item, key);
+  static std::vector<FieldReader> objects_in(const char* key, const Json& list) {
+    if (!list.is_array()) throw UsageError(fmt::format("'{}' must be a list", key));
+    std::vector<FieldReader> items;
+    for (const Json& item : list) items.emplace_back(item, key);
     return items;
   }
 
-  const Json& object() const { return object_; }
+  template <typename T>
+  static void read(const char* key, const Json& value, T& target) {
+    if constexpr (OptionalField<T>) {
+      read(key, value, target.emplace(typename T::value_type{}));
+    } else if constexpr (DescribedTo<T, FieldReader>) {
+      FieldReader fields(value, key);
+      Schema<FieldReader>::describe(fields, target);
+    } else if constexpr (requires { requires DescribedTo<typename T::value_type, FieldReader>; }) {
+      for (FieldReader& fields : objects_in(key, value))
+        Schema<FieldReader>::describe(fields, target.emplace_back());
+    } else if constexpr (std::is_same_v<T, Qualifiers>) {
+      FieldReader fields(value, key);
+      for (const auto& item : value.items())
+        fields.required(item.key().c_str(), target.emplace_back(item.key(), "").second);
+    } else {
+      if (std::is_unsigned_v<T> && value.is_number() && !value.is_number_unsigned())
+        throw UsageError(fmt::format("'{}' must be a whole number", key));
+      try {
+        value.get_to(target);
+      } catch (const Json::exception&) {
+        throw UsageError(fmt::format("'{}' cannot be this {}", key, value.type_name()));
+      }
+    }
+  }
 
- private:
   const Json& object_;
 };
 
-std::optional<Figures> figures_from(const Fields& fields) {
-  const std::optional<Fields> times = fields.part("time_us");
-  if (!times) return std::nullopt;
-  Figures figures;
-  Times& t = figures.time_us;
-  (*times)("median", t.median);
-  if (t.median <= 0) throw UsageError("a median time must be above 0");
-  t.mean = t.min = t.max = t.median;
-  (*times)("mean", t.mean)("min", t.min)("max", t.max)("p90", t.p90)("p99", t.p99);
-  fields("algbw_gb_s", figures.algbw_gb_s)("busbw_gb_s", figures.busbw_gb_s);
-  return figures;
-}
-
-DataError error_from(const Fields& fields) {
-  DataError e{.kind = parse_error_kind(fields.word("kind"))};
-  fields("rank", e.rank)("host", e.host)("source_rank", e.source_rank)("call", e.call)("buffer",
-                                                                                       e.buffer);
-  fields("index", e.index)("last_index", e.last_index)("wrong", e.wrong);
-  fields("expected", e.expected)("actual", e.actual)("message", e.message);
-  return e;
-}
-
-Result result_from(const Fields& fields) {
-  Result r{.id = fields.word("id"),
-           .status = StoredStatus::of(parse_status(fields.word("status")))};
-  fields("collective", r.collective)("dtype", r.dtype)("op", r.op)("bytes", r.bytes)("count",
-                                                                                     r.count);
-  fields("in_place", r.in_place)("root", r.root)("scenario", r.scenario)("tolerance", r.tolerance);
-  fields("axes", r.axes);
-  fields("limits", r.limits)("output_shape", r.output_shape)("route", r.route)("reason", r.reason);
-  fields("own_work", r.own_work)("repeat", r.repeat)("calls", r.calls)("calls_checked",
-                                                                       r.calls_checked);
-  fields("warmup_calls", r.warmup_calls)("calls_wrong", r.calls_wrong)("samples", r.samples);
-  fields("calls_per_sample", r.calls_per_sample)("coverage", r.coverage);
-  fields("elements_checked", r.elements_checked);
-  fields("slowest_rank", r.slowest_rank)("samples_us", r.samples_us);
-  r.figures = figures_from(fields);
-  if (const auto qualifiers = fields.part("qualifiers")) {
-    for (const auto& item : qualifiers->object().items())
-      r.qualifiers.emplace_back(item.key(), qualifiers->word(item.key().c_str()));
-  }
-  if (const auto part = fields.part("rounding")) {
-    Rounding& own = r.rounding.emplace();
-    (*part)("largest_error", own.largest_error)("bound", own.bound)("repeatable", own.repeatable);
-  }
-  for (const Fields& group : fields.list("groups")) {
-    GroupResult& own =
-        r.groups.emplace_back(GroupResult{{}, figures_from(group).value_or(Figures{}), r.status});
-    group("ranks", own.ranks);
-    own.status = StoredStatus::of(
-        group.find("status") != nullptr ? parse_status(group.word("status")) : Status::kPass);
-  }
-  for (const Fields& error : fields.list("errors")) r.errors.push_back(error_from(error));
-  for (const Fields& tally : fields.list("error_tallies")) {
-    ErrorTally& own =
-        r.error_tallies.emplace_back(ErrorTally{parse_error_kind(tally.word("kind"))});
-    tally("source_rank", own.source_rank)("errors", own.errors)("ranks", own.ranks);
-  }
-  return r;
-}
-
-Setup setup_from(const Fields& fields) {
-  Setup s;
-  std::string check;
-  fields("collbench_version", s.version)("imported_from", s.imported_from)("started", s.started)(
-      "command", s.command);
-  fields("device", s.device)("world_size", s.world_size)("shared_gpu", s.shared_gpu)("timing",
-                                                                                     s.timing);
-  fields("check", check)("seed", s.seed)("cases_planned", s.cases_planned)("inject", s.injection)(
-      "warnings", s.warnings);
-  fields("options", s.options);
-  s.checked = check != "none";
-  if (const auto part = fields.part("transport"))
-    (*part)("name", s.transport)("version", s.transport_version)("library", s.transport_library);
-  if (const auto part = fields.part("environment")) {
-    (*part)("launcher", s.launcher)("cuda_runtime", s.cuda_runtime)("cuda_driver", s.cuda_driver)(
-        "settings", s.settings)("nvidia_driver", s.nvidia_driver);
-    for (const Fields& rank : part->list("ranks")) {
-      RankInfo& own = s.ranks.emplace_back();
-      rank("host", own.host)("cpu_binding", own.cpu_binding)("device", own.device);
-      rank("gpu_uuid", own.gpu_uuid)("gpu_pci_address", own.gpu_pci_address);
-    }
-  }
-  return s;
-}
-
-Soak soak_from(const Fields& fields) {
-  Soak s;
-  fields("cases_measured", s.cases_measured)("cases_wrong", s.cases_wrong);
-  fields("cases_skipped", s.cases_skipped)("calls_checked", s.calls_checked);
-  if (const auto part = fields.part("drift")) {
-    Soak::Drift& drift = s.drift.emplace(Soak::Drift{""});
-    (*part)("id", drift.id)("first_us", drift.first_us)("last_us", drift.last_us);
-  }
-  return s;
-}
-
-Health health_from(const Fields& fields, const Report& report) {
-  Health h{.verdict = report.verdict, .summary = report.summary, .suspects = report.suspects};
-  fields("members", h.members)("rounds", h.rounds)("good_hosts", h.good_hosts);
-  for (const Fields& stage : fields.list("stages")) {
-    Health::Stage& own = h.stages.emplace_back(Health::Stage{stage.word("name")});
-    stage("bytes", own.bytes)("ranks", own.ranks)("time_us", own.time_us)(
-        "busbw_gb_s", own.busbw_gb_s)("margin", own.margin);
-  }
-  for (const Fields& pair : fields.list("pairs")) {
-    Health::Pair& own =
-        h.pairs.emplace_back(Health::Pair{.status = parse_status(pair.word("status"))});
-    pair("a", own.a)("b", own.b)("time_us", own.time_us)("busbw_gb_s", own.busbw_gb_s)("tests",
-                                                                                       own.tests);
-    if (std::min(own.a, own.b) < 0 || std::max(own.a, own.b) >= std::ssize(h.members))
-      throw UsageError("a pair names no member");
-  }
-  return h;
-}
-
-Contrast contrast_from(const Fields& fields) {
-  Contrast c;
-  fields("method", c.method)("differences", c.differences);
-  for (const Fields& row : fields.list("cases")) {
-    Contrast::Row& own =
-        c.rows.emplace_back(Contrast::Row{row.word("id"), parse_outcome(row.word("outcome"))});
-    row("ratio", own.ratio)("low", own.low)("high", own.high)("tolerance", own.tolerance);
-    row("baseline_us", own.baseline_us)("candidate_us", own.candidate_us);
-    row("baseline_launches", own.baseline_launches)("candidate_launches", own.candidate_launches);
-  }
-  return c;
-}
-
-Report whole_report(const Fields& fields) {
-  Report report{.verdict = parse_verdict(fields.word("verdict")), .setup = setup_from(fields)};
-  fields("summary", report.summary)("elapsed_s", report.elapsed_s);
-  for (const Fields& suspect : fields.list("suspects")) {
-    const std::string kind = suspect.word("kind");
-    Suspect& own = report.suspects.emplace_back(Suspect{kind == "host"   ? Suspect::Kind::kHost
-                                                        : kind == "rank" ? Suspect::Kind::kRank
-                                                                         : Suspect::Kind::kLink});
-    suspect("ranks", own.ranks)("hosts", own.hosts)("reason", own.reason);
-  }
-  if (fields.find("results") == nullptr) throw UsageError("'results' is missing");
+Report whole_report(FieldReader fields) {
+  Report report;
+  Schema<FieldReader>::describe(fields, report);
   std::set<std::string> ids;
-  for (const Fields& result : fields.list("results")) {
+  for (FieldReader& own : fields.objects("results")) {
     try {
-      const Result& added = report.results.emplace_back(result_from(result));
-      if (!ids.insert(added.id).second) throw UsageError("its id is an earlier one's");
-      if (!added.scenario.empty()) report.setup.purpose = Purpose::kSuite;
+      Result& result = report.results.emplace_back();
+      Schema<FieldReader>::describe(own, result);
+      if (!ids.insert(result.id).second) throw UsageError("its id is an earlier one's");
+      if (!result.scenario.empty()) report.setup.purpose = Purpose::kSuite;
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("result {}: {}", ids.size() + 1, error.what()));
     }
   }
-  if (const auto part = fields.part("soak")) report.soak = soak_from(*part);
-  if (const auto part = fields.part("health")) report.health = health_from(*part, report);
-  if (const auto part = fields.part("comparison")) report.contrast = contrast_from(*part);
-  if (report.soak || report.health)
-    report.setup.purpose = report.soak ? Purpose::kSoak : Purpose::kHealth;
+  if (std::optional<Health>& health = report.health) {
+    report.setup.purpose = Purpose::kHealth;
+    health->verdict = report.verdict;
+    health->summary = report.summary;
+    health->suspects = report.suspects;
+    for (const Health::Pair& pair : health->pairs) {
+      if (std::min(pair.a, pair.b) < 0 || std::max(pair.a, pair.b) >= std::ssize(health->members))
+        throw UsageError("a pair names no member");
+    }
+  }
+  if (report.soak) report.setup.purpose = Purpose::kSoak;
   return report;
 }
 
 }  // namespace
+
+Json read_json(TextFile& file) {
+  const std::string& path = file.path();
+  file.preview();
+  const std::string text = file.rest(kLargestJson);
+  if (is_too_deep(text))
+    throw UsageError(fmt::format("{} is nested over {} deep", path, kDeepestJson));
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    if (message.find("end of input") != std::string_view::npos ||
+        message.find("missing closing quote") != std::string_view::npos)
+      throw UsageError(path + " is cut short");
+    throw UsageError(
+        fmt::format("{} is not valid JSON: {:.200}", path, message.substr(message.find(']') + 2)));
+  }
+}
 
 Report report_from(const Json& document, const std::string& path) {
   const std::string schema = document.is_object() && document.value("schema", Json()).is_string()
@@ -237,11 +200,11 @@ Report report_from(const Json& document, const std::string& path) {
                                  : "";
   if (!schema.starts_with("collbench.report/"))
     throw UsageError(path + " is not a collbench report");
-  if (schema != "collbench.report/1")
+  if (schema != kReportSchema)
     throw UsageError(
         fmt::format("{} has the format {}, which needs a newer collbench", path, quote(schema)));
   try {
-    return whole_report(Fields(document, "a report"));
+    return whole_report(FieldReader(document, "a report"));
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{}: {}", path, error.what()));
   }

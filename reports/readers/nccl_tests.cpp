@@ -3,15 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "kernels/elements/data_type.h"
+#include "reports/records/json_text.h"
 
 namespace collbench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::optional<NcclTestsRun::Timing> timing_from(const Json& row, const char* key) {
   const Json placement = row.value(key, Json());

@@ -10,24 +10,19 @@
 namespace collbench {
 namespace {
 
-using Words = std::vector<std::string_view>;
-
-bool has(std::string_view line, std::string_view part) {
-  return line.find(part) != std::string_view::npos;
-}
 bool is_name(std::string_view word) {
   return std::isalpha(static_cast<unsigned char>(word.front())) != 0 && word != "N/A";
 }
 
 /// The word after the first of these.
-std::string_view after(const Words& words, std::string_view key) {
+std::string_view after(const LineWords& words, std::string_view key) {
   const auto found = std::ranges::find(words, key);
   return found == words.end() || found + 1 == words.end() ? "" : found[1];
 }
 
 std::uint64_t count_after(std::string_view line, std::string_view key, std::uint64_t otherwise) {
   if (!has(line, key)) return otherwise;
-  const Words rest = words_of(line.substr(line.find(key) + key.size()));
+  const LineWords rest = words_of(line.substr(line.find(key) + key.size()));
   return rest.empty() ? otherwise : count_in(rest.front()).value_or(otherwise);
 }
 
@@ -103,7 +98,7 @@ class NcclTestsReader final : public LogReader {
     run_->offset = count_after(line, "unalign:", 0);
   }
 
-  void take_heading(const Words& words) {
+  void take_heading(const LineWords& words) {
     if (!run_ || has_ended_) begin_run();
     opening_ = 5;
     const auto has_column = [&](std::string_view name) {
@@ -118,7 +113,7 @@ class NcclTestsReader final : public LogReader {
 
   void take_comment(std::string_view line) {
     if (line.starts_with("# Blocking Enabled")) import_.run().setup.timing = "isolated";
-    const Words words = words_of(line);
+    const LineWords words = words_of(line);
     const std::optional<std::uint64_t> rank = count_in(after(words, "Rank"));
     const std::string host(after(words, "on"));
     if (!rank || host.empty() || !has(line, "] ")) return;
@@ -170,7 +165,7 @@ class NcclTestsReader final : public LogReader {
     if (!run_ || has_ended_ || block_ == 0 || text.empty() ||
         std::isdigit(static_cast<unsigned char>(text.front())) == 0)
       return;
-    const Words words = words_of(text);
+    const LineWords words = words_of(text);
     const bool starts_row =
         words.size() >= 3 && count_in(words[0]) && count_in(words[1]) && is_name(words[2]);
     if (starts_row) flush();

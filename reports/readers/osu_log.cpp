@@ -26,7 +26,7 @@ class OsuReader final : public LogReader {
   }
 
   void take(std::string_view line) override {
-    const std::vector<std::string_view> words = words_of(line);
+    const LineWords words = words_of(line);
     if (is_startup(line)) {
       // Intel MPI lists its ranks as it starts.
       const auto rank = words.size() >= 6 && count_in(words[3]) ? count_in(words[2]) : std::nullopt;
@@ -46,7 +46,7 @@ class OsuReader final : public LogReader {
     } else if (!columns_.empty() && number_in(words.front()) &&
                (words.size() == 1 || number_in(words[1]))) {
       take_row(words);
-    } else if (line.starts_with('#') && line.find("  ") != std::string_view::npos) {
+    } else if (line.starts_with('#') && has(line, "  ")) {
       columns_.clear();
       is_in_other_table_ = true;
     } else if (is_in_other_table_ && words.size() > 1 && number_in(words[0]) &&
@@ -66,20 +66,17 @@ class OsuReader final : public LogReader {
   static bool is_launchers_failure(std::string_view line) {
     constexpr std::array kPhrases = {"exited on signal", "non-zero status", "MPI_ABORT",
                                      "BAD TERMINATION", "srun: error"};
-    return std::ranges::any_of(
-        kPhrases, [&](auto phrase) { return line.find(phrase) != std::string_view::npos; });
+    return std::ranges::any_of(kPhrases, [&](auto phrase) { return has(line, phrase); });
   }
 
-  void take_title(std::string_view line, const std::vector<std::string_view>& words) {
-    const auto says = [&](std::string_view part) {
-      return line.find(part) != std::string_view::npos;
-    };
-    import_.begin_run({.imported_from = "OSU",
-                       .transport = says("NCCL") ? "nccl" : "mpi",
-                       .device = says("CUDA") || says("ROCM") || says("NCCL") ? "cuda" : "cpu",
-                       .world_size = std::exchange(listed_ranks_, 0),
-                       .timing = "isolated"});
-    overlaps_ = says("Non-blocking");
+  void take_title(std::string_view line, const LineWords& words) {
+    import_.begin_run(
+        {.imported_from = "OSU",
+         .transport = has(line, "NCCL") ? "nccl" : "mpi",
+         .device = has(line, "CUDA") || has(line, "ROCM") || has(line, "NCCL") ? "cuda" : "cpu",
+         .world_size = std::exchange(listed_ranks_, 0),
+         .timing = "isolated"});
+    overlaps_ = has(line, "Non-blocking");
     const std::size_t name = overlaps_ ? 4 : 3;
     collective_ = name < words.size() ? collective_named(words[name]) : std::nullopt;
     dtype_ = collective_ && traits_of(*collective_).reduces ? "float32" : "int8";
@@ -87,7 +84,7 @@ class OsuReader final : public LogReader {
     has_title_ = true;
   }
 
-  void take_row(const std::vector<std::string_view>& words) {
+  void take_row(const LineWords& words) {
     const auto field = [&](std::string_view name) {
       const std::size_t column =
           std::ranges::find_if(columns_, [&](auto& own) { return own.starts_with(name); }) -

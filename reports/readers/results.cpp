@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "reports/readers/json_input.h"
 #include "reports/readers/json_report.h"
 
 namespace collbench {

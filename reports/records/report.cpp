@@ -1,6 +1,9 @@
 #include "reports/records/report.h"
 
 #include <fmt/format.h>
+
+#include <array>
+
 #include "base/names.h"
 
 namespace collbench {
@@ -23,15 +26,19 @@ std::string_view name_of(Suspect::Kind kind) {
   return kind == Suspect::Kind::kHost ? "host" : kind == Suspect::Kind::kRank ? "rank" : "link";
 }
 
-std::string_view name_of(Contrast::Outcome outcome) { return name_in(kOutcomes, outcome); }
-Contrast::Outcome parse_outcome(std::string_view word) {
-  return parse_name<Contrast::Outcome>(kOutcomes, word, "outcome");
+std::string_view name_of(ComparisonOutcome outcome) { return name_in(kOutcomes, outcome); }
+ComparisonOutcome parse_outcome(std::string_view word) {
+  return parse_name<ComparisonOutcome>(kOutcomes, word, "outcome");
 }
 
 std::set<std::string> hosts_of(const Setup& setup) {
   std::set<std::string> hosts;
   for (const RankInfo& rank : setup.ranks) hosts.insert(rank.host);
   return hosts;
+}
+
+std::string tool_of(const Setup& setup) {
+  return setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from;
 }
 
 }  // namespace collbench

@@ -194,25 +194,31 @@ struct Suspect {
   std::string reason = {};
 };
 
+enum class ComparisonOutcome : std::uint8_t {
+  kImproved,
+  kUnchanged,
+  kInconclusive,
+  kMissing,
+  kRegressed
+};
+
+struct CaseComparison {
+  std::string id;
+  ComparisonOutcome outcome = ComparisonOutcome::kMissing;
+  double tolerance = 0;
+  int baseline_launches = 0;
+  int candidate_launches = 0;
+  double baseline_us = 0;  ///< Medians over the launches.
+  std::optional<double> candidate_us = {};
+  std::optional<double> ratio = {};  ///< Above 1 is slower.
+  std::optional<double> low = {};    ///< Either bound is empty if the launches are too few for it.
+  std::optional<double> high = {};
+};
+
 /// A candidate's times held against a baseline's.
-struct Contrast {
-  enum class Outcome : std::uint8_t { kImproved, kUnchanged, kInconclusive, kMissing, kRegressed };
-
-  struct Row {
-    std::string id;
-    Outcome outcome = Outcome::kMissing;
-    double tolerance = 0;
-    int baseline_launches = 0;
-    int candidate_launches = 0;
-    double baseline_us = 0;  ///< Medians over the launches.
-    std::optional<double> candidate_us = {};
-    std::optional<double> ratio = {};  ///< Above 1 is slower.
-    std::optional<double> low = {};  ///< Either bound is empty if the launches are too few for it.
-    std::optional<double> high = {};
-  };
-
+struct RunComparison {
   std::string method = {};
-  std::vector<Row> rows = {};
+  std::vector<CaseComparison> rows = {};
   std::vector<std::string> differences = {};  ///< Between the two set-ups.
 };
 
@@ -256,16 +262,18 @@ struct Report {
   std::vector<Result> results = {};
   std::optional<Soak> soak = {};
   std::optional<Health> health = {};
-  std::optional<Contrast> contrast = {};
+  std::optional<RunComparison> comparison = {};
   std::vector<Suspect> suspects = {};
   std::set<std::string> applied = {};  ///< The demands that have been met.
   std::string source = {};             ///< The file that it was read from.
 };
 
 std::string_view name_of(Suspect::Kind kind);
-std::string_view name_of(Contrast::Outcome outcome);
-Contrast::Outcome parse_outcome(std::string_view word);
+std::string_view name_of(ComparisonOutcome outcome);
+ComparisonOutcome parse_outcome(std::string_view word);
 
 std::set<std::string> hosts_of(const Setup& setup);
+/// The program that took the times, such as "collbench 0.1.0".
+std::string tool_of(const Setup& setup);
 
 }  // namespace collbench

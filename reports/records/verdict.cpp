@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <set>
-#include <tuple>
 
 #include "base/text.h"
 #include "reports/records/statistics.h"
@@ -74,10 +72,11 @@ Conclusion all_ended(const Report& report) {
            result.qualifiers.back().first == "drill";
   });
   if (drills > 0) {
-    return {Verdict::kPass, fmt::format("{} caught and named, {} right{}", counted(drills, "fault"),
-                                        counted(measured - drills, "clean case"), rest)};
+    return {Verdict::kPass,
+            fmt::format("{} caught and named, {} passed{}", counted(drills, "fault"),
+                        counted(measured - drills, "clean case"), rest)};
   }
-  return {Verdict::kPass, fmt::format("{} right, {} checked{}", counted(measured, "case"),
+  return {Verdict::kPass, fmt::format("{} passed, {} checked{}", counted(measured, "case"),
                                       counted(calls, "timed call"), rest)};
 }
 

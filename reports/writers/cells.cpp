@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include <nlohmann/json.hpp>
 #include "base/text.h"
-#include "reports/records/verdict.h"
+#include "reports/records/json_text.h"
 
 namespace collbench {
 namespace {
@@ -18,28 +17,29 @@ std::string figure(std::optional<double> value) {
   return *value >= 1000 ? fmt::format("{:.0f}", *value) : fmt::format("{:.4g}", *value);
 }
 
-Grid contrast_grid(const Contrast& contrast) {
-  Grid grid{"Candidate against baseline",
-            {"Case", "Baseline us", "Candidate us", "Ratio", "Interval", "Tolerance", "Outcome"}};
-  std::vector<Contrast::Row> rows = contrast.rows;
+TextTable comparison_text_table(const RunComparison& comparison) {
+  TextTable table{
+      "Candidate against baseline",
+      {"Case", "Baseline us", "Candidate us", "Ratio", "Interval", "Tolerance", "Outcome"}};
+  std::vector<CaseComparison> rows = comparison.rows;
   std::ranges::stable_sort(rows, std::greater{}, [](const auto& row) {
-    return std::max(row.outcome, Contrast::Outcome::kUnchanged);
+    return std::max(row.outcome, ComparisonOutcome::kUnchanged);
   });
-  for (const Contrast::Row& row : rows) {
-    grid.rows.push_back({row.id, figure(row.baseline_us), figure(row.candidate_us),
-                         ratio_text(row.ratio), interval_text(row),
-                         fmt::format("{:.4g}%", 100 * row.tolerance),
-                         std::string(name_of(row.outcome))});
+  for (const CaseComparison& row : rows) {
+    table.rows.push_back({row.id, figure(row.baseline_us), figure(row.candidate_us),
+                          ratio_text(row.ratio), interval_text(row),
+                          fmt::format("{:.4g}%", 100 * row.tolerance),
+                          std::string(name_of(row.outcome))});
   }
-  return grid;
+  return table;
 }
 
-Grid stage_grid(const Health& health) {
-  Grid grid{"Stages", {"Stage", "Ranks", "Size", "Time us", "Busbw GB/s", "Slow beyond"}};
+TextTable stage_text_table(const Health& health) {
+  TextTable table{"Stages", {"Stage", "Ranks", "Size", "Time us", "Busbw GB/s", "Slow beyond"}};
   for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages)
-    grid.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure(time), figure(busbw),
-                         fmt::format("+{:.0f}%", 100 * margin)});
-  return grid;
+    table.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure(time),
+                          figure(busbw), fmt::format("+{:.0f}%", 100 * margin)});
+  return table;
 }
 
 std::vector<std::string> row_of(std::string name, const std::optional<Figures>& figures,
@@ -54,17 +54,17 @@ std::vector<std::string> row_of(std::string name, const std::optional<Figures>& 
           std::move(status)};
 }
 
-std::vector<Grid> case_grids(const Report& report) {
-  Grid cases{"Cases", {"Case", "Time us", "Range us", "Algbw GB/s", "Busbw GB/s", "Status"}};
-  Grid groups{"Groups", cases.headings};
+std::vector<TextTable> case_text_tables(const Report& report) {
+  TextTable cases{"Cases", {"Case", "Time us", "Range us", "Algbw GB/s", "Busbw GB/s", "Status"}};
+  TextTable groups{"Groups", cases.headings};
   for (const bool failed : {true, false}) {
     for (const Result& result : report.results) {
       if ((result.status > Status::kSkipped) != failed) continue;
       const std::string why = result.status == Status::kSkipped ? ": " + result.reason : "";
       cases.rows.push_back(
           row_of(result.id, result.figures, std::string(name_of(result.status)) + why));
-      for (const GroupResult& group :
-           result.groups.size() > 1 ? std::span(result.groups) : std::span<const GroupResult>()) {
+      if (result.groups.size() < 2) continue;
+      for (const GroupResult& group : result.groups) {
         groups.rows.push_back(
             row_of(fmt::format("{}, ranks {}", result.id, fmt::join(group.ranks, ",")),
                    group.figures, std::string(name_of(group.status))));
@@ -76,11 +76,7 @@ std::vector<Grid> case_grids(const Report& report) {
 
 }  // namespace
 
-std::string valid_utf8(std::string_view text) {
-  using nlohmann::ordered_json;
-  return ordered_json::parse(
-      ordered_json(text).dump(-1, ' ', false, ordered_json::error_handler_t::replace));
-}
+std::string valid_utf8(std::string_view text) { return Json::parse(json_text(Json(text))); }
 
 std::string markup_escaped(std::string_view text) {
   std::string safe;
@@ -105,19 +101,17 @@ Qualifiers shown_qualifiers(const Result& result) {
 
 std::string setup_text(const Setup& setup) {
   const std::set<std::string> hosts = hosts_of(setup);
-  return fmt::format(
-      "{}: {}, {}{}{}",
-      setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from,
-      setup.transport, counted(setup.world_size, "rank"),
-      hosts.empty() ? "" : " on " + counted(hosts.size(), "host"),
-      setup.transport_version.empty() ? "" : " (" + setup.transport_version + ")");
+  return fmt::format("{}: {}, {}{}{}", tool_of(setup), setup.transport,
+                     counted(setup.world_size, "rank"),
+                     hosts.empty() ? "" : " on " + counted(hosts.size(), "host"),
+                     setup.transport_version.empty() ? "" : " (" + setup.transport_version + ")");
 }
 
 std::string ratio_text(std::optional<double> ratio) {
   return ratio ? fmt::format("{:.2f}", *ratio) : "-";
 }
 
-std::string interval_text(const Contrast::Row& row) {
+std::string interval_text(const CaseComparison& row) {
   if (!row.low) return row.high ? "up to " + ratio_text(row.high) : "-";
   return row.high ? ratio_text(row.low) + " to " + ratio_text(row.high)
                   : "from " + ratio_text(row.low);
@@ -138,12 +132,13 @@ std::vector<FailureNote> failures_of(const Report& report) {
   return notes;
 }
 
-std::vector<Grid> grids_of(const Report& report) {
-  std::vector<Grid> grids = report.contrast ? std::vector{contrast_grid(*report.contrast)}
-                            : report.health ? std::vector{stage_grid(*report.health)}
-                                            : case_grids(report);
-  std::erase_if(grids, [](const Grid& grid) { return grid.rows.empty(); });
-  return grids;
+std::vector<TextTable> tables_of(const Report& report) {
+  std::vector<TextTable> tables = report.comparison
+                                      ? std::vector{comparison_text_table(*report.comparison)}
+                                  : report.health ? std::vector{stage_text_table(*report.health)}
+                                                  : case_text_tables(report);
+  std::erase_if(tables, [](const TextTable& table) { return table.rows.empty(); });
+  return tables;
 }
 
 }  // namespace collbench

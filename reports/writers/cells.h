@@ -23,10 +23,10 @@ Qualifiers shown_qualifiers(const Result& result);
 
 std::string setup_text(const Setup& setup);
 std::string ratio_text(std::optional<double> ratio);
-std::string interval_text(const Contrast::Row& row);
+std::string interval_text(const CaseComparison& row);
 
 /// Plain text in rows and columns.
-struct Grid {
+struct TextTable {
   std::string title;
   std::vector<std::string> headings;  ///< All but the first and the last are of numbers.
   std::vector<std::vector<std::string>> rows = {};
@@ -42,6 +42,6 @@ struct FailureNote {
 std::vector<FailureNote> failures_of(const Report& report);
 
 /// The report's ratios, stages or cases, with what needs attention first.
-std::vector<Grid> grids_of(const Report& report);
+std::vector<TextTable> tables_of(const Report& report);
 
 }  // namespace collbench

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
 
@@ -28,7 +27,7 @@ std::string figure_cells(const std::optional<Figures>& figures) {
                      number_cell(figures->algbw_gb_s), number_cell(figures->busbw_gb_s));
 }
 
-std::string contrast_cells(const Contrast::Row* row) {
+std::string comparison_cells(const CaseComparison* row) {
   if (row == nullptr) return ",,,,";
   return fmt::format("{},{},{},{},{}", number_cell(row->baseline_us), number_cell(row->ratio),
                      number_cell(row->low), number_cell(row->high), name_of(row->outcome));
@@ -43,19 +42,18 @@ std::string csv_of(std::span<const Report> reports) {
       "calls,calls_checked,calls_wrong,baseline_us,ratio,ratio_low,ratio_high,outcome,transport,"
       "ranks,report,verdict,note\n";
   for (const Report& report : reports) {
-    std::map<std::string_view, const Contrast::Row*> rows;
-    for (const Contrast::Row& row :
-         report.contrast ? std::span(report.contrast->rows) : std::span<const Contrast::Row>())
-      rows[row.id] = &row;
+    std::map<std::string_view, const CaseComparison*> rows;
+    const RunComparison comparison = report.comparison.value_or(RunComparison{});
+    for (const CaseComparison& row : comparison.rows) rows[row.id] = &row;
     std::vector<Result> results = report.results;
     for (const auto& [id, row] : rows) {
-      if (row->outcome == Contrast::Outcome::kMissing) results.push_back({std::string(id)});
+      if (row->outcome == ComparisonOutcome::kMissing) results.push_back({std::string(id)});
     }
     for (const Result& r : results) {
       text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", cell(r.id),
                           cell(r.collective), cell(r.dtype), cell(r.op), r.bytes, r.in_place,
                           name_of(r.status), figure_cells(r.figures), r.calls, r.calls_checked,
-                          r.calls_wrong, contrast_cells(rows[r.id]), cell(report.setup.transport),
+                          r.calls_wrong, comparison_cells(rows[r.id]), cell(report.setup.transport),
                           report.setup.world_size, cell(report.source), name_of(report.verdict),
                           cell(r.errors.empty() ? r.reason : r.errors.front().message));
     }

@@ -18,7 +18,9 @@ std::string list_text(const std::optional<std::vector<std::string>>& elements) {
   return text + "]";
 }
 
-std::string dump_text(const Report& report) {
+}  // namespace
+
+std::string dump_of(const Report& report) {
   std::vector<std::string> cases;
   for (const Result& result : report.results) {
     if (result.dump.empty()) continue;
@@ -33,9 +35,5 @@ std::string dump_text(const Report& report) {
   }
   return fmt::format("{{\"cases\": [{}\n]}}\n", fmt::join(cases, ","));
 }
-
-}  // namespace
-
-Writer dump_writer() { return dump_text; }
 
 }  // namespace collbench

@@ -2,19 +2,32 @@
 
 #include <array>
 
-namespace collbench {
+#include "reports/records/verdict.h"
 
+namespace collbench {
 namespace {
 
-template <std::string (*Text)(std::span<const Report>)>
+template <std::string (*kText)(const Report&)>
+Writer stateless() {
+  return kText;
+}
+
+template <std::string (*kText)(std::span<const Report>)>
 OutputFormat of_several(std::string_view name, std::string_view help) {
-  return {name, help,
-          []() -> Writer { return [](const Report& report) {
-                             return Text({&report, 1});
-                           }; }, Text};
+  const Writer writer = [](const Report& report) { return kText({&report, 1}); };
+  return {name, help, [writer] { return Writer(writer); }, kText};
+}
+
+template <std::vector<std::string> (*kHosts)(const Report&)>
+std::string host_lines(const Report& report) {
+  std::string text;
+  for (const std::string& host : kHosts(report)) text += host + "\n";
+  return text;
 }
 
 }  // namespace
+
+Writer good_hosts_writer() { return host_lines<good_hosts>; }
 
 const OutputFormat& json_format() {
   static const OutputFormat kFormat{"json", "Write the report; - is standard output", json_writer};
@@ -29,11 +42,12 @@ std::span<const OutputFormat> output_formats() {
       of_several<markdown_of>("markdown", "Write a summary for a pull request"),
       of_several<csv_of>("csv", "Write a row for each case"),
       of_several<gbench_of>("gbench", "Write Google Benchmark's JSON, with a row for each launch"),
-      {"prometheus", "Write metrics for node_exporter's textfile collector", prometheus_writer},
+      {"prometheus", "Write metrics for node_exporter's textfile collector",
+       stateless<prometheus_of>},
       {"bad-hosts", "Write the hosts that a hang or a health check blames, one a line",
-       bad_hosts_writer},
-      {"dump", "Write each rank's input and output of each case's last call", dump_writer, nullptr,
-       true},
+       stateless<host_lines<bad_hosts>>},
+      {"dump", "Write each rank's input and output of each case's last call", stateless<dump_of>,
+       nullptr, true},
   });
   return kFormats;
 }

@@ -26,12 +26,11 @@ std::span<const OutputFormat> output_formats();
 const OutputFormat& json_format();
 
 Writer json_writer();
-Writer dump_writer();
 Writer junit_writer();
-Writer prometheus_writer();
-Writer bad_hosts_writer();
 Writer good_hosts_writer();
 
+std::string dump_of(const Report& report);
+std::string prometheus_of(const Report& report);
 std::string csv_of(std::span<const Report> reports);
 std::string gbench_of(std::span<const Report> reports);
 std::string html_of(std::span<const Report> reports);

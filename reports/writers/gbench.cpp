@@ -1,16 +1,11 @@
 // Google Benchmark's JSON, in which a launch is a repetition.
 
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "reports/records/json_text.h"
 #include "reports/writers/formats.h"
 
 namespace collbench {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-}  // namespace
 
 std::string gbench_of(std::span<const Report> reports) {
   std::map<std::string_view, std::size_t> places;
@@ -22,7 +17,7 @@ std::string gbench_of(std::span<const Report> reports) {
       if (place == families.size()) families.emplace_back();
       // A comparison's samples are the candidate's launches.
       for (const double time :
-           report.contrast ? result.samples_us : std::vector{result.figures->time_us.median})
+           report.comparison ? result.samples_us : std::vector{result.figures->time_us.median})
         families[place].emplace_back(&result, time);
     }
   }
@@ -57,9 +52,7 @@ std::string gbench_of(std::span<const Report> reports) {
                         {"transport", setup.transport},
                         {"world_size", setup.world_size},
                         {"verdict", name_of(reports.front().verdict)}};
-  return Json{{"context", context}, {"benchmarks", rows}}.dump(2, ' ', false,
-                                                               Json::error_handler_t::replace) +
-         "\n";
+  return json_text({{"context", context}, {"benchmarks", rows}}, 2) + "\n";
 }
 
 }  // namespace collbench

@@ -6,14 +6,14 @@
 namespace collbench {
 namespace {
 
-struct Counts {
+struct JunitCounts {
   std::size_t tests = 0;
   std::size_t failures = 0;
   std::size_t errors = 0;
   std::size_t skipped = 0;
 };
 
-std::string outcome_of(const Result& result, Counts& counts) {
+std::string outcome_of(const Result& result, JunitCounts& counts) {
   ++counts.tests;
   if (result.status == Status::kPass) return "";
   if (result.status == Status::kSkipped || result.status == Status::kUnchecked) {
@@ -44,14 +44,14 @@ std::string document(const std::string& suites) {
 }
 
 Writer suite_writer() {
-  return [rows = std::string(), counts = Counts{}](const Report& report) mutable {
+  return [rows = std::string(), counts = JunitCounts{}](const Report& report) mutable {
     while (counts.tests < report.results.size()) {
       const Result& result = report.results[counts.tests];
       rows += test_case(result.scenario.empty() ? result.collective : result.scenario, result.id,
                         outcome_of(result, counts));
     }
     // The run as a whole is a test too, so that one which ended early or measured nothing is red.
-    Counts total = counts;
+    JunitCounts total = counts;
     const bool is_explained = report.verdict == Verdict::kPass ||
                               report.verdict == Verdict::kUnchecked || counts.failures > 0;
     Result failure{.id = "", .reason = report.summary};

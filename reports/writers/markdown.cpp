@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
 
@@ -42,23 +41,23 @@ std::string literal(std::string_view text, bool in_table = false) {
              : code(text, in_table);
 }
 
-std::string table(const Grid& grid) {
+std::string table(const TextTable& cells) {
   std::string text = "\n|";
   std::string rule = "\n|";
-  for (std::size_t column = 0; column < grid.headings.size(); ++column) {
-    text += fmt::format(" {} |", grid.headings[column]);
-    rule += column == 0 || column + 1 == grid.headings.size() ? "---|" : "--:|";
+  for (std::size_t column = 0; column < cells.headings.size(); ++column) {
+    text += fmt::format(" {} |", cells.headings[column]);
+    rule += column == 0 || column + 1 == cells.headings.size() ? "---|" : "--:|";
   }
   text += rule;
-  for (std::size_t row = 0; row < std::min(grid.rows.size(), kMostRows); ++row) {
+  for (std::size_t row = 0; row < std::min(cells.rows.size(), kMostRows); ++row) {
     text += "\n|";
-    for (const std::string& cell : grid.rows[row])
+    for (const std::string& cell : cells.rows[row])
       text += fmt::format(" {} |", cell == "regressed" || cell == "wrong" ? "**" + cell + "**"
                                                                           : literal(cell, true));
   }
   return text +
-         (grid.rows.size() > kMostRows
-              ? fmt::format("\n\nAnd {}.\n", counted(grid.rows.size() - kMostRows, "more row"))
+         (cells.rows.size() > kMostRows
+              ? fmt::format("\n\nAnd {}.\n", counted(cells.rows.size() - kMostRows, "more row"))
               : "\n");
 }
 
@@ -67,12 +66,12 @@ std::string section(const Report& report) {
                                  literal(report.summary), literal(setup_text(report.setup)));
   for (const std::string& warning : report.setup.warnings)
     text += fmt::format("- Warning: {}\n", literal(warning));
-  if (report.contrast) {
-    text += fmt::format("- Method: {}\n", literal(report.contrast->method));
-    for (const std::string& difference : report.contrast->differences)
+  if (report.comparison) {
+    text += fmt::format("- Method: {}\n", literal(report.comparison->method));
+    for (const std::string& difference : report.comparison->differences)
       text += fmt::format("- Differs: {}\n", literal(difference));
   }
-  for (const Grid& grid : grids_of(report)) text += table(grid);
+  for (const TextTable& cells : tables_of(report)) text += table(cells);
   const std::vector<FailureNote> failures = failures_of(report);
   for (std::size_t i = 0; i < std::min(failures.size(), kMostFailures); ++i) {
     text += fmt::format("\n{}\n", code(failures[i].id));

@@ -22,11 +22,11 @@ std::string label(std::string_view name, std::string_view value) {
 }
 
 /// A metric's samples must stand together.
-class Gauge {
+class MetricFamily {
  public:
-  Gauge(std::string_view name, std::string_view help) : name_(name), help_(help) {}
+  MetricFamily(std::string_view name, std::string_view help) : name_(name), help_(help) {}
 
-  Gauge& add(const std::string& labels, double value) {
+  MetricFamily& add(const std::string& labels, double value) {
     if (seen_.insert(labels).second)
       samples_ += fmt::format("collbench_{}{} {:.10g}\n", name_,
                               labels.empty() ? "" : "{" + labels + "}", value);
@@ -47,29 +47,31 @@ class Gauge {
 };
 
 std::string run_metrics(const Report& report) {
-  Gauge verdict("verdict", "1 for the run's verdict, and 0 for the others.");
+  MetricFamily verdict("verdict", "1 for the run's verdict, and 0 for the others.");
   for (int each = 0; each <= static_cast<int>(Verdict::kWrong); ++each)
     verdict.add(label("verdict", name_of(static_cast<Verdict>(each))),
                 report.verdict == static_cast<Verdict>(each) ? 1 : 0);
-  Gauge start("start_time_seconds", "When the run began, in Unix time.");
+  MetricFamily start("start_time_seconds", "When the run began, in Unix time.");
   if (std::tm time{}; strptime(report.setup.started.c_str(), "%FT%TZ", &time) != nullptr)
     start.add("", static_cast<double>(timegm(&time)));
-  Gauge suspects("suspect", "A host that a hang or a health check points to.");
+  MetricFamily suspects("suspect", "A host that a hang or a health check points to.");
   for (const Suspect& suspect : report.suspects) {
     for (const std::string& host : suspect.hosts)
       suspects.add(label("host", host) + "," + label("kind", name_of(suspect.kind)), 1);
   }
   return verdict.text() + start.text() + suspects.text() +
-         Gauge("duration_seconds", "How long the run took.").add("", report.elapsed_s).text() +
-         Gauge("ranks", "Ranks in the run.")
+         MetricFamily("duration_seconds", "How long the run took.")
+             .add("", report.elapsed_s)
+             .text() +
+         MetricFamily("ranks", "Ranks in the run.")
              .add(label("transport", report.setup.transport), report.setup.world_size)
              .text();
 }
 
 std::string case_metrics(const Report& report) {
-  Gauge time("time_seconds", "Median time of one call.");
-  Gauge busbw("busbw_bytes_per_second", "Bus bandwidth.");
-  Gauge wrong("wrong_calls", "Calls that gave wrong data.");
+  MetricFamily time("time_seconds", "Median time of one call.");
+  MetricFamily busbw("busbw_bytes_per_second", "Bus bandwidth.");
+  MetricFamily wrong("wrong_calls", "Calls that gave wrong data.");
   for (const Result& result : report.results) {
     if (result.status == Status::kSkipped) continue;
     const std::string labels = fmt::format("{},{},bytes=\"{}\"", label("id", result.id),
@@ -80,8 +82,8 @@ std::string case_metrics(const Report& report) {
     time.add(labels, result.figures->time_us.median / 1e6);
     busbw.add(labels, result.figures->busbw_gb_s * 1e9);
   }
-  Gauge ratio("time_ratio", "The candidate's time over the baseline's.");
-  for (const Contrast::Row& row : report.contrast.value_or(Contrast{}).rows) {
+  MetricFamily ratio("time_ratio", "The candidate's time over the baseline's.");
+  for (const CaseComparison& row : report.comparison.value_or(RunComparison{}).rows) {
     if (row.ratio) ratio.add(label("id", row.id), *row.ratio);
   }
   return time.text() + busbw.text() + wrong.text() + ratio.text();
@@ -89,10 +91,10 @@ std::string case_metrics(const Report& report) {
 
 // Rounds and pairs differ from run to run, and would each be a new series.
 std::string health_metrics(const Report& report) {
-  Gauge stages("stage_busbw_bytes_per_second", "Bus bandwidth of a typical group.");
+  MetricFamily stages("stage_busbw_bytes_per_second", "Bus bandwidth of a typical group.");
   for (const Health::Stage& stage : report.health->stages)
     stages.add(label("stage", stage.name), stage.busbw_gb_s * 1e9);
-  Gauge hosts("host_good", "1 for a host that was cleared, and 0 for one that was blamed.");
+  MetricFamily hosts("host_good", "1 for a host that was cleared, and 0 for one that was blamed.");
   for (const std::string& host : bad_hosts(report)) hosts.add(label("host", host), 0);
   for (const std::string& host : good_hosts(report)) hosts.add(label("host", host), 1);
   return stages.text() + hosts.text();
@@ -100,10 +102,8 @@ std::string health_metrics(const Report& report) {
 
 }  // namespace
 
-Writer prometheus_writer() {
-  return [](const Report& report) {
-    return run_metrics(report) + (report.health ? health_metrics(report) : case_metrics(report));
-  };
+std::string prometheus_of(const Report& report) {
+  return run_metrics(report) + (report.health ? health_metrics(report) : case_metrics(report));
 }
 
 }  // namespace collbench

@@ -1,15 +1,15 @@
-#include "reports/writers/table.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <utility>
 
 #include "base/text.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
+#include "reports/writers/view.h"
 
 namespace collbench {
 namespace {
@@ -122,16 +122,16 @@ std::string health_lines(const Health& health) {
   return text;
 }
 
-std::string contrast_table(const Report& report) {
-  const Contrast& contrast = *report.contrast;
-  std::string text = wrapped("# ", contrast.method);
+std::string comparison_table(const Report& report) {
+  const RunComparison& comparison = *report.comparison;
+  std::string text = wrapped("# ", comparison.method);
   for (const std::string& warning : report.setup.warnings)
     text += wrapped("# ", "warning: " + warning);
-  for (const std::string& difference : contrast.differences)
+  for (const std::string& difference : comparison.differences)
     text += wrapped("# ", "differs: " + difference);
   text += fmt::format("{:<40} {:>11} {:>12} {:>6}  {:<13} outcome\n", "# case", "baseline us",
                       "candidate us", "ratio", "interval");
-  for (const Contrast::Row& row : contrast.rows) {
+  for (const CaseComparison& row : comparison.rows) {
     text += fmt::format("{:<40} {} {:>12} {:>6}  {:<13} {}\n", row.id, figure(row.baseline_us, 11),
                         row.candidate_us ? figure(*row.candidate_us, 12) : "-",
                         ratio_text(row.ratio), interval_text(row), name_of(row.outcome));
@@ -145,127 +145,154 @@ std::string qualifier_line(const Qualifiers& qualifiers) {
   return wrapped("# ", text);
 }
 
-}  // namespace
+/// The text that people read. It has a row for each case, for a suite one for each scenario, and
+/// for a health check one for each stage. Only the verdict and commands pass 100 columns.
+class TableView final : public View {
+ public:
+  std::string heading(const Setup& setup) override {
+    tail_ = setup.timing == "isolated" && setup.imported_from.empty();
+    purpose_ = setup.purpose;
 
-std::string table_of(const Report& report) {
-  if (report.contrast) return contrast_table(report);
-  Table table;
-  std::string text = table.heading(report.setup);
-  for (const Result& result : report.results) text += table.rows(result);
-  return text + table.footer(report);
-}
-
-std::unique_ptr<View> table_view() { return std::make_unique<Table>(); }
-
-std::string Table::heading(const Setup& setup) {
-  tail_ = setup.timing == "isolated" && setup.imported_from.empty();
-  purpose_ = setup.purpose;
-
-  std::string text = wrapped("# ", setup_text(setup));
-  if (setup.imported_from.empty() && !setup.ranks.empty()) {
-    std::string options = setup.options.contains("combine") ? "" : ", median of the slowest rank";
-    for (const auto& [name, value] : setup.options) options += fmt::format("; {} {}", name, value);
-    const std::string& device = setup.ranks.front().device;
-    const std::string method =
-        fmt::format("{} timing{}; seed {}", setup.timing, options, setup.seed);
-    const std::string line = wrapped("# ", fmt::format("{}; {}", device, method));
-    const bool fits = std::ranges::count(line, '\n') == 1;
-    text += fits ? line : wrapped("# ", device) + wrapped("# ", method);
+    std::string text = wrapped("# ", setup_text(setup));
+    if (setup.imported_from.empty() && !setup.ranks.empty()) {
+      std::string options = setup.options.contains("combine") ? "" : ", median of the slowest rank";
+      for (const auto& [name, value] : setup.options)
+        options += fmt::format("; {} {}", name, value);
+      const std::string& device = setup.ranks.front().device;
+      const std::string method =
+          fmt::format("{} timing{}; seed {}", setup.timing, options, setup.seed);
+      const std::string line = wrapped("# ", fmt::format("{}; {}", device, method));
+      const bool fits = std::ranges::count(line, '\n') == 1;
+      text += fits ? line : wrapped("# ", device) + wrapped("# ", method);
+    }
+    for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
+    if (purpose_ != Purpose::kSweep) return text;
+    constexpr std::string_view kColumns =
+        "{:<18} {:<11} {:<4} {:<5}{:>10} {:>10} {:>8} {:>8} {:>7}";
+    text += fmt::format(kColumns, "# collective", "dtype", "op", "place", "bytes", "time",
+                        tail_ ? "p99" : "algbw", "busbw", "calls");
+    return text +
+           fmt::format("  status\n#{:>61} {:>8} {:>8}\n", "us", tail_ ? "us" : "GB/s", "GB/s");
   }
-  for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
-  if (purpose_ != Purpose::kSweep) return text;
-  constexpr std::string_view kColumns = "{:<18} {:<11} {:<4} {:<5}{:>10} {:>10} {:>8} {:>8} {:>7}";
-  text += fmt::format(kColumns, "# collective", "dtype", "op", "place", "bytes", "time",
-                      tail_ ? "p99" : "algbw", "busbw", "calls");
-  return text + fmt::format("  status\n#{:>61} {:>8} {:>8}\n", "us", tail_ ? "us" : "GB/s", "GB/s");
-}
 
-std::string Table::footnote_mark(const std::string& own_work) {
-  if (own_work.empty()) return "";
-  const auto number = std::ranges::find(footnotes_, own_work) - footnotes_.begin();
-  if (number == std::ssize(footnotes_)) footnotes_.push_back(own_work);
-  return fmt::format("*{}", number + 1);
-}
+  std::string rows(const Result& result) override {
+    if (purpose_ == Purpose::kSweep) return case_row(result);
+    if (purpose_ == Purpose::kSuite) return add_to_scenario(result);
+    const bool is_shown =
+        result.status > Status::kSkipped && (purpose_ == Purpose::kSoak || failures_ < 2);
+    return is_shown ? wrapped("", result.id) + details(result) : "";
+  }
 
-std::string Table::rows(const Result& result) {
-  if (purpose_ == Purpose::kSweep) return case_row(result);
-  if (purpose_ == Purpose::kSuite) return add_to_scenario(result);
-  const bool is_shown =
-      result.status > Status::kSkipped && (purpose_ == Purpose::kSoak || failures_ < 2);
-  return is_shown ? wrapped("", result.id) + details(result) : "";
-}
+  std::string footer(const Report& report) override {
+    std::string text = end_scenario();
+    for (const auto& [reason, count] : skip_reasons_)
+      text += wrapped("# ", fmt::format("{} skipped: {}", count, reason));
+    if (report.soak) text += soak_progress(*report.soak, report.elapsed_s);
+    if (report.health) text += health_lines(*report.health);
+    for (const Suspect& suspect : report.health ? report.health->suspects : std::vector<Suspect>{})
+      text += wrapped("", fmt::format("suspect {}: {}", name_of(suspect.kind), suspect.reason));
+    for (std::size_t i = 0; i < footnotes_.size(); ++i) {
+      text += wrapped("# ", fmt::format("*{} the time includes {}", i + 1, footnotes_[i]));
+    }
+    return text + verdict_line(report) + "\n";
+  }
 
-std::string Table::details(const Result& result) {
-  if (result.status != Status::kWrong || result.errors.empty())
-    return wrapped("    ", result.reason);
-  if (++failures_ <= kFailuresDescribed) return error_lines(result);
-  return purpose_ != Purpose::kSweep ? fmt::format("    {}\n", result.repeat) : "";
-}
+ private:
+  struct Scenario {
+    std::string name;
+    std::uint64_t passed = 0;
+    std::uint64_t failed = 0;
+    std::uint64_t skipped = 0;
+    std::string details = {};
+  };
 
-std::string Table::add_to_scenario(const Result& result) {
-  std::string ended = result.scenario == scenario_.name ? "" : end_scenario();
-  scenario_.name = result.scenario;
-  if (result.status == Status::kSkipped) {
-    ++scenario_.skipped;
-    ++skip_reasons_[result.reason];
+  std::string case_row(const Result& result) {
+    std::string text;
+    if (Qualifiers shown = shown_qualifiers(result); shown != qualifiers_) {
+      text = qualifier_line(shown);
+      qualifiers_ = std::move(shown);
+    }
+    const auto or_dash = [](const std::string& word) { return word == "none" ? "-" : word; };
+    const char* const placement = result.dtype == "none" ? "-" : result.in_place ? "in" : "out";
+    text +=
+        fmt::format("{:<18} {:<11} {:<4} {:<3} {:>11} {} {:>7}  {}{}\n", result.collective,
+                    or_dash(result.dtype), or_dash(result.op == "premulsum" ? "pmul" : result.op),
+                    placement, result.bytes, figures_text(result.figures, tail_), result.calls,
+                    name_of(result.status), footnote_mark(result.own_work));
+    text += group_rows(result.groups, tail_) + notes(result);
+    // A sweep that is skipped gives its reason once.
+    if (result.status != Status::kSkipped || result.reason != last_reason_) text += details(result);
+    last_reason_ = result.reason;
+    return text;
+  }
+
+  std::string add_to_scenario(const Result& result) {
+    std::string ended = result.scenario == scenario_.name ? "" : end_scenario();
+    scenario_.name = result.scenario;
+    if (result.status == Status::kSkipped) {
+      ++scenario_.skipped;
+      ++skip_reasons_[result.reason];
+      return ended;
+    }
+    ++(result.status == Status::kPass ? scenario_.passed : scenario_.failed);
+    if (result.status != Status::kPass || !result.reason.empty())
+      scenario_.details += wrapped("  ", result.id) + details(result);
     return ended;
   }
-  ++(result.status == Status::kPass ? scenario_.passed : scenario_.failed);
-  if (result.status != Status::kPass || !result.reason.empty())
-    scenario_.details += wrapped("  ", result.id) + details(result);
-  return ended;
-}
 
-std::string Table::end_scenario() {
-  const auto [name, passed, failed, skipped, lines] = std::exchange(scenario_, {});
-  if (name.empty()) return "";
-  const auto part = [](std::uint64_t count, const char* what) {
-    return count == 0 ? "" : fmt::format(", {} {}", count, what);
-  };
-  return fmt::format("{:<7} {:<44} {} passed{}{}\n{}",
-                     failed > 0   ? "FAILED"
-                     : passed > 0 ? "pass"
-                                  : "skipped",
-                     name, passed, part(failed, "failed"), part(skipped, "skipped"), lines);
-}
+  std::string end_scenario() {
+    const auto [name, passed, failed, skipped, lines] = std::exchange(scenario_, {});
+    if (name.empty()) return "";
+    const auto part = [](std::uint64_t count, const char* what) {
+      return count == 0 ? "" : fmt::format(", {} {}", count, what);
+    };
+    return fmt::format("{:<7} {:<44} {} passed{}{}\n{}",
+                       failed > 0   ? "FAILED"
+                       : passed > 0 ? "pass"
+                                    : "skipped",
+                       name, passed, part(failed, "failed"), part(skipped, "skipped"), lines);
+  }
 
-std::string Table::progress(const Soak& soak, double elapsed_s) {
+  std::string details(const Result& result) {
+    if (result.status != Status::kWrong || result.errors.empty())
+      return wrapped("    ", result.reason);
+    if (++failures_ <= kFailuresDescribed) return error_lines(result);
+    return purpose_ != Purpose::kSweep ? fmt::format("    {}\n", result.repeat) : "";
+  }
+
+  std::string footnote_mark(const std::string& own_work) {
+    if (own_work.empty()) return "";
+    const auto number = std::ranges::find(footnotes_, own_work) - footnotes_.begin();
+    if (number == std::ssize(footnotes_)) footnotes_.push_back(own_work);
+    return fmt::format("*{}", number + 1);
+  }
+
+  bool tail_ = false;
+  Purpose purpose_ = Purpose::kSweep;
+  Qualifiers qualifiers_;
+  std::string last_reason_;
+  std::vector<std::string> footnotes_;
+  std::uint64_t failures_ = 0;
+  Scenario scenario_;
+  std::map<std::string, std::uint64_t> skip_reasons_;
+};
+
+}  // namespace
+
+std::string soak_progress(const Soak& soak, double elapsed_s) {
   return fmt::format("# {:.0f} s: {}, {} wrong, {} skipped{}\n", elapsed_s,
                      counted(soak.cases_measured, "case"), soak.cases_wrong, soak.cases_skipped,
                      soak.drift ? "; " + drift_text(*soak.drift) : "");
 }
 
-std::string Table::case_row(const Result& result) {
-  std::string text;
-  if (Qualifiers shown = shown_qualifiers(result); shown != qualifiers_) {
-    text = qualifier_line(shown);
-    qualifiers_ = std::move(shown);
-  }
-  const auto or_dash = [](const std::string& word) { return word == "none" ? "-" : word; };
-  const char* const placement = result.dtype == "none" ? "-" : result.in_place ? "in" : "out";
-  text += fmt::format("{:<18} {:<11} {:<4} {:<3} {:>11} {} {:>7}  {}{}\n", result.collective,
-                      or_dash(result.dtype), or_dash(result.op == "premulsum" ? "pmul" : result.op),
-                      placement, result.bytes, figures_text(result.figures, tail_), result.calls,
-                      name_of(result.status), footnote_mark(result.own_work));
-  text += group_rows(result.groups, tail_) + notes(result);
-  // A sweep that is skipped gives its reason once.
-  if (result.status != Status::kSkipped || result.reason != last_reason_) text += details(result);
-  last_reason_ = result.reason;
-  return text;
+std::string table_of(const Report& report) {
+  if (report.comparison) return comparison_table(report);
+  TableView table;
+  std::string text = table.heading(report.setup);
+  for (const Result& result : report.results) text += table.rows(result);
+  return text + table.footer(report);
 }
 
-std::string Table::footer(const Report& report) {
-  std::string text = end_scenario();
-  for (const auto& [reason, count] : skip_reasons_)
-    text += wrapped("# ", fmt::format("{} skipped: {}", count, reason));
-  if (report.soak) text += progress(*report.soak, report.elapsed_s);
-  if (report.health) text += health_lines(*report.health);
-  for (const Suspect& suspect : report.health ? report.health->suspects : std::vector<Suspect>{})
-    text += wrapped("", fmt::format("suspect {}: {}", name_of(suspect.kind), suspect.reason));
-  for (std::size_t i = 0; i < footnotes_.size(); ++i) {
-    text += wrapped("# ", fmt::format("*{} the time includes {}", i + 1, footnotes_[i]));
-  }
-  return text + verdict_line(report) + "\n";
-}
+std::unique_ptr<View> table_view() { return std::make_unique<TableView>(); }
 
 }  // namespace collbench

@@ -24,6 +24,8 @@ class View {
 std::unique_ptr<View> table_view();
 /// The same, all at once.
 std::string table_of(const Report& report);
+/// The table's line on how far a soak has got.
+std::string soak_progress(const Soak& soak, double elapsed_s);
 
 /// One line, as Nagios wants it of a plugin.
 std::unique_ptr<View> nagios_view();

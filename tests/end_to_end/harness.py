@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("COLLBENCH_BUILD", ROOT / "build/dev")).resolve()
 PROGRAM = BUILD / "collbench"
 STANDIN = BUILD / "tests/collbench-standin"
+EXTENDED = BUILD / "tests/collbench-extended"
 CORRUPTOR = BUILD / "tests/libcorrupt-mpi.so"
 AWKWARD = BUILD / "tests/libawkward-mpi.so"
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/report.schema.json").read_text()))
@@ -96,10 +97,9 @@ class Collbench:
         count = ["--ranks", str(ranks)] if ranks else []
         mpirun = ["mpirun", "-n", str(ranks)]
         library = ["--nccl-lib", nccl("old" if via == "old-nccl" else "new")]
+        program = PROGRAM if via in BUILT_IN else EXTENDED
         return {
             None: [PROGRAM, *words, *count],
-            "local": [PROGRAM, *words, "--transport", "local", "--device", "cpu", *count],
-            "mpi": [PROGRAM, *words, "--transport", "mpi", "--device", "cpu", *count],
             "mpirun": [*mpirun, PROGRAM, *words, "--device", "cpu"],
             "nccl": [STANDIN, *words, *library, "-g", str(ranks)],
             "old-nccl": [STANDIN, *words, *library, "-g", str(ranks)],
@@ -108,7 +108,7 @@ class Collbench:
             "standin": [STANDIN, *words, *count],
             "plain-perf": [STANDIN, *words, *library],
             "plain": [STANDIN, *words[:1], *library, *words[1:]],
-        }[via]
+        }.get(via) or [program, *words, "--transport", via, "--device", "cpu", *count]
 
     def start(self, line, via="local", ranks=2, env=None, report=True):
         settings = {**os.environ, **MPI_SETTINGS, "TMPDIR": str(self.folder)}
@@ -166,8 +166,24 @@ class Collbench:
         return [(rank["input"], rank["output"]) for rank in case["ranks"]]
 
 
-TRANSPORTS = [
-    "local",
-    pytest.param("mpi", marks=needs_mpi),
-    pytest.param("nccl", marks=needs_nccl),
-]
+def transport_table(program):
+    """What `info` says of each transport, by name."""
+    text = subprocess.run([program, "info"], capture_output=True, text=True, check=True).stdout
+    return dict(re.findall(r"^  (\w+) +(.*)", text.split("\n  auto ")[0], re.M))
+
+
+def transport_parameters(table):
+    """NCCL runs over its stand-in. Any other is skipped where `info` says that it cannot run."""
+    return [
+        pytest.param(
+            name,
+            marks=needs_nccl
+            if name == "nccl"
+            else pytest.mark.skipif(state.startswith("unavailable"), reason=state),
+        )
+        for name, state in table.items()
+    ]
+
+
+BUILT_IN = transport_table(PROGRAM)
+TRANSPORTS = transport_parameters(BUILT_IN)

@@ -41,8 +41,8 @@ void results(std::string_view text) {
     const std::vector<Report> reports = read_results(path, {Collective::kAllGather, 2});
     table_of(reports.front());
     for (const OutputFormat& format : output_formats()) format.writer()(reports.front());
-    const Report contrast = compare(reports, reports, {});
-    html_of({&contrast, 1});
+    const Report comparison = compare(reports, reports, {});
+    html_of({&comparison, 1});
   });
 }
 

@@ -55,8 +55,18 @@ void failing_check(collbench::cuda::TaskList sweep) {
   if (blockIdx.x == 0 && threadIdx.x + 1 == collbench::cuda::kThreadsPerBlock) ++launches;
 }
 
-[[maybe_unused]] const bool kRegistered =
-    emulate(collbench::cuda::fill) && emulate(collbench::cuda::check, failing_check) &&
-    emulate(collbench::cuda::digest) && emulate(collbench::cuda::reduce);
+bool emulate_reductions() {
+  for (const collbench::DataType dtype : collbench::all_data_types()) {
+    for (const collbench::Op op : collbench::all_ops()) {
+      emulate(reinterpret_cast<void (*)(collbench::cuda::Mix)>(
+          const_cast<void*>(collbench::cuda::reduce_kernel(dtype, op))));
+    }
+  }
+  return true;
+}
+
+[[maybe_unused]] const bool kRegistered = emulate(collbench::cuda::fill) &&
+                                          emulate(collbench::cuda::check, failing_check) &&
+                                          emulate(collbench::cuda::digest) && emulate_reductions();
 
 }  // namespace

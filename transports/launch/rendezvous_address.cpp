@@ -15,7 +15,8 @@ constexpr std::uint64_t kUsualPort = 29500;
 
 std::string host_for(const Launcher& launcher) {
   if (launcher.is_on_one_host) return kLoopback;
-  if (const auto host = environment().find("MASTER_ADDR")) return *host == "localhost" ? kLoopback : *host;
+  if (const auto host = environment().find("MASTER_ADDR"))
+    return *host == "localhost" ? kLoopback : *host;
   if (const auto nodes = environment().find("SLURM_STEP_NODELIST")) return first_host_in(*nodes);
   throw UsageError(
       fmt::format("{} says that this is one of {} processes; set MASTER_ADDR to rank 0's host",
@@ -28,7 +29,8 @@ std::optional<std::uint64_t> port_in(const char* name, const std::optional<std::
 
 std::vector<std::uint64_t> ports_for(const Launcher& launcher) {
   if (const auto port = chosen_port()) return {*port};
-  const std::optional<std::uint64_t> given = port_in("MASTER_PORT", environment().find("MASTER_PORT"));
+  const std::optional<std::uint64_t> given =
+      port_in("MASTER_PORT", environment().find("MASTER_PORT"));
   const bool is_slurm = launcher.kind == Launcher::Kind::kSlurm;
   // torchrun's own store holds MASTER_PORT.
   if (launcher.kind != Launcher::Kind::kTorchrun && (given || !is_slurm))

@@ -77,7 +77,7 @@ int run_gate(const GateOptions& gate, const std::vector<OutputRequest>& outputs,
   const GateVerdict verdict = launch_pairs(sides, gate);
   const Report report = stamped(verdict.report);
   publisher.write({&report, 1});
-  publisher.print(report.contrast || report.verdict == Verdict::kWrong
+  publisher.print(report.comparison || report.verdict == Verdict::kWrong
                       ? table_of(report)
                       : verdict_line(report) + "\n");
   return exit_code(report.verdict, verdict.signal);

@@ -49,9 +49,9 @@ std::optional<Report> StoppingRule::after_pair(Duration now) {
   if (pairs == 1) {
     // No number of launches mends unlike set-ups or a missing case.
     Report first = judge(SequentialTest::kLastRisk);
-    const std::vector<Contrast::Row>& rows = first.contrast->rows;
+    const std::vector<CaseComparison>& rows = first.comparison->rows;
     if (rows.empty() ||
-        std::ranges::count(rows, Contrast::Outcome::kMissing, &Contrast::Row::outcome) > 0)
+        std::ranges::count(rows, ComparisonOutcome::kMissing, &CaseComparison::outcome) > 0)
       return first;
     test_.emplace(rows.size());
   }

@@ -181,7 +181,10 @@ int refuse_together(const std::exception& error) {
     return pass_to_supervisor({complain(
         error.what(), usage, launcher.process == 0 || launcher.kind == Launcher::Kind::kPlain)});
   }
-  Watchdog watchdog({{{launcher.process, launcher.processes}, {Settings{}.timeout, Settings{}.init_timeout}, bootstrap->join_function}, launcher});
+  Watchdog watchdog({{{launcher.process, launcher.processes},
+                      {Settings{}.timeout, Settings{}.init_timeout},
+                      bootstrap->join_function},
+                     launcher});
   watchdog.enter_start("rendezvous");
   const std::unique_ptr<Control> processes = bootstrap->join(false);
   try {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "reports/writers/nccl_tests/nccl_tests.h"
+#include "reports/writers/nccl_tests.h"
 #include "verify/plan/case.h"
 
 namespace collbench {

@@ -106,7 +106,8 @@ std::optional<Interruption> FailureDetector::find_missing(const Inputs& inputs) 
   const ProcessLayout& layout = options_.layout;
   if (inputs.is_start_aborted && is_leader()) {
     return explain_absence(layout, std::vector{0},
-                           fmt::format("the others gave up on rank 0, which had stopped in {}", options_.join_function));
+                           fmt::format("the others gave up on rank 0, which had stopped in {}",
+                                       options_.join_function));
   }
   // Its code must not outrank the code of the process that knows why, as srun gives the highest.
   if (inputs.is_start_aborted) return Interruption{Verdict::kError};
@@ -116,10 +117,11 @@ std::optional<Interruption> FailureDetector::find_missing(const Inputs& inputs) 
   is_backup_ =
       std::ranges::lower_bound(missing, layout.process) - missing.begin() == layout.process;
   if (!is_backup_) return std::nullopt;
-  return explain_absence(layout, missing,
-                         fmt::format("{} of {} did not reach {}, or stopped in it, for {}",
-                                     numbered("rank", missing), layout.processes, options_.join_function,
-                                     readable_time(options_.timeouts.progress)));
+  return explain_absence(
+      layout, missing,
+      fmt::format("{} of {} did not reach {}, or stopped in it, for {}", numbered("rank", missing),
+                  layout.processes, options_.join_function,
+                  readable_time(options_.timeouts.progress)));
 }
 
 std::optional<Interruption> FailureDetector::find_stall(const Inputs& inputs) const {

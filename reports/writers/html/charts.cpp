@@ -6,14 +6,13 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 
 namespace collbench {
 namespace {
 
 /// From values to coordinates.
-struct Scale {
+struct AxisScale {
   double least;
   double most;
   double from;
@@ -63,7 +62,7 @@ std::vector<double> ticks_for(double least, double most, bool is_log) {
   return ticks;
 }
 
-std::string drawn(const Curve& curve, std::size_t colour, const Scale& x, const Scale& y) {
+std::string drawn(const Curve& curve, std::size_t colour, const AxisScale& x, const AxisScale& y) {
   std::string middle;
   std::string upper;
   std::string lower;
@@ -89,9 +88,9 @@ std::string curve_chart(std::string_view title, const std::vector<Curve>& curves
   const auto [small, large] = std::ranges::minmax(all, {}, &Curve::Point::bytes);
   const auto [least, most] = std::ranges::minmax(all, {}, &Curve::Point::value);
   const std::vector<double> ticks = ticks_for(least.value, most.value, is_log);
-  const Scale x{static_cast<double>(small.bytes) / 1.3, static_cast<double>(large.bytes) * 1.3, 56,
-                524, true};
-  const Scale y{ticks.front(), ticks.back(), 272, 10, is_log};
+  const AxisScale x{static_cast<double>(small.bytes) / 1.3, static_cast<double>(large.bytes) * 1.3,
+                    56, 524, true};
+  const AxisScale y{ticks.front(), ticks.back(), 272, 10, is_log};
   std::string body;
   for (const double tick : ticks)
     body += line(x.from, y(tick), x.to, y(tick)) +
@@ -144,10 +143,10 @@ std::string pair_map(const Health& health) {
       left + hosts + 4, hosts + left * 0.8, body);
 }
 
-std::string ratio_chart(const Contrast& contrast) {
+std::string ratio_chart(const RunComparison& comparison) {
   constexpr std::size_t kMostChartRows = 60;
-  std::vector<Contrast::Row> rows = contrast.rows;
-  std::erase_if(rows, [](const Contrast::Row& row) { return row.ratio.value_or(0) <= 0; });
+  std::vector<CaseComparison> rows = comparison.rows;
+  std::erase_if(rows, [](const CaseComparison& row) { return row.ratio.value_or(0) <= 0; });
   if (rows.empty()) return "";
   const bool is_cut = rows.size() > kMostChartRows;
   if (is_cut)
@@ -155,16 +154,16 @@ std::string ratio_chart(const Contrast& contrast) {
                              [](const auto& row) { return std::pair(row.outcome, row.ratio); });
   if (is_cut) rows.resize(kMostChartRows);
   double reach = 1.25;
-  for (const Contrast::Row& row : rows)
+  for (const CaseComparison& row : rows)
     reach = std::max({reach, *row.ratio * 1.15, 1.15 / *row.ratio, 1.1 + row.tolerance});
-  const Scale x{1 / reach, reach, 330, 900, true};
+  const AxisScale x{1 / reach, reach, 330, 900, true};
   const double bottom = 22.0 * static_cast<double>(rows.size()) + 4;
   std::string body;
   for (const double tick : {1 / reach, 1 / std::sqrt(reach), 1.0, std::sqrt(reach), reach})
     body += line(x(tick), 0, x(tick), bottom, tick == 1 ? "axis" : "grid") +
             text_at(x(tick), bottom + 16, "middle", ratio_text(tick));
   double y = -9;
-  for (const Contrast::Row& row : rows) {
+  for (const CaseComparison& row : rows) {
     y += 22;
     const double limit = x(1 + row.tolerance);
     const std::string bar =

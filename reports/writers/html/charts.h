@@ -30,6 +30,6 @@ constexpr std::size_t kMostCurves = 8;
 std::string curve_chart(std::string_view title, const std::vector<Curve>& curves, bool is_log);
 
 std::string pair_map(const Health& health);
-std::string ratio_chart(const Contrast& contrast);
+std::string ratio_chart(const RunComparison& comparison);
 
 }  // namespace collbench

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -63,29 +62,28 @@ std::pair<double, double> spread_of(const Result& result) {
 }
 
 /// Times and bandwidths by collective, and then by the rest of the id but for the size.
-class Plots {
+class SweepCharts {
  public:
   void add(const Report& report, const std::string& origin) {
     if (report.setup.purpose != Purpose::kSweep) return;
     std::map<std::string_view, double> baseline;
-    for (const auto& row :
-         report.contrast ? std::span(report.contrast->rows) : std::span<const Contrast::Row>())
-      baseline[row.id] = row.baseline_us;
+    const RunComparison comparison = report.comparison.value_or(RunComparison{});
+    for (const CaseComparison& row : comparison.rows) baseline[row.id] = row.baseline_us;
     for (const Result& result : report.results) {
       if (!result.figures || result.bytes == 0) continue;
       const double old = baseline[result.id];
       if (old > 0) add(result, origin + "baseline: ", old, {old, old});
-      add(result, origin + (report.contrast ? "candidate: " : ""), result.figures->time_us.median,
+      add(result, origin + (report.comparison ? "candidate: " : ""), result.figures->time_us.median,
           spread_of(result));
     }
   }
 
   std::string html() {
     std::string text;
-    std::size_t charts = 0;
-    for (auto& [collective, all] : plots_) {
+    std::size_t drawn_charts = 0;
+    for (auto& [collective, all] : charts_) {
       for (std::size_t first = 0; first < all.times.size(); first += kMostCurves) {
-        if (++charts > kMostCharts)
+        if (++drawn_charts > kMostCharts)
           return text + tagged("p", "There are more curves than are drawn.", "note");
         const auto part = [&](const std::vector<Curve>& curves) {
           std::vector<Curve> some(&curves[first],
@@ -110,7 +108,7 @@ class Plots {
   }
 
  private:
-  struct Plot {
+  struct Chart {
     std::map<std::string, std::size_t> places;
     std::vector<Curve> times;
     std::vector<Curve> rates;
@@ -123,32 +121,33 @@ class Plots {
                     result.in_place ? " in place" : "");
     for (const auto& [key, value] : shown_qualifiers(result))
       name += fmt::format(" {}={}", key, value);
-    Plot& plot = plots_[result.collective];
-    const std::size_t place = plot.places.try_emplace(name, plot.times.size()).first->second;
-    if (place == plot.times.size()) plot.rates.push_back(plot.times.emplace_back(Curve{name, {}}));
+    Chart& chart = charts_[result.collective];
+    const std::size_t place = chart.places.try_emplace(name, chart.times.size()).first->second;
+    if (place == chart.times.size())
+      chart.rates.push_back(chart.times.emplace_back(Curve{name, {}}));
     const auto sane = [](double value) { return std::clamp(value, 1e-6, 1e12); };
     const double work = result.figures->busbw_gb_s * result.figures->time_us.median;
-    plot.times[place].points.push_back(
+    chart.times[place].points.push_back(
         {result.bytes, sane(time), sane(spread.first), sane(spread.second)});
-    plot.rates[place].points.push_back({result.bytes, sane(work / time),
-                                        sane(work / sane(spread.second)),
-                                        sane(work / sane(spread.first))});
+    chart.rates[place].points.push_back({result.bytes, sane(work / time),
+                                         sane(work / sane(spread.second)),
+                                         sane(work / sane(spread.first))});
   }
 
-  std::map<std::string, Plot> plots_;
+  std::map<std::string, Chart> charts_;
 };
 
-std::string table(const Grid& grid, bool is_open) {
+std::string table(const TextTable& cells, bool is_open) {
   std::string text = fmt::format("<details{}><summary>{} ({})</summary><table><tr>",
-                                 is_open ? " open" : "", grid.title, grid.rows.size());
-  for (const std::string& heading : grid.headings) text += tagged("th", heading);
-  for (std::size_t row = 0; row < std::min(grid.rows.size(), kMostTableRows); ++row) {
+                                 is_open ? " open" : "", cells.title, cells.rows.size());
+  for (const std::string& heading : cells.headings) text += tagged("th", heading);
+  for (std::size_t row = 0; row < std::min(cells.rows.size(), kMostTableRows); ++row) {
     text += "</tr>\n<tr>";
-    for (const std::string& cell : grid.rows[row]) text += tagged("td", cell);
+    for (const std::string& cell : cells.rows[row]) text += tagged("td", cell);
   }
   return text + "</tr></table>" +
-         (grid.rows.size() > kMostTableRows ? tagged("p", "The JSON report has the rest.", "note")
-                                            : "") +
+         (cells.rows.size() > kMostTableRows ? tagged("p", "The JSON report has the rest.", "note")
+                                             : "") +
          "</details>\n";
 }
 
@@ -161,10 +160,10 @@ std::string notes(const Report& report, const std::string& origin) {
   text = tagged("p", text, "note");
   for (const std::string& warning : setup.warnings)
     text += tagged("p", "Warning: " + warning, "note");
-  if (!report.contrast) return text;
-  for (const std::string& difference : report.contrast->differences)
+  if (!report.comparison) return text;
+  for (const std::string& difference : report.comparison->differences)
     text += tagged("p", "Differs: " + difference, "note");
-  return text + tagged("p", "Method: " + report.contrast->method, "note");
+  return text + tagged("p", "Method: " + report.comparison->method, "note");
 }
 
 std::string details(const Report& report, bool is_alone) {
@@ -176,7 +175,8 @@ std::string details(const Report& report, bool is_alone) {
     for (const std::string& line : failures[i].lines) text += tagged("p", line);
     text += tagged("code", failures[i].repeat) + "</div>\n";
   }
-  for (const Grid& grid : grids_of(report)) text += table(grid, is_alone && grid.rows.size() <= 50);
+  for (const TextTable& cells : tables_of(report))
+    text += table(cells, is_alone && cells.rows.size() <= 50);
   return text;
 }
 
@@ -193,17 +193,17 @@ std::string html_of(std::span<const Report> reports) {
       tagged("span",
              verdict.substr(colon) +
                  (is_alone ? "" : fmt::format(", in {}; no other report is worse", worst.source))));
-  Plots plots;
+  SweepCharts charts;
   for (const Report& report : reports) {
     const std::string origin = is_alone ? "" : report.source + ": ";
     text += notes(report, origin);
-    plots.add(report, origin);
+    charts.add(report, origin);
   }
   for (const Report& report : reports) {
-    if (report.contrast) text += tagged("h2", "Ratios") + ratio_chart(*report.contrast);
+    if (report.comparison) text += tagged("h2", "Ratios") + ratio_chart(*report.comparison);
     if (report.health) text += tagged("h2", "Pairs") + pair_map(*report.health);
   }
-  text += plots.html();
+  text += charts.html();
   for (const Report& report : reports)
     text += (is_alone ? "" : tagged("h2", report.source + " · " + verdict_line(report))) +
             details(report, is_alone);

@@ -5,7 +5,6 @@
 #include "kernels/bench/cross_check.h"
 #include "kernels/cuda/cuda_device.h"
 #include "kernels/host/host_device.h"
-#include "kernels/host/shared_check.h"
 #include "kernels/host/sweep.h"
 #include "kernels/pattern/values.h"
 

@@ -4,7 +4,7 @@
 
 #include "kernels/host/host_device.h"
 #include "transports/control/thread_control.h"
-#include "transports/local/local_transport.h"
+#include "transports/descriptor.h"
 #include "verify/plan/sweep.h"
 #include "verify/program/lower.h"
 #include "verify/run/case_runner.h"
@@ -56,7 +56,8 @@ Result run_step(const std::vector<StepCall>& step, std::size_t chosen = 0,
                 const Terms& terms = {}) {
   const std::vector<std::string> hosts(kStepRanks, "h");
   const Settings settings{.iters = kTimedSteps, .warmup = 1};
-  const std::unique_ptr<Transport> transport = open_local_transport(kStepRanks, DeviceKind::kCpu);
+  const std::unique_ptr<Transport> transport =
+      parse_transport("local")->open({DeviceKind::kCpu, kStepRanks});
   Recorder recorder({}, {}, table_view());
   LoneControl process;
   Result whole;

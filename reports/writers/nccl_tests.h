@@ -2,12 +2,10 @@
 
 // The output of nccl-tests 2.19. Results come in twos: out of place, and then in place.
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,33 +46,5 @@ struct PerfRun {
 std::unique_ptr<View> nccl_tests_view(PerfRun run);
 /// For -J.
 Writer nccl_tests_json_writer(PerfRun run);
-
-// What those two share.
-
-struct PerfRow {
-  struct Placement {
-    Figures figures;
-    std::optional<std::uint64_t> wrong;  ///< Empty for N/A.
-  };
-
-  std::uint64_t bytes;
-  std::uint64_t count;
-  std::string type;
-  std::string op;
-  int root;
-  std::array<Placement, 2> placements;
-};
-
-/// Empty for a case that could not run.
-std::optional<PerfRow> perf_row(const PerfRun& run, const Result& out, const Result& in);
-
-/// NCCL's number for its version; 0 for another library.
-int version_code(const Setup& setup);
-std::string pci_text(const RankInfo& rank);
-/// "2025-01-02 03:04:05".
-std::string local_time_text();
-/// Whether every case ran, which is when there is a footer.
-bool has_footer(const Report& report);
-std::size_t failed_checks(const Report& report);
 
 }  // namespace collbench

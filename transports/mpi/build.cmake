@@ -1,4 +1,4 @@
-# Adds the mpi transport to collbench_core, or the stub that says it is missing.
+# Adds the mpi transport to `target`, or the stub that says it is missing.
 
 set(MPI_CXX_SKIP_MPICXX ON)
 if(COLLBENCH_MPI STREQUAL AUTO)
@@ -7,20 +7,21 @@ elseif(COLLBENCH_MPI)
   find_package(MPI REQUIRED COMPONENTS CXX)
 endif()
 
+target_sources(${target} PRIVATE ${folder}/descriptor.cpp)
 if(NOT MPI_CXX_FOUND)
   message(NOTICE "collbench: left out MPI (not found, or turned off); install it and rebuild to "
                  "get the mpi transport and NCCL across hosts")
-  target_sources(collbench_core PRIVATE transports/mpi/absent.cpp)
+  target_sources(${target} PRIVATE ${folder}/absent.cpp)
   return()
 endif()
 
 message(STATUS "collbench: with MPI from ${MPI_CXX_COMPILER}")
 # A target of its own, as MPI's include folder may shadow system headers: conda's has an iconv.h.
-add_library(collbench_mpi OBJECT
-  transports/mpi/mpi_transport.cpp transports/mpi/operation.cpp transports/mpi/reductions.cpp
-  transports/mpi/session.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(absent|descriptor).cpp$")
+add_library(collbench_mpi OBJECT ${sources})
 target_link_libraries(collbench_mpi PRIVATE collbench_flags MPI::MPI_CXX)
+target_compile_definitions(collbench_mpi PRIVATE COLLBENCH_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 collbench_compile_by_folder(collbench_mpi)
-target_link_libraries(collbench_core PRIVATE collbench_mpi)
-set_source_files_properties(transports/mpi/session.cpp PROPERTIES
-  COMPILE_DEFINITIONS COLLBENCH_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+target_sources(${target} INTERFACE $<TARGET_OBJECTS:collbench_mpi>)
+target_link_libraries(${target} INTERFACE collbench_mpi)
