@@ -4,7 +4,7 @@ project(collbench VERSION 0.1.0 LANGUAGES CXX)
 set(COLLBENCH_MPI AUTO CACHE STRING "Build the mpi transport: AUTO, ON or OFF")
 set(COLLBENCH_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
 set(COLLBENCH_SANITIZE "" CACHE STRING "A value for -fsanitize")
-set(COLLBENCH_UNITY TOP CACHE STRING "A compiled unit is a folder (ON), top folder (TOP) or file (OFF)")
+set(COLLBENCH_UNITY TOP CACHE STRING "A compiled unit is a top folder (TOP), folder (ON) or file (OFF)")
 option(COLLBENCH_TESTS "Build the tests" OFF)
 option(COLLBENCH_STRICT "Treat warnings and register spills as errors" OFF)
 

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
 
-#include "base/running_clock.h"
+#include "base/clock.h"
 
 namespace collbench {
 
@@ -16,7 +15,7 @@ namespace collbench {
 /// not count.
 class Alarm {
  public:
-  Alarm(std::chrono::nanoseconds delay, std::function<bool()> action)
+  Alarm(Duration delay, std::function<bool()> action)
       : thread_([delay, action = std::move(action)](const std::stop_token& stop) {
           std::mutex mutex;
           std::condition_variable_any sleeper;
@@ -25,8 +24,7 @@ class Alarm {
             RunningClock clock;
             for (auto left = delay; left.count() > 0 && !stop.stop_requested();
                  left = delay - clock.read()) {
-              sleeper.wait_for(lock, stop,
-                               std::min<std::chrono::nanoseconds>(left, RunningClock::kTick),
+              sleeper.wait_for(lock, stop, std::min<Duration>(left, RunningClock::kTick),
                                [] { return false; });
             }
           } while (!stop.stop_requested() && action());

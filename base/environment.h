@@ -1,18 +1,33 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace collbench {
 
 /// A process's environment variables.
 struct Environment {
   /// As they are now, with any that a library has set.
-  static Environment read();
+  static Environment read() {
+    std::map<std::string, std::string> all;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const std::string_view text = *entry;
+      if (const std::size_t equals = text.find('='); equals != std::string_view::npos)
+        all.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return {std::move(all)};
+  }
 
   /// For launchers' and libraries' variables. An empty one counts as unset.
-  std::optional<std::string> find(const std::string& name) const;
+  std::optional<std::string> find(const std::string& name) const {
+    const auto found = variables.find(name);
+    if (found == variables.end() || found->second.empty()) return std::nullopt;
+    return found->second;
+  }
 
   std::map<std::string, std::string> variables;
 
@@ -31,6 +46,9 @@ struct Environment {
 };
 
 /// The one that the process began with.
-const Environment& environment();
+inline const Environment& environment() {
+  static const Environment first = Environment::read();
+  return first;
+}
 
 }  // namespace collbench

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -11,6 +13,10 @@ namespace collbench {
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+
+  template <typename First, typename... Rest>
+  UsageError(fmt::format_string<First, Rest...> text, First&& first, Rest&&... rest)
+      : runtime_error(fmt::format(text, std::forward<First>(first), std::forward<Rest>(rest)...)) {}
 };
 
 /// Whose library failed, where an exit code depends on it.

@@ -33,9 +33,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     row[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
       row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (a[i - 1] != b[j - 1])});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
         row[j] = std::min(row[j], older[j - 2] + 1);
-      }
     }
   }
   return row.back();
@@ -73,10 +72,9 @@ std::size_t find_spelling(std::span<const Spelling> table, std::string_view word
     names.emplace_back(table[row].name);
   }
   const std::string nearest = nearest_name(word, names);
-  throw UsageError(fmt::format("unknown {} {}; {}", what, quote(word),
-                               nearest.empty()
-                                   ? fmt::format("choose from {}", fmt::join(names, ", "))
-                                   : fmt::format("did you mean '{}'?", nearest)));
+  throw UsageError("unknown {} {}; {}", what, quote(word),
+                   nearest.empty() ? fmt::format("choose from {}", fmt::join(names, ", "))
+                                   : fmt::format("did you mean '{}'?", nearest));
 }
 
 }  // namespace collbench

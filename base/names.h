@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,15 +25,33 @@ Enum parse_name(std::span<const Spelling> table, std::string_view word, std::str
   return static_cast<Enum>(find_spelling(table, word, what));
 }
 
+struct NameTable {
+  std::string_view what;  ///< For messages.
+  std::initializer_list<Spelling> rows;
+};
+
+/// An enumeration gets the functions below by specialising this.
 template <typename Enum>
-std::string_view name_in(std::span<const Spelling> table, Enum value) {
-  return table[static_cast<std::size_t>(value)].name;
-}
+inline constexpr NameTable kNamesOf = {};
 
 template <typename Enum>
-std::vector<Enum> all_in(std::span<const Spelling> table) {
-  std::vector<Enum> values;
-  for (std::size_t row = 0; row < table.size(); ++row) values.push_back(static_cast<Enum>(row));
+concept Named = kNamesOf<Enum>
+.rows.size() > 0;
+
+template <Named Enum>
+std::string_view name_of(Enum value) {
+  return std::data(kNamesOf<Enum>.rows)[static_cast<std::size_t>(value)].name;
+}
+
+template <Named Enum>
+Enum parse_value(std::string_view word) {
+  return parse_name<Enum>(kNamesOf<Enum>.rows, word, kNamesOf<Enum>.what);
+}
+
+template <Named Enum>
+std::vector<Enum> all_values() {
+  std::vector<Enum> values(kNamesOf<Enum>.rows.size());
+  for (std::size_t row = 0; row < values.size(); ++row) values[row] = static_cast<Enum>(row);
   return values;
 }
 

@@ -10,8 +10,8 @@
 #include <iterator>
 #include <system_error>
 
-#include "base/descriptor.h"
 #include "base/errors.h"
+#include "base/file_descriptor.h"
 #include "base/standard_output.h"
 
 namespace collbench {
@@ -25,9 +25,8 @@ namespace fs = std::filesystem;
 
 /// Renaming onto a link would replace the link. The file that it names may not exist yet.
 fs::path without_links(fs::path path) {
-  for (int links = 0; fs::is_symlink(path) && links < 40; ++links) {
+  for (int links = 0; fs::is_symlink(path) && links < 40; ++links)
     path = path.parent_path() / fs::read_symlink(path);
-  }
   return fs::weakly_canonical(fs::absolute(path));
 }
 
@@ -65,7 +64,7 @@ OutputFile::OutputFile(const std::string& path) : path_(path) {
     if (create(draft_path()).get() < 0) fail(path);
     unlink(draft_path().c_str());
   } catch (const fs::filesystem_error& error) {
-    throw UsageError(fmt::format("cannot write {}: {}", path, error.code().message()));
+    throw UsageError("cannot write {}: {}", path, error.code().message());
   } catch (const std::system_error& error) {
     throw UsageError(error.what());
   }

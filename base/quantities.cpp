@@ -46,34 +46,25 @@ struct SizeStep {
 };
 
 SizeStep parse_stride(std::string_view text, std::string_view option) {
-  if (text.starts_with('x') || text.starts_with('X') || text.starts_with('*')) {
+  if (text.starts_with('x') || text.starts_with('X') || text.starts_with('*'))
     return {parse_whole(text.substr(1), fmt::format("{}: the factor", option), 2, 1 << 16)};
-  }
   const SizeStep step{1, text.starts_with('+') ? parse_size(text.substr(1), option) : 0};
-  if (step.addend == 0) {
-    throw UsageError(
-        fmt::format("{}: cannot read the step {}; write x4 or +1M", option, quote(text)));
-  }
+  if (step.addend == 0)
+    throw UsageError("{}: cannot read the step {}; write x4 or +1M", option, quote(text));
   return step;
 }
 
 void add_range(std::string_view text, std::string_view option, std::vector<std::uint64_t>& sizes) {
   const std::vector<std::string_view> parts = split(text, ':');
-  if (parts.size() > 3) {
-    throw UsageError(
-        fmt::format("{}: cannot read {}; write 8:1G, 8:1G:x4 or 1M:8M:+1M", option, quote(text)));
-  }
+  if (parts.size() > 3)
+    throw UsageError("{}: cannot read {}; write 8:1G, 8:1G:x4 or 1M:8M:+1M", option, quote(text));
   const std::uint64_t first = parse_size(parts[0], option);
   const std::uint64_t last = parts.size() > 1 ? parse_size(parts[1], option) : first;
   const SizeStep step = parts.size() > 2 ? parse_stride(parts[2], option) : SizeStep{};
-  if (last < first) {
-    throw UsageError(fmt::format("{}: the range {} ends before it starts", option, quote(text)));
-  }
+  if (last < first) throw UsageError("{}: the range {} ends before it starts", option, quote(text));
   for (std::uint64_t size = first; size <= last;
        size = std::max<std::uint64_t>(size * step.factor + step.addend, 1)) {
-    if (sizes.size() == kMostCases) {
-      throw UsageError(fmt::format("{}: more than {} values", option, kMostCases));
-    }
+    if (sizes.size() == kMostCases) throw UsageError("{}: more than {} values", option, kMostCases);
     sizes.push_back(size);
   }
 }
@@ -84,12 +75,11 @@ std::uint64_t parse_size(std::string_view text, std::string_view option) {
   const std::optional<Quantity> quantity = read_quantity(text);
   const std::optional<double> scale = quantity ? bytes_in(quantity->unit) : std::nullopt;
   if (!scale || (*scale == 1 && quantity->number != std::floor(quantity->number))) {
-    throw UsageError(fmt::format("{}: cannot read {}; write a size such as 4097, 64K or 1.5M",
-                                 option, quote(text)));
+    throw UsageError("{}: cannot read {}; write a size such as 4097, 64K or 1.5M", option,
+                     quote(text));
   }
-  if (quantity->number * *scale > static_cast<double>(kLargestSize)) {
-    throw UsageError(fmt::format("{}: {} is over the limit of 16T", option, quote(text)));
-  }
+  if (quantity->number * *scale > static_cast<double>(kLargestSize))
+    throw UsageError("{}: {} is over the limit of 16T", option, quote(text));
   return static_cast<std::uint64_t>(quantity->number * *scale);
 }
 
@@ -99,7 +89,7 @@ std::vector<std::uint64_t> parse_sizes(std::string_view text, std::string_view o
   return sizes;
 }
 
-std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option) {
+Duration parse_duration(std::string_view text, std::string_view option) {
   constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"", 1e9},
                                                                               {"ns", 1},
                                                                               {"us", 1e3},
@@ -113,14 +103,12 @@ std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view 
   if (const std::optional<Quantity> quantity = read_quantity(text)) {
     for (const auto& [unit, scale] : kUnits) {
       const double nanoseconds = quantity->number * scale;
-      if (unit == quantity->unit && nanoseconds >= 1 && nanoseconds <= kYear) {
-        return std::chrono::nanoseconds(std::llround(nanoseconds));
-      }
+      if (unit == quantity->unit && nanoseconds >= 1 && nanoseconds <= kYear)
+        return Duration(std::llround(nanoseconds));
     }
   }
-  throw UsageError(
-      fmt::format("{} must be a time such as 250ms, 30s or 5m, above 0 and within a year, not {}",
-                  option, quote(text)));
+  throw UsageError("{} must be a time such as 250ms, 30s or 5m, above 0 and within a year, not {}",
+                   option, quote(text));
 }
 
 double parse_bandwidth(std::string_view text, std::string_view option) {
@@ -144,9 +132,8 @@ double parse_bandwidth(std::string_view text, std::string_view option) {
       if (unit == written) return quantity->number * scale;
     }
   }
-  throw UsageError(
-      fmt::format("{}: cannot read {}; write a rate above 0 such as 40GB/s, 900MB/s or 400Gb/s",
-                  option, quote(text)));
+  throw UsageError("{}: cannot read {}; write a rate above 0 such as 40GB/s, 900MB/s or 400Gb/s",
+                   option, quote(text));
 }
 
 double parse_percent(std::string_view text, std::string_view option) {
@@ -155,15 +142,13 @@ double parse_percent(std::string_view text, std::string_view option) {
     if (quantity->unit == "%") return quantity->number / 100;
     if (quantity->unit.empty() && quantity->number < 1) return quantity->number;
   }
-  throw UsageError(
-      fmt::format("{} must be a percentage above 0, such as 10%, not {}", option, quote(text)));
+  throw UsageError("{} must be a percentage above 0, such as 10%, not {}", option, quote(text));
 }
 
 double parse_share(std::string_view text, std::string_view option) {
   const std::optional<Quantity> quantity = read_quantity(text);
-  if (!quantity || !quantity->unit.empty() || quantity->number > 1) {
-    throw UsageError(fmt::format("{} must be a number from 0 to 1, not {}", option, quote(text)));
-  }
+  if (!quantity || !quantity->unit.empty() || quantity->number > 1)
+    throw UsageError("{} must be a number from 0 to 1, not {}", option, quote(text));
   return quantity->number;
 }
 

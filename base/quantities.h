@@ -1,9 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string_view>
 #include <vector>
+
+#include "base/clock.h"
 
 namespace collbench {
 
@@ -19,7 +20,7 @@ std::uint64_t parse_size(std::string_view text, std::string_view option);
 std::vector<std::uint64_t> parse_sizes(std::string_view text, std::string_view option);
 
 /// "30s", "250ms", "20us", "5m", "8h". A bare number is in seconds.
-std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option);
+Duration parse_duration(std::string_view text, std::string_view option);
 
 /// "40GB/s", "400Gb/s", "900MB/s", in GB/s. Prefixes are powers of 1,000; a bare number is in GB/s.
 double parse_bandwidth(std::string_view text, std::string_view option);

@@ -48,8 +48,8 @@ std::uint64_t parse_whole(std::string_view text, std::string_view what, std::uin
   std::uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
-    throw UsageError(fmt::format("{} must be a whole number from {} to {}, not {}", what, least,
-                                 most, quote(text)));
+    throw UsageError("{} must be a whole number from {} to {}, not {}", what, least, most,
+                     quote(text));
   }
   return value;
 }
@@ -99,7 +99,7 @@ std::string listed(std::span<const std::string> names) {
       shown.size() == names.size() ? "" : fmt::format(" and {} more", names.size() - shown.size()));
 }
 
-std::string readable_time(std::chrono::nanoseconds time) {
+std::string readable_time(Duration time) {
   return fmt::format("{:.4g} s", std::chrono::duration<double>(time).count());
 }
 

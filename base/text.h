@@ -1,11 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/clock.h"
 
 namespace collbench {
 
@@ -42,7 +43,7 @@ std::string shortened(const std::string& list, std::size_t items);
 std::string listed(std::span<const std::string> names);
 
 /// "2.5 s".
-std::string readable_time(std::chrono::nanoseconds time);
+std::string readable_time(Duration time);
 
 /// "1 rank", "2 ranks".
 std::string counted(std::uint64_t count, std::string_view noun);

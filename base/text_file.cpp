@@ -1,7 +1,6 @@
 #include "base/text_file.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -21,8 +20,7 @@ constexpr std::size_t kBlock = std::size_t{1} << 16;
 TextFile::TextFile(std::string path)
     : path_(std::move(path)),
       file_(path_ == "-" ? dup(0) : open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (file_.get() < 0)
-    throw UsageError(fmt::format("cannot read {}: {}", path_, std::strerror(errno)));
+  if (file_.get() < 0) throw UsageError("cannot read {}: {}", path_, std::strerror(errno));
 }
 
 bool TextFile::fill() {
@@ -30,7 +28,7 @@ bool TextFile::fill() {
   const std::size_t had = raw_.size();
   raw_.resize(had + kBlock);
   const ssize_t got = read(file_.get(), &raw_[had], kBlock);
-  if (got < 0) throw UsageError(fmt::format("cannot read {}: {}", path_, std::strerror(errno)));
+  if (got < 0) throw UsageError("cannot read {}: {}", path_, std::strerror(errno));
   raw_.resize(had + got);
   if (std::exchange(is_fresh_, false)) {
     if (raw_.starts_with("\xEF\xBB\xBF")) raw_.erase(0, 3);
@@ -83,8 +81,7 @@ std::string TextFile::rest(std::size_t most_bytes) {
   fstat(file_.get(), &status);
   do {
     if (std::max<std::size_t>(status.st_size, text_.size()) > most_bytes)
-      throw UsageError(
-          fmt::format("{} is over the limit of {}", path_, readable_bytes(most_bytes)));
+      throw UsageError("{} is over the limit of {}", path_, readable_bytes(most_bytes));
   } while (fill());
   return std::exchange(text_, {});
 }

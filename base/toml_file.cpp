@@ -17,7 +17,7 @@ constexpr int kMostDepth = 8;
 std::string contents_of(const std::string& path) {
   std::string text = TextFile(path).rest(kMostBytes);
   if (text.find('\0') != std::string::npos)
-    throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path));
+    throw UsageError("{} is not UTF-8 text; save it as UTF-8", path);
   return text;
 }
 
@@ -66,8 +66,7 @@ std::vector<TomlEntry> read_toml(const std::string& path) {
   try {
     return entries_of(toml::parse(contents_of(path), std::string_view(path)), 0);
   } catch (const toml::parse_error& error) {
-    throw UsageError(
-        fmt::format("{}:{}: {}", path, error.source().begin.line, error.description()));
+    throw UsageError("{}:{}: {}", path, error.source().begin.line, error.description());
   }
 }
 

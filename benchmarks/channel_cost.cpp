@@ -36,7 +36,7 @@ void measure(int peers) {
   });
   const double start = cpu_ms();
   Channel channel(kLongest);
-  PeerLinks links = listener.admit(JoinRequest::Purpose::kControl, kTimeout);
+  PeerLinks links = listener.admit(JoinRequest::Use::kControl, kTimeout);
   for (int process = 1; process <= peers; ++process)
     channel.adopt(process, std::move(links[process].value()));
   const double admitted = cpu_ms();

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/names.h"
 #include "kernels/elements/data_type.h"
 #include "kernels/elements/op.h"
 #include "kernels/pattern/pattern.h"
@@ -18,8 +18,8 @@ namespace collbench {
 
 enum class DeviceKind : std::uint8_t { kCpu, kCuda };
 
-std::string_view name_of(DeviceKind kind);
-DeviceKind parse_device_kind(std::string_view word);
+template <>
+inline constexpr NameTable kNamesOf<DeviceKind> = {"device", {{"cpu", "host"}, {"cuda", "gpu"}}};
 
 struct DeviceInfo {
   std::string name;
@@ -125,7 +125,7 @@ class Device {
   /// Notes the time at which the work asked for so far ends.
   virtual void mark() = 0;
   /// The times of the marks since the last such call, counted from the first of them.
-  virtual std::vector<std::chrono::nanoseconds> take_marks() = 0;
+  virtual std::vector<Duration> take_marks() = 0;
   virtual void synchronize() {}
 };
 

@@ -4,10 +4,9 @@
 #include "cli/options/sweep_options.h"
 
 namespace collbench {
-namespace {
 
-constexpr const char* kBenchUsage =
-    R"(collbench times collectives and checks the result of every call.
+int bench_command(const Words& arguments) {
+  constexpr const char* kHelp = R"(collbench times collectives and checks the result of every call.
 
 Usage:
   collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
@@ -31,22 +30,17 @@ Collectives:
 
 Exit codes:
   0 pass, 1 error, 2 bad usage, 3 wrong data, 4 hang, 5 slow, 6 no verdict
-)";
 
-constexpr const char* kBenchExamples = R"(  collbench all_reduce --sizes 8:64M
+Examples:
+  collbench all_reduce --sizes 8:64M
   collbench all_gather,reduce_scatter -d bf16 --mesh dp=2,tp=4 --axes tp --sizes 1M:1G:x4
   mpirun -np 16 collbench all --sizes 8:16M --dtypes all --json report.json
   collbench all_to_all --ranks 3 --counts 6 --data rank --dump -
 )";
-
-}  // namespace
-
-int bench_command(const Words& arguments) {
   Sweep sweep;
   RunOptions options;
-  Syntax syntax{kBenchUsage, run_options(options), kBenchExamples, "collectives",
-                parse_collectives};
-  syntax.groups.insert(syntax.groups.begin(), {sweep_options(sweep), tensor_options(sweep)});
+  const Syntax syntax{kHelp, run_options(options, {sweep_options(sweep), tensor_options(sweep)}),
+                      "collectives", parse_collectives, false};
   const std::optional<std::string> collectives = parse_command_line(syntax, arguments);
   if (!collectives) throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
   sweep.collectives = parse_collectives(*collectives);

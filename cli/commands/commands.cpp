@@ -37,19 +37,19 @@ constexpr auto kCommands = std::to_array<Command>({
 /// A first word that is no collective may be a misspelt command.
 void suggest_command(const std::string& word) {
   Words names = {"all"};
-  for (const Collective collective : all_collectives()) names.emplace_back(name_of(collective));
+  for (const Collective collective : all_values<Collective>())
+    names.emplace_back(name_of(collective));
   for (const Command& command : kCommands) names.emplace_back(command.name);
   const std::string nearest = nearest_name(word, names);
   if (word.starts_with('-') || std::ranges::count(kCommands, nearest, &Command::name) == 0) return;
-  throw UsageError(fmt::format("unknown command {}; did you mean '{}'?", quote(word), nearest));
+  throw UsageError("unknown command {}; did you mean '{}'?", quote(word), nearest);
 }
 
 int dispatch(const Words& arguments) {
   if (arguments.empty())
     throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
-  if (std::ranges::count(arguments, "--version") > 0) {
+  if (std::ranges::count(arguments, "--version") > 0)
     throw HelpRequest{fmt::format("collbench {}\n", collbench_version())};
-  }
   if (arguments.front() == "help") {
     const bool has_topic = arguments.size() > 1 && arguments[1] != "help";
     return dispatch(has_topic ? Words{arguments[1], "--help"} : Words{"--help"});

@@ -5,32 +5,25 @@
 #include "verify/stored/stored_results.h"
 
 namespace collbench {
-namespace {
 
-constexpr const char* kCompareUsage = R"(Usage: collbench compare BASELINE CANDIDATE [OPTIONS]
+int compare_command(const Words& arguments) {
+  constexpr const char* kHelp = R"(Usage: collbench compare BASELINE CANDIDATE [OPTIONS]
 
 Judges stored results. Each side is a report, a log of nccl-tests, OSU or IMB, or a folder with one
 for each launch. It exits 5 for a regression, 3 for wrong data and 6 if it cannot tell.
-)";
 
-constexpr const char* kCompareExamples =
-    R"(  collbench compare baseline/ candidate/ --tolerance 20%,1M:1G=5% --html compare.html
+Examples:
+  collbench compare baseline/ candidate/ --tolerance 20%,1M:1G=5% --html compare.html
   collbench compare old-all_reduce_perf.log new.json --collective all_reduce --allow calls
 )";
-
-}  // namespace
-
-int compare_command(const Words& arguments) {
   Criteria criteria;
   Hints hints;
   std::vector<OutputRequest> outputs;
-  Syntax syntax{kCompareUsage,
-                {criteria_options(criteria), hint_options(hints), format_options(outputs)},
-                kCompareExamples};
+  Syntax syntax{kHelp, {criteria_options(criteria), hint_options(hints), format_options(outputs)}};
   syntax.groups.front().options.push_back(
       {"--budget", "TIME", "Ignored, so that one config can serve gate too",
        last([](auto text) { parse_duration(text, "--budget"); })});
-  const Words sides = parse_with_operands(syntax, {arguments.begin() + 1, arguments.end()});
+  const Words sides = parse_with_operands(syntax, arguments);
   if (sides.size() != 2)
     throw UsageError("compare takes two files or folders: BASELINE and CANDIDATE");
   return compare_stored(sides, hints, criteria, outputs);

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/quantities.h"
 #include "base/text.h"
@@ -12,26 +13,21 @@
 #include "verify/gate/gate.h"
 
 namespace collbench {
-namespace {
 
-constexpr const char* kGateUsage =
-    R"(Usage: collbench gate --baseline 'CMD' --candidate 'CMD' [OPTIONS]
+int gate_command(const Words& arguments) {
+  constexpr const char* kHelp =
+      R"(Usage: collbench gate --baseline 'CMD' --candidate 'CMD' [OPTIONS]
 
 Launches two collbench command lines in pairs, in random order, until the candidate is shown to be
 slower (exit code 5) or not (0), or the budget ends (6). Each CMD is for a shell, with its launcher
 and environment. The gate adds --json FILE at its end, or puts the file in place of {report}.
-)";
 
-constexpr const char* kGateExamples =
-    R"(  collbench gate --baseline 'collbench all_reduce --sizes 1M:1G:x32 --nccl-lib old/' \
+Examples:
+  collbench gate --baseline 'collbench all_reduce --sizes 1M:1G:x32 --nccl-lib old/' \
     --candidate 'collbench all_reduce --sizes 1M:1G:x32 --nccl-lib new/' --markdown gate.md
 )";
-
-}  // namespace
-
-int gate_command(const Words& arguments) {
   std::array<std::string, 2> commands;
-  std::chrono::nanoseconds budget = std::chrono::minutes(5);
+  Duration budget = std::chrono::minutes(5);
   std::string folder =
       fmt::format("gate-{:%Y%m%d-%H%M%S}-{}", fmt::gmtime(std::time(nullptr)), getpid());
   Criteria criteria;
@@ -45,9 +41,8 @@ int gate_command(const Words& arguments) {
         last([&](auto text) { budget = parse_duration(text, "--budget"); })},
        {"--out", "DIR", "Where to keep each launch's report and log (default: a new gate-*)",
         last([&](auto text) { folder = text; })}}};
-  parse_command_line(
-      {kGateUsage, {launching, criteria_options(criteria), format_options(outputs)}, kGateExamples},
-      {arguments.begin() + 1, arguments.end()});
+  parse_command_line({kHelp, {launching, criteria_options(criteria), format_options(outputs)}},
+                     arguments);
   if (trim(commands[0]).empty() || trim(commands[1]).empty())
     throw UsageError("gate needs --baseline 'CMD' and --candidate 'CMD'");
 

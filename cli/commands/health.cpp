@@ -12,19 +12,6 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kHealthUsage = R"(Usage: collbench health [OPTIONS]
-
-Finds the bad host, rank or link. It runs checked all_reduce calls over the whole job, inside each
-host, between pairs of hosts and along rails, and retests suspects with good partners. On one host
-it pairs the ranks. It drains nothing.
-)";
-
-constexpr const char* kHealthExamples =
-    R"(  srun --ntasks-per-node 8 collbench health --bad-hosts bad.txt --good-hosts good.txt
-  collbench health --expect-gpus 8 --min-busbw 200GB/s --nagios
-  mpirun collbench health --budget 5m --all-pairs --baseline accepted.json
-)";
-
 OptionGroup health_options(HealthOptions& own, bool& nagios, RunOptions& run) {
   return {
       "Health",
@@ -61,13 +48,23 @@ Presentation nagios_presentation() {
 }
 
 int run_health(const Words& arguments, bool& nagios) {
+  constexpr const char* kHelp = R"(Usage: collbench health [OPTIONS]
+
+Finds the bad host, rank or link. It runs checked all_reduce calls over the whole job, inside each
+host, between pairs of hosts and along rails, and retests suspects with good partners. On one host
+it pairs the ranks. It drains nothing.
+
+Examples:
+  srun --ntasks-per-node 8 collbench health --bad-hosts bad.txt --good-hosts good.txt
+  collbench health --expect-gpus 8 --min-busbw 200GB/s --nagios
+  mpirun collbench health --budget 5m --all-pairs --baseline accepted.json
+)";
   HealthOptions own;
   RunOptions options;
   options.settings.timeout = {};
-  Syntax syntax{kHealthUsage, run_options(options), kHealthExamples};
-  syntax.groups.insert(syntax.groups.begin(), health_options(own, nagios, options));
+  Syntax syntax{kHelp, run_options(options, {health_options(own, nagios, options)})};
   hide_unfit_options(syntax);
-  parse_command_line(syntax, {arguments.begin() + 1, arguments.end()});
+  parse_command_line(syntax, arguments);
   if (!options.settings.check || !options.selection.filters.empty() || options.settings.dump ||
       options.list)
     throw UsageError(

@@ -67,7 +67,7 @@ int info_command(const Words& arguments) {
   parse_command_line(
       {"Usage: collbench info [OPTIONS]\n\nShows what can run here, and why anything cannot.\n",
        {libraries}},
-      {arguments.begin() + 1, arguments.end()});
+      arguments);
   const ExitGuard guard;
   const CudaStatus cuda = cuda_status();
   fmt::print("collbench {} on {}\n", collbench_version(), host_name());

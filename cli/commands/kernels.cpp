@@ -16,22 +16,10 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kKernelsUsage = R"(Usage: collbench kernels [OPTIONS] [--benchmark_*]
-
-Measures the fill, check and reduce kernels with Google Benchmark. The vs_copy column is a
-kernel's bytes a second over those of memcpy, or of a device-to-device copy.
-)";
-
-constexpr const char* kKernelsExamples =
-    R"(  collbench kernels --benchmark_filter='copy|float32/sum'
-  collbench kernels --device cuda --compare
-)";
-
 std::unique_ptr<Device> open_device(DeviceKind kind) {
   if (kind == DeviceKind::kCpu) return open_host_device();
-  if (const CudaStatus cuda = cuda_status(); cuda.gpus == 0) {
+  if (const CudaStatus cuda = cuda_status(); cuda.gpus == 0)
     throw std::runtime_error("there is no usable GPU: " + cuda.problem);
-  }
   return open_cuda_device(0);
 }
 
@@ -46,11 +34,19 @@ int compare(Device& device) {
 }  // namespace
 
 int kernels_command(const Words& arguments) {
+  constexpr const char* kHelp = R"(Usage: collbench kernels [OPTIONS] [--benchmark_*]
+
+Measures the fill, check and reduce kernels with Google Benchmark. The vs_copy column is a
+kernel's bytes a second over those of memcpy, or of a device-to-device copy.
+
+Examples:
+  collbench kernels --benchmark_filter='copy|float32/sum'
+  collbench kernels --device cuda --compare
+)";
   Words own;
   Words benchmark_flags;
-  for (const std::string& word : std::span(arguments).subspan(1)) {
+  for (const std::string& word : arguments)
     (word.starts_with("--benchmark_") ? benchmark_flags : own).push_back(word);
-  }
   NamedFiles files;
   for (const std::string_view flag : benchmark_flags) {
     if (flag.starts_with("--benchmark_out="))
@@ -61,23 +57,22 @@ int kernels_command(const Words& arguments) {
   std::uint64_t bytes = std::uint64_t{256} << 20;
   bool compares = false;
   parse_command_line(
-      {kKernelsUsage,
+      {kHelp,
        {{"Options",
          {{"--device", "NAME", "cpu or cuda (default: cuda where there are GPUs)",
-           last([&](auto text) { launch.device = parse_device_kind(text); })},
+           last([&](auto text) { launch.device = parse_value<DeviceKind>(text); })},
           {"--size", "BYTES", "Of each buffer (default 256M)",
            last([&](auto text) { bytes = parse_size(text, "--size"); })},
           {"--compare", "", "Instead, compare the kernels' results with plain host code",
-           set(compares)}}}},
-       kKernelsExamples},
+           set(compares)}}}}},
       own);
   const ExitGuard guard;
   const DeviceKind kind = plan_launch(launch, {}).device;
   const std::unique_ptr<Device> device = open_device(kind);
   if (compares) return compare(*device);
   if (bytes < 8 || 3 * bytes > device->available_bytes()) {
-    throw UsageError(fmt::format("--size must be from 8 B to {}, a third of the available memory",
-                                 readable_bytes(device->available_bytes() / 3)));
+    throw UsageError("--size must be from 8 B to {}, a third of the available memory",
+                     readable_bytes(device->available_bytes() / 3));
   }
   run_kernel_benchmarks(*device, kind, bytes, benchmark_flags);
   return 0;

@@ -29,7 +29,7 @@ void set_calls(const PerfRun& run, Settings& settings) {
   settings.batch_calls = std::uint64_t{1} * run.iters * run.aggregated;
   settings.iters = settings.batch_calls * std::max(run.graph_launches, 1);
   if (settings.iters > kMostCalls)
-    throw UsageError(fmt::format("-n, -m and -G come to over {} calls", kMostCalls));
+    throw UsageError("-n, -m and -G come to over {} calls", kMostCalls);
   // nccl-tests makes one untimed call at each size, whatever -w says.
   settings.warmup = std::max(run.warmup, 1);
   // Each call has buffers of its own, which limits how many are queued before a wait.

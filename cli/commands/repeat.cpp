@@ -6,28 +6,24 @@
 #include "verify/gate/gate.h"
 
 namespace collbench {
-namespace {
 
-constexpr const char* kRepeatUsage = R"(Usage: collbench repeat N --out DIR -- CMD
+int repeat_command(const Words& arguments) {
+  constexpr const char* kHelp = R"(Usage: collbench repeat N --out DIR -- CMD
 
 Launches a collbench command line N times and keeps the reports, as one side for 'collbench compare'.
 It stops at a launch that fails. CMD is its words, or one quoted line for a shell.
+
+Examples:
+  collbench repeat 20 --out baseline -- mpirun -np 8 collbench all_reduce --sizes 1K:1G:x32
 )";
-
-}  // namespace
-
-int repeat_command(const Words& arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   std::string folder;
   const Syntax syntax{
-      kRepeatUsage,
+      kHelp,
       {{"Output",
         {{"--out", "DIR", "A new or empty folder", last([&](auto text) { folder = text; })}}}},
-      "  collbench repeat 20 --out baseline -- mpirun -np 8 collbench all_reduce --sizes "
-      "1K:1G:x32\n",
       "N"};
-  const std::optional<std::string> times =
-      parse_command_line(syntax, {arguments.begin() + 1, dashes});
+  const std::optional<std::string> times = parse_command_line(syntax, {arguments.begin(), dashes});
   if (!times || folder.empty() || arguments.end() - dashes < 2)
     throw UsageError("write 'collbench repeat N --out DIR -- CMD'");
   const std::uint64_t count = parse_whole(*times, "the number of launches", 1, 9999);

@@ -4,40 +4,34 @@
 #include "cli/options/sweep_options.h"
 
 namespace collbench {
-namespace {
 
-constexpr const char* kReshardUsage =
-    R"(Usage: collbench reshard --mesh AXES --global-shape SHAPE --from LAYOUT --to LAYOUT [OPTIONS]
+int reshard_command(const Words& arguments) {
+  constexpr const char* kHelp =
+      R"(Usage: collbench reshard --mesh AXES --global-shape SHAPE --from LAYOUT --to LAYOUT [OPTIONS]
 
 Takes a sharded tensor from one layout to another with collectives along mesh axes, times that, and
 checks every shard against the global tensor. A layout has an entry for each dimension: the mesh
 axis that cuts it, several joined by +, or _ for none.
-)";
 
-constexpr const char* kReshardExamples =
-    R"(  collbench reshard --mesh x=2,y=2 --global-shape 64x32 --from x,_ --to _,y
+Examples:
+  collbench reshard --mesh x=2,y=2 --global-shape 64x32 --from x,_ --to _,y
   collbench reshard --mesh dp=2,tp=4 --global-shape 8x1024x512 --from dp+tp,_,_ --to dp,_,tp -d bf16
 )";
-
-}  // namespace
-
-int reshard_command(const Words& arguments) {
   RunOptions options;
   Sweep sweep;
   Shape global;
   std::string from;
   std::string to;
-  Syntax syntax{kReshardUsage, run_options(options), kReshardExamples};
-  syntax.groups.insert(
-      syntax.groups.begin(),
-      {"Tensor",
-       {mesh_option(sweep),
-        {"--global-shape", "SHAPE", "Of the whole tensor, as in 64x32",
-         last([&](auto text) { global = parse_shape(text, "--global-shape"); })},
-        {"--from", "LAYOUT", "How it is sharded before", last([&](auto text) { from = text; })},
-        {"--to", "LAYOUT", "And after", last([&](auto text) { to = text; })},
-        dtypes_option(sweep)}});
-  parse_command_line(syntax, {arguments.begin() + 1, arguments.end()});
+  const OptionGroup own{
+      "Tensor",
+      {mesh_option(sweep),
+       {"--global-shape", "SHAPE", "Of the whole tensor, as in 64x32",
+        last([&](auto text) { global = parse_shape(text, "--global-shape"); })},
+       {"--from", "LAYOUT", "How it is sharded before", last([&](auto text) { from = text; })},
+       {"--to", "LAYOUT", "And after", last([&](auto text) { to = text; })},
+       dtypes_option(sweep)}};
+  const Syntax syntax{kHelp, run_options(options, {own})};
+  parse_command_line(syntax, arguments);
   if (!sweep.mesh || global.empty() || from.empty() || to.empty()) {
     throw UsageError(
         "reshard needs --mesh, --global-shape, --from and --to; see 'collbench reshard --help'");

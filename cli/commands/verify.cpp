@@ -1,7 +1,5 @@
-#include <array>
-
+#include "base/clock.h"
 #include "base/errors.h"
-#include "base/names.h"
 #include "base/quantities.h"
 #include "cli/commands/commands.h"
 #include "cli/options/run_options.h"
@@ -9,39 +7,29 @@
 #include "verify/suites/suites.h"
 
 namespace collbench {
-namespace {
 
-constexpr const char* kVerifyUsage = R"(Usage: collbench verify [quick|full] [OPTIONS]
+int verify_command(const Words& arguments) {
+  constexpr const char* kHelp = R"(Usage: collbench verify [quick|full] [OPTIONS]
 
 Runs the conformance suite, or with --duration a soak of cases drawn at random. Each failure comes
 with the command that repeats it.
-)";
 
-constexpr const char* kVerifyExamples = R"(  collbench verify --ranks 4
+Examples:
+  collbench verify --ranks 4
   mpirun -np 8 collbench verify --level full --profile platform.toml --junit verify.xml
   collbench verify --filter 'frameworks/*'
   collbench verify --duration 8h --json soak.json
 )";
-
-constexpr auto kLevels = std::to_array<Spelling>({{"quick"}, {"full"}});
-
-}  // namespace
-
-int verify_command(const Words& arguments) {
   RunOptions options;
   std::optional<Level> level;
-  std::optional<std::chrono::nanoseconds> soak;
-  const auto set_level = [&](std::string_view text) {
-    level = parse_name<Level>(kLevels, text, "level");
-  };
-  Syntax syntax{kVerifyUsage, run_options(options), kVerifyExamples, "quick or full"};
-  syntax.groups.insert(syntax.groups.begin(),
-                       {"Suite",
+  std::optional<Duration> soak;
+  const auto set_level = [&](std::string_view text) { level = parse_value<Level>(text); };
+  const OptionGroup own{"Suite",
                         {{"--level", "LEVEL", "quick (default) or full", last(set_level)},
                          {"--duration", "TIME", "Soak: keep drawing new cases for this long",
-                          last([&](auto text) { soak = parse_duration(text, "--duration"); })}}});
-  if (const auto word = parse_command_line(syntax, {arguments.begin() + 1, arguments.end()}))
-    set_level(*word);
+                          last([&](auto text) { soak = parse_duration(text, "--duration"); })}}};
+  const Syntax syntax{kHelp, run_options(options, {own}), "quick or full"};
+  if (const auto word = parse_command_line(syntax, arguments)) set_level(*word);
   if (soak && (level || options.list || options.settings.dump)) {
     throw UsageError(
         "a soak draws its own cases, so --duration goes with no level, --list or --dump");

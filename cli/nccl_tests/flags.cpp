@@ -4,7 +4,6 @@
 #include <getopt.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 
 #include "base/names.h"
@@ -43,7 +42,7 @@ std::uint64_t integer_in(std::string_view text, std::string_view what, int base 
   char* end = nullptr;
   const std::uint64_t value = std::strtoull(digits.c_str(), &end, is_binary ? 2 : base);
   if (digits.empty() || *end != '\0' || digits.front() == '-')
-    throw UsageError(fmt::format("{} must be a whole number, not {}", what, quote(text)));
+    throw UsageError("{} must be a whole number, not {}", what, quote(text));
   return value;
 }
 
@@ -58,17 +57,17 @@ std::uint64_t size_in(std::string_view text, const char* flag) try {
 }
 
 std::vector<DataType> dtypes_in(std::string_view text) {
-  if (text != "all") return {parse_data_type(text)};
+  if (text != "all") return {parse_value<DataType>(text)};
   std::vector<DataType> all;
   for (const auto name :
        split("int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2", ' '))
-    all.push_back(parse_data_type(name));
+    all.push_back(parse_value<DataType>(name));
   return all;
 }
 
 std::vector<std::optional<Op>> ops_in(std::string_view text) {
   if (text == "all") return {Op::kSum, Op::kProd, Op::kMax, Op::kMin, Op::kAvg, std::nullopt};
-  return {text == "mulsum" ? std::nullopt : std::optional(parse_op(text))};
+  return {text == "mulsum" ? std::nullopt : std::optional(parse_value<Op>(text))};
 }
 
 std::vector<Flag> flags_of(PerfFlags& flags, RunOptions& options, NamedFiles& files) {
@@ -253,9 +252,9 @@ void apply_variables(PerfFlags& flags, LaunchOptions& launch) {
 
 Collective collective_in(std::string_view name) {
   if (same_name(name, "hypercube")) refuse_unsupported("hypercube_perf");
-  const Collective collective = parse_collective(name);
+  const Collective collective = parse_value<Collective>(name);
   if (collective == Collective::kBarrier || collective == Collective::kAllGatherV)
-    throw UsageError(fmt::format("nccl-tests has no {}", name));
+    throw UsageError("nccl-tests has no {}", name);
   return collective;
 }
 

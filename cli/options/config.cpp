@@ -28,8 +28,8 @@ const Option& option_for(const Syntax& syntax, const std::string& key) {
     }
   }
   const std::string nearest = nearest_name(key, known);
-  throw UsageError(fmt::format("unknown option {}{}", quote(key),
-                               nearest.empty() ? "" : "; did you mean '" + nearest + "'?"));
+  throw UsageError("unknown option {}{}", quote(key),
+                   nearest.empty() ? "" : "; did you mean '" + nearest + "'?");
 }
 
 /// A run takes only one of these.
@@ -68,8 +68,7 @@ std::optional<std::string> apply_config(const std::string& path, const Syntax& s
   for (const TomlEntry& entry : read_toml(path)) {
     entry.at_line([&] {
       if (!entry.tables.empty())
-        throw UsageError(
-            fmt::format("a config has only keys, and no sections such as [{}]", entry.key));
+        throw UsageError("a config has only keys, and no sections such as [{}]", entry.key);
       if (entry.values.empty()) throw UsageError(entry.key + " is an empty list");
       if (names(entry.key, syntax.operand)) {
         operand = fmt::format("{}", fmt::join(entry.values, ","));

@@ -1,7 +1,5 @@
 #include "cli/options/named_files.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -14,7 +12,7 @@ namespace collbench {
 namespace {
 
 std::string_view non_empty_path(std::string_view option, std::string_view path) {
-  if (path.empty()) throw UsageError(fmt::format("the path for {} is empty", option));
+  if (path.empty()) throw UsageError("the path for {} is empty", option);
   return path;
 }
 

@@ -8,7 +8,6 @@
 
 #include "base/errors.h"
 #include "base/names.h"
-#include "base/text.h"
 #include "cli/options/config.h"
 #include "cli/options/named_files.h"
 
@@ -16,7 +15,8 @@ namespace collbench {
 namespace {
 
 std::string help_text(const Syntax& syntax) {
-  std::string text = syntax.usage;
+  const std::size_t examples = std::min(syntax.help.find("\nExamples:"), syntax.help.size());
+  std::string text = syntax.help.substr(0, examples);
   for (const OptionGroup& group : syntax.groups) {
     text += fmt::format("\n{}:\n", group.title);
     for (const Option& option : group.options) {
@@ -29,7 +29,7 @@ std::string help_text(const Syntax& syntax) {
       }
     }
   }
-  return syntax.examples.empty() ? text : text + "\nExamples:\n" + syntax.examples;
+  return text + syntax.help.substr(examples);
 }
 
 [[noreturn]] void refuse_option(const Syntax& syntax, std::string_view word) {
@@ -40,12 +40,12 @@ std::string help_text(const Syntax& syntax) {
   word = word.substr(0, word.find('='));
   if (word == "-b" || word == "-e" || word == "-f")
     throw UsageError(
-        fmt::format("unknown option {}; for the flags of nccl-tests, write 'collbench nccl-tests "
-                    "COLLECTIVE', or see --help",
-                    quote(word)));
+        "unknown option {}; for the flags of nccl-tests, write 'collbench nccl-tests "
+        "COLLECTIVE', or see --help",
+        quote(word));
   const std::string nearest = word.size() > 2 ? nearest_name(word, names) : "";
-  throw UsageError(fmt::format("unknown option {}; {}", quote(word),
-                               nearest.empty() ? "see --help" : "did you mean '" + nearest + "'?"));
+  throw UsageError("unknown option {}; {}", quote(word),
+                   nearest.empty() ? "see --help" : "did you mean '" + nearest + "'?");
 }
 
 /// A shell turns an unquoted {{0,2},{1,3}} into four words.
@@ -54,9 +54,9 @@ void refuse_split_lists(const Words& arguments) {
     if (arguments[i] != "--groups" && arguments[i] != "--pairs") continue;
     if (arguments[i + 2].find_first_of("0123456789{[") != 0) continue;
     throw UsageError(
-        fmt::format("{0} takes one word, but {1} follows {2}; if the shell split it, quote it: {0} "
-                    "'{{{{0,2}},{{1,3}}}}'",
-                    arguments[i], quote(arguments[i + 2]), quote(arguments[i + 1])));
+        "{0} takes one word, but {1} follows {2}; if the shell split it, quote it: {0} "
+        "'{{{{0,2}},{{1,3}}}}'",
+        arguments[i], quote(arguments[i + 2]), quote(arguments[i + 1]));
   }
 }
 
@@ -79,9 +79,8 @@ Words with_empty_values_apart(const Syntax& syntax, const Words& arguments) {
 }
 
 Words apply_options(const Syntax& syntax, const Words& arguments, std::size_t most_operands) {
-  if (std::ranges::any_of(arguments, [](auto& word) { return word == "--help" || word == "-h"; })) {
+  if (std::ranges::any_of(arguments, [](auto& word) { return word == "--help" || word == "-h"; }))
     throw HelpRequest{help_text(syntax)};
-  }
   refuse_split_lists(arguments);
   CLI::App app;
   app.set_help_flag();
@@ -100,7 +99,7 @@ Words apply_options(const Syntax& syntax, const Words& arguments, std::size_t mo
   } catch (const CLI::ParseError& error) {
     const std::string_view message = error.what();
     if (!message.ends_with("missing")) throw UsageError(error.what());
-    throw UsageError(fmt::format("{} needs a value", message.substr(0, message.find(':'))));
+    throw UsageError("{} needs a value", message.substr(0, message.find(':')));
   }
   Words operands = app.remaining();
   std::erase(operands, "--");
@@ -110,13 +109,13 @@ Words apply_options(const Syntax& syntax, const Words& arguments, std::size_t mo
   for (const auto& [option, parsed] : bound) {
     for (const std::string& value : parsed->results()) {
       if (!value.starts_with("--")) continue;
-      throw UsageError(fmt::format("{} needs a value before {}", parsed->get_name(), quote(value)));
+      throw UsageError("{} needs a value before {}", parsed->get_name(), quote(value));
     }
   }
 
   if (operands.size() > most_operands) {
-    throw UsageError(fmt::format("unexpected {}; a list is one word, with commas between its items",
-                                 quote(operands[most_operands])));
+    throw UsageError("unexpected {}; a list is one word, with commas between its items",
+                     quote(operands[most_operands]));
   }
   std::set<const Option*> given;
   Words configs;
@@ -135,8 +134,11 @@ Words apply_options(const Syntax& syntax, const Words& arguments, std::size_t mo
 
 Words parse(const Syntax& syntax, const Words& arguments, std::size_t most_operands) {
   NamedFiles files;
-  Words operands = apply_options(files.recording(syntax),
-                                 with_empty_values_apart(syntax, arguments), most_operands);
+  Words operands =
+      apply_options(files.recording(syntax),
+                    with_empty_values_apart(
+                        syntax, {arguments.begin() + (syntax.has_name ? 1 : 0), arguments.end()}),
+                    most_operands);
   files.refuse_overlap();
   return operands;
 }

@@ -28,11 +28,11 @@ struct OptionGroup {
 };
 
 struct Syntax {
-  std::string usage;  ///< What comes before the options in the help.
+  std::string help;  ///< The options go before its "Examples:", if it has any.
   std::vector<OptionGroup> groups;
-  std::string examples = {};
   std::string operand = {};  ///< The name of the one word that is no option, if it takes one.
   std::function<void(const std::string&)> check_operand = [](const std::string&) {};
+  bool has_name = true;  ///< Whether the arguments start with the command's name.
 };
 
 /// Thrown in place of running a command that was asked for its help.

@@ -39,7 +39,7 @@ OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
             default_transport(false, {})->name),
         last([&](auto text) { launch.transport = parse_transport(text); })},
        {"--device", "NAME", "cpu or cuda; the default follows the transport",
-        last([&](auto text) { launch.device = parse_device_kind(text); })},
+        last([&](auto text) { launch.device = parse_value<DeviceKind>(text); })},
        {"--ranks", "N", "Start N ranks; under a launcher, insist on N",
         number_into(launch.ranks, "--ranks", 1, kMostRanks)},
        {"--expect-hosts", "N", "Fail on fewer hosts",
@@ -76,13 +76,13 @@ OptionGroup measuring_options(Settings& settings) {
        {"--timing", "MODE",
         "pipelined (default): batches of calls, as nccl-tests times them\nisolated: one call "
         "at a time, as OSU does, with tail latency",
-        last([&](auto text) { settings.timing = parse_timing(text); })},
+        last([&](auto text) { settings.timing = parse_value<Timing>(text); })},
        {"--clock", "WHOSE", "device (default) or host", last([&](auto text) {
           settings.uses_host_clock = parse_name<bool>(kClocks, text, "--clock");
         })},
        {"--combine", "HOW",
         "A sample's time: the slowest rank's (default), the mean, the\nfastest or the first",
-        last([&](auto text) { settings.combining = parse_combining(text); })},
+        last([&](auto text) { settings.combining = parse_value<Combining>(text); })},
        {"--check", "WHAT", "all (default) or none",
         last([&](auto text) { settings.check = parse_name<bool>(kChecks, text, "--check"); })},
        {"--timeout", "TIME", "Longest time with no progress (default 60s)",
@@ -110,7 +110,7 @@ OptionGroup limit_options(std::vector<Limit>& limits) {
 Injection parse_injection(std::string_view text) {
   constexpr auto kKeys = std::to_array<Spelling>({{"rank"}, {"source"}, {"call"}, {"delay"}});
   const std::size_t colon = text.find(':');
-  Injection injection{parse_injection_kind(trim(text.substr(0, colon)))};
+  Injection injection{parse_value<Injection::Kind>(trim(text.substr(0, colon)))};
   if (colon == std::string_view::npos) return injection;
   std::string settings(text.substr(colon + 1));
   std::ranges::replace(settings, ':', ',');
@@ -167,11 +167,7 @@ Option output_option(const OutputFormat& format, std::vector<OutputRequest>& out
           .help = std::string(format.help),
           .apply =
               [&outputs, format](const Words& paths) {
-                for (const std::string& path : paths) {
-                  OutputRequest& request = outputs.emplace_back();
-                  request.format = format;
-                  request.path = path;
-                }
+                for (const std::string& path : paths) outputs.push_back({format, path});
               },
           .is_output = true};
 }
@@ -181,8 +177,8 @@ Option transport_option(const TransportOption& option, TransportOptions& values)
           last([&](auto text) { set_transport_option(values, option.name, text); })};
 }
 
-std::vector<OptionGroup> run_options(RunOptions& options) {
-  std::vector groups = {launch_options(options.launch, options.expected)};
+std::vector<OptionGroup> run_options(RunOptions& options, std::vector<OptionGroup> groups) {
+  groups.push_back(launch_options(options.launch, options.expected));
   for (const TransportDescriptor* transport : transports()) {
     if (!transport->options.empty())
       groups.push_back(transport_options(*transport, options.launch.transport_options));

@@ -11,7 +11,7 @@ Option output_option(const OutputFormat& format, std::vector<OutputRequest>& out
 
 Option transport_option(const TransportOption& option, TransportOptions& values);
 
-/// They write to `options` as they are parsed.
-std::vector<OptionGroup> run_options(RunOptions& options);
+/// A command's own `groups`, and then those of every run, which write to `options`.
+std::vector<OptionGroup> run_options(RunOptions& options, std::vector<OptionGroup> groups = {});
 
 }  // namespace collbench

@@ -10,7 +10,7 @@ namespace collbench {
 OptionGroup hint_options(Hints& hints) {
   return {"For logs that do not say",
           {{"--collective", "NAME", "The collective that ran",
-            last([&](auto text) { hints.collective = parse_collective(text); })},
+            last([&](auto text) { hints.collective = parse_value<Collective>(text); })},
            {"--ranks", "N", "The number of ranks",
             last([&](auto text) { hints.ranks = parse_whole(text, "--ranks", 1, kMostRanks); })}}};
 }
@@ -24,7 +24,9 @@ OptionGroup criteria_options(Criteria& criteria) {
   };
   const auto allow = [&](const Words& occurrences) {
     for (const std::string_view word : items_of(occurrences)) {
-      for (const Aspect aspect : parse_aspects(word)) criteria.allowed.insert(aspect);
+      for (const Aspect aspect :
+           same_name(word, "all") ? all_values<Aspect>() : std::vector{parse_value<Aspect>(word)})
+        criteria.allowed.insert(aspect);
     }
   };
   return {

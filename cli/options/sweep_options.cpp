@@ -47,7 +47,7 @@ auto ops_into(Sweep& sweep) {
       sweep.premul_sum |= scales;
       if (!scales) plain.emplace_back(item);
     }
-    list_into(sweep.ops, parse_op, {all_ops()})(plain);
+    list_into(sweep.ops, parse_value<Op>, {all_values<Op>()})(plain);
   };
 }
 
@@ -59,9 +59,8 @@ std::vector<Tensor> parse_tensors(std::string_view text) {
     if (parts.size() > 2)
       throw UsageError("--tensors: write each as COUNT:DTYPE, not " + quote(item));
     tensors.push_back({parse_whole(parts[0], "--tensors: each count", 1, std::uint64_t{1} << 34)});
-    if (parts.size() == 2) tensors.back().dtype = parse_data_type(parts[1]);
-    if (tensors.size() > kMostTensors)
-      throw UsageError(fmt::format("--tensors takes at most {}", kMostTensors));
+    if (parts.size() == 2) tensors.back().dtype = parse_value<DataType>(parts[1]);
+    if (tensors.size() > kMostTensors) throw UsageError("--tensors takes at most {}", kMostTensors);
   }
   return tensors;
 }
@@ -82,7 +81,7 @@ std::vector<bool> parse_placements(const Words& occurrences) {
 
 std::vector<Collective> parse_collectives(const std::string& list) {
   std::vector<Collective> collectives;
-  list_into(collectives, parse_collective, {all_collectives()})({list});
+  list_into(collectives, parse_value<Collective>, {all_values<Collective>()})({list});
   return collectives;
 }
 
@@ -95,7 +94,7 @@ Option dtypes_option(Sweep& sweep) {
   return {"-d,--dtypes", "LIST",
           "float32 (default), float64, float16, bfloat16, float8_e4m3,\nfloat8_e5m2, int8 to "
           "int64, uint8 to uint64, or all",
-          list_into(sweep.dtypes, parse_data_type, {all_data_types()})};
+          list_into(sweep.dtypes, parse_value<DataType>, {all_values<DataType>()})};
 }
 
 OptionGroup tensor_options(Sweep& sweep) {
@@ -178,7 +177,7 @@ OptionGroup sweep_options(Sweep& sweep) {
        {"--data", "LIST",
         "ordinal (default); rank or ones, which are easy to read; random or\nequal, which round; "
         "overflow, which wraps around",
-        list_into(sweep.data, parse_data)}}};
+        list_into(sweep.data, parse_value<Data>)}}};
 }
 
 void complete_sweep(Sweep& sweep) {
@@ -190,9 +189,8 @@ void complete_sweep(Sweep& sweep) {
     throw UsageError("--dim and --concat-dim need --shape");
   if (sweep.separate && sweep.tensor_lists.empty()) throw UsageError("--coalesce needs --tensors");
   if (!sweep.axes.empty() && !sweep.mesh) throw UsageError("--axes needs --mesh");
-  if (sweep.mesh && sweep.axes.empty()) {
+  if (sweep.mesh && sweep.axes.empty())
     throw UsageError("--mesh needs --axes, to say which axes a group spans");
-  }
 }
 
 }  // namespace collbench

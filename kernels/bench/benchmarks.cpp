@@ -25,18 +25,17 @@ class KernelBenchmarks {
         data_(device.allocate(bytes)),
         source_(device.allocate(bytes)),
         target_(device.allocate(bytes)) {
-    for (const Buffer* buffer : {&data_, &source_, &target_}) {
+    for (const Buffer* buffer : {&data_, &source_, &target_})
       device_.fill(std::array{region(*buffer, moved_values(DataType::kFloat32, 0))});
-    }
   }
 
   void add_all() {
     add(
         "copy", copy_passes_, [] {}, [this] { copy(); });
-    for (const DataType dtype : all_data_types()) {
+    for (const DataType dtype : all_values<DataType>()) {
       const Pattern moved = moved_values(dtype, 1);
       add_sweeps(fmt::format("{}/moved", name_of(dtype)), moved, moved);
-      for (const Op op : all_ops()) {
+      for (const Op op : all_values<Op>()) {
         for (const int members : {2, 65536}) {
           if (why_unverifiable(dtype, op, members)) continue;
           const Draw draw{dtype, members, 1};

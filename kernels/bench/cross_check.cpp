@@ -117,20 +117,19 @@ class KernelComparisons {
 
 CrossCheck cross_check_kernels(Device& device) {
   KernelComparisons trials(device);
-  for (const DataType dtype : all_data_types()) {
+  for (const DataType dtype : all_values<DataType>()) {
     for (const ElementRange& place : places_for(dtype)) {
       trials.try_pattern(fmt::format("moved {}", name_of(dtype)), moved_values(dtype, 1).poisoned(),
                          place);
-      for (const Op op : all_ops()) {
+      for (const Op op : all_values<Op>()) {
         const std::string name = fmt::format("{} {}", name_of(dtype), name_of(op));
         trials.try_reduce(name, {dtype}, op, place);
         for (const int members : {3, 65536}) {
           if (why_unverifiable(dtype, op, members)) continue;
           const Draw draw{dtype, members, 7, place.offset};
           trials.try_pattern(name + " result", reduction_result(draw, op), place);
-          for (int position = 0; position < 3; ++position) {
+          for (int position = 0; position < 3; ++position)
             trials.try_pattern(name + " input", reduction_input(draw, op, position), place);
-          }
         }
       }
     }

@@ -7,8 +7,8 @@
 #include <array>
 #include <cmath>
 #include <set>
-#include <stdexcept>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "kernels/cuda/kernels.h"
@@ -86,9 +86,8 @@ class CudaDevice final : public Device, Reducer, GpuStream {
   }
 
   void fill(std::span<const Region> regions) override {
-    for (std::size_t done = 0; done < regions.size(); done += kMostJobs) {
+    for (std::size_t done = 0; done < regions.size(); done += kMostJobs)
       sweep(cuda::fill_kernel(), regions.subspan(done, std::min(kMostJobs, regions.size() - done)));
-    }
   }
 
   std::vector<Mismatch> check(std::span<const Region> regions,
@@ -133,9 +132,8 @@ class CudaDevice final : public Device, Reducer, GpuStream {
   void copy_rows(const RowCopy& c) override {
     // A two-dimensional copy takes no pitch of 2 GiB or more.
     if (std::max(c.to_pitch, c.from_pitch) >> 31 != 0) {
-      for (std::size_t row = 0; row < c.rows; ++row) {
+      for (std::size_t row = 0; row < c.rows; ++row)
         copy({c.to + row * c.to_pitch, c.width}, c.from + row * c.from_pitch);
-      }
       return;
     }
     require(cudaMemcpy2DAsync(c.to, c.to_pitch, c.from, c.from_pitch, c.width, c.rows,
@@ -189,9 +187,9 @@ class CudaDevice final : public Device, Reducer, GpuStream {
     require(cudaEventRecord(events_[marked_++].get(), stream_.get()), "record an event");
   }
 
-  std::vector<std::chrono::nanoseconds> take_marks() override {
+  std::vector<Duration> take_marks() override {
     synchronize();
-    std::vector<std::chrono::nanoseconds> times;
+    std::vector<Duration> times;
     for (std::size_t i = 0; i < marked_; ++i) {
       float milliseconds = 0;
       require(cudaEventElapsedTime(&milliseconds, events_[0].get(), events_[i].get()),
@@ -227,8 +225,8 @@ class CudaDevice final : public Device, Reducer, GpuStream {
   /// a collective. Loading now also finds a GPU that this build has no code for.
   static void load_kernels() {
     std::set kernels = {cuda::fill_kernel(), cuda::check_kernel(), cuda::digest_kernel()};
-    for (const DataType dtype : all_data_types()) {
-      for (const Op op : all_ops()) kernels.insert(cuda::reduce_kernel(dtype, op));
+    for (const DataType dtype : all_values<DataType>()) {
+      for (const Op op : all_values<Op>()) kernels.insert(cuda::reduce_kernel(dtype, op));
     }
     for (const void* kernel : kernels) {
       cudaFuncAttributes attributes{};

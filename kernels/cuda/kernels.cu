@@ -82,7 +82,7 @@ __device__ void add_to(std::uint64_t& total, std::uint64_t term) {
 
 /// A pattern whose formula is known, held in registers.
 template <typename Concrete>
-struct Source {
+struct PackSource {
   using Word = typename Concrete::Word;
   static constexpr unsigned kWords = Pack<Word>::kCount;
 
@@ -90,7 +90,7 @@ struct Source {
   Word flip;
   Echo echo;
 
-  __device__ Source(const Concrete& concrete, const Pattern& pattern)
+  __device__ PackSource(const Concrete& concrete, const Pattern& pattern)
       : formula(concrete), flip(static_cast<Word>(pattern.flip)), echo(pattern.echo) {}
 
   /// From a byte of the formula's own stream.
@@ -123,7 +123,7 @@ constexpr std::uint32_t kStride = kThreadsPerBlock * kPackBytes;
 __device__ Pack<std::uint32_t> period_pack(const Pattern& pattern, std::uint64_t block,
                                            std::uint32_t byte) {
   return with_formula(pattern.formula, [&](const auto& formula) {
-    const Source source(formula, pattern);
+    const PackSource source(formula, pattern);
     Pack<typename decltype(source)::Word> pack;
     COLLBENCH_UNROLL
     for (unsigned i = 0; i < source.kWords; ++i)
@@ -146,7 +146,7 @@ __device__ void fill_packs(const Pattern& pattern, const Piece& piece) {
     return;
   }
   with_formula(pattern.formula, [&](const auto& formula) {
-    const Source source(formula, pattern);
+    const PackSource source(formula, pattern);
     COLLBENCH_KEEP_ROLLED
     for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride) {
       auto pack = source.pack_at(piece.pack_start + byte);
@@ -159,9 +159,8 @@ __device__ std::uint64_t load_element(const Region& region, std::uint64_t index)
   const std::uint32_t size = region.pattern.element_bytes;
   std::uint64_t bits = 0;
   COLLBENCH_KEEP_ROLLED
-  for (std::uint32_t byte = 0; byte < size; ++byte) {
+  for (std::uint32_t byte = 0; byte < size; ++byte)
     bits |= static_cast<std::uint64_t>(region.data[index * size + byte]) << (8 * byte);
-  }
   return bits;
 }
 
@@ -169,9 +168,8 @@ template <typename Word>
 __device__ Word excess(Tolerance tolerance, const std::byte* data, const Pack<Word>& expected) {
   const Pack<Word> actual = *reinterpret_cast<const Pack<Word>*>(data);
   Word total = 0;
-  for (unsigned i = 0; i < Pack<Word>::kCount; ++i) {
+  for (unsigned i = 0; i < Pack<Word>::kCount; ++i)
     total |= tolerance.excess(actual.items[i], expected.items[i]);
-  }
   return total;
 }
 
@@ -204,7 +202,7 @@ __device__ bool packs_have_excess(const Pattern& pattern, const Piece& piece,
   }
   const Tolerance tolerance = pattern.tolerance;
   return with_formula(pattern.formula, [&](const auto& formula) {
-    const Source source(formula, pattern);
+    const PackSource source(formula, pattern);
     typename decltype(source)::Word wrong = 0;
     COLLBENCH_KEEP_ROLLED
     for (std::uint32_t byte = own; byte < piece.packs * kPackBytes; byte += kStride, ++packs)

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "base/names.h"
 
 namespace collbench {
 
@@ -44,9 +44,23 @@ struct Format {
 const Format& format_of(DataType dtype);
 inline std::size_t size_of(DataType dtype) { return format_of(dtype).bits / 8; }
 
-std::string_view name_of(DataType dtype);
-DataType parse_data_type(std::string_view word);
-std::vector<DataType> all_data_types();
+template <>
+inline constexpr NameTable kNamesOf<DataType> = {
+    "dtype",
+    {{"float32", "float fp32 f32 single"},
+     {"float64", "double fp64 f64"},
+     {"float16", "half fp16 f16"},
+     {"bfloat16", "bf16 bfloat"},
+     {"float8_e4m3", "f8e4m3 fp8e4m3 e4m3 float8e4m3fn f8e4m3fn"},
+     {"float8_e5m2", "f8e5m2 fp8e5m2 e5m2"},
+     {"int8", "i8 s8 char"},
+     {"int16", "i16 s16 short"},
+     {"int32", "i32 s32 int"},
+     {"int64", "i64 s64 long"},
+     {"uint8", "u8 byte"},
+     {"uint16", "u16"},
+     {"uint32", "u32 uint"},
+     {"uint64", "u64"}}};
 
 /// The bits of the element of `size` bytes at any address.
 inline std::uint64_t element_at(const std::byte* address, std::size_t size) {

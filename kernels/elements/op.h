@@ -1,15 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
-#include <vector>
+
+#include "base/names.h"
 
 namespace collbench {
 
 enum class Op : std::uint8_t { kSum, kProd, kMin, kMax, kAvg };
 
-std::string_view name_of(Op op);
-Op parse_op(std::string_view word);
-std::vector<Op> all_ops();
+template <>
+inline constexpr NameTable kNamesOf<Op> = {"operator",
+                                           {{"sum", "add"},
+                                            {"prod", "product mul multiply"},
+                                            {"min", "minimum"},
+                                            {"max", "maximum"},
+                                            {"avg", "mean average"}}};
 
 }  // namespace collbench

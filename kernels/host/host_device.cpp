@@ -8,6 +8,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "base/clock.h"
 #include "base/machine.h"
 #include "base/resources.h"
 #include "base/text.h"
@@ -98,9 +99,8 @@ class HostDevice final : public Device, Reducer {
   }
 
   void copy_rows(const RowCopy& copy) override {
-    for (std::size_t row = 0; row < copy.rows; ++row) {
+    for (std::size_t row = 0; row < copy.rows; ++row)
       std::memcpy(copy.to + row * copy.to_pitch, copy.from + row * copy.from_pitch, copy.width);
-    }
   }
 
   void zero(std::span<std::byte> data) override { std::memset(data.data(), 0, data.size()); }
@@ -116,18 +116,18 @@ class HostDevice final : public Device, Reducer {
   void mark() override {
     // Any growth of the vector happens before the clock is read.
     auto& time = marks_.emplace_back();
-    time = std::chrono::steady_clock::now();
+    time = Clock::now();
   }
 
-  std::vector<std::chrono::nanoseconds> take_marks() override {
-    std::vector<std::chrono::nanoseconds> times;
+  std::vector<Duration> take_marks() override {
+    std::vector<Duration> times;
     for (const auto time : marks_) times.push_back(time - marks_.front());
     marks_.clear();
     return times;
   }
 
  private:
-  std::vector<std::chrono::steady_clock::time_point> marks_;
+  std::vector<Clock::time_point> marks_;
   int threads_ = 1;
 };
 

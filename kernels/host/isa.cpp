@@ -1,9 +1,5 @@
 #include "kernels/host/isa.h"
 
-#include <array>
-
-#include "base/names.h"
-
 namespace collbench {
 
 std::vector<Isa> supported_isas() {
@@ -22,11 +18,6 @@ std::vector<Isa> supported_isas() {
 Isa best_isa() {
   static const Isa best = supported_isas().back();
   return best;
-}
-
-std::string_view name_of(Isa isa) {
-  constexpr auto kIsaSpellings = std::to_array<Spelling>({{"baseline"}, {"avx2"}, {"avx512"}});
-  return name_in(kIsaSpellings, isa);
 }
 
 }  // namespace collbench

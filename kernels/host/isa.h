@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <vector>
+
+#include "base/names.h"
 
 namespace collbench {
 
@@ -12,7 +13,9 @@ enum class Isa : std::uint8_t { kBaseline, kAvx2, kAvx512 };
 /// Those that this CPU can run, best last.
 std::vector<Isa> supported_isas();
 Isa best_isa();
-std::string_view name_of(Isa isa);
+template <>
+inline constexpr NameTable kNamesOf<Isa> = {"instruction set",
+                                            {{"baseline"}, {"avx2"}, {"avx512"}}};
 
 constexpr std::uint32_t kCacheLineBytes = 64;
 /// Hardware prefetchers stop at the end of a page, so loops over memory ask this far ahead.

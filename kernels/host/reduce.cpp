@@ -19,9 +19,8 @@ struct Combine {
 template <typename T>
 struct Divide {
   COLLBENCH_INLINE static void run(std::byte* data, std::size_t count, int members) {
-    for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t i = 0; i < count; ++i)
       store(data + i * sizeof(T), divided(load<T>(data + i * sizeof(T)), members));
-    }
   }
 };
 

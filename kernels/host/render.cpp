@@ -10,9 +10,8 @@ struct WriteWords {
   template <typename Concrete, typename Word>
   COLLBENCH_INLINE static void run(Concrete formula, Word flip, WordIndex<Word> at, std::byte* data,
                                    std::size_t words) {
-    for (std::size_t i = 0; i < words; ++i, ++at.low) {
+    for (std::size_t i = 0; i < words; ++i, ++at.low)
       store<Word>(data + i * sizeof(Word), formula(at) ^ flip);
-    }
   }
 };
 

@@ -7,7 +7,6 @@
 // Floats are built from their bits, and no sum or product carries from one lane to the next, so one
 // formula serves every type. The constants come from sums.cpp, products.cpp and extremes.cpp.
 
-#include <cstdint>
 #include <type_traits>
 
 #include "kernels/elements/small_float.h"

@@ -31,8 +31,8 @@ bool rounds_as_nccl_tests(const Setup& setup) {
 }
 
 std::uint64_t size_step(const Result& result, const Setup& setup) {
-  const auto collective = value_named(all_collectives(), result.collective);
-  const auto dtype = value_named(all_data_types(), result.dtype);
+  const auto collective = value_named(all_values<Collective>(), result.collective);
+  const auto dtype = value_named(all_values<DataType>(), result.dtype);
   if (!collective || !dtype) return 1;
   const Traits& traits = traits_of(*collective);
   if (!traits.blocked()) return size_of(*dtype);
@@ -286,8 +286,8 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
   for (const SizeTolerance& tolerance : criteria.tolerances) {
     const auto is_within = [&](const auto& entry) { return entry.second.sizes.meet(tolerance); };
     if (tolerance.sizes && !before.ids.empty() && std::ranges::none_of(before.series, is_within))
-      throw UsageError(fmt::format("--tolerance for {} to {} bytes matches no case of the baseline",
-                                   tolerance.sizes->first, tolerance.sizes->second));
+      throw UsageError("--tolerance for {} to {} bytes matches no case of the baseline",
+                       tolerance.sizes->first, tolerance.sizes->second);
   }
   // Any one case can raise an alarm, so they share that risk. A pass needs them all, so they need
   // not.

@@ -12,9 +12,6 @@
 namespace collbench {
 namespace {
 
-constexpr auto kAspects = std::to_array<Spelling>(
-    {{"ranks"}, {"transport"}, {"timing"}, {"calls", "calls_per_sample"}, {"device"}, {"all"}});
-
 using AspectValues = std::map<std::string, std::string>;
 
 using KnownLaunches = std::vector<const Report*>;
@@ -118,9 +115,8 @@ class SetupMatcher {
   void match(Aspect aspect, const std::string& what, const Value& a, const Value& b) {
     if (a.text == b.text) return;
     if (!allowed_.contains(aspect)) {
-      throw UsageError(fmt::format(
-          "{} is {} in {} but {} in {}; to compare them anyway, give --allow {}", what, a.text,
-          a.report->source, b.text, b.report->source, name_in(kAspects, aspect)));
+      throw UsageError("{} is {} in {} but {} in {}; to compare them anyway, give --allow {}", what,
+                       a.text, a.report->source, b.text, b.report->source, name_of(aspect));
     }
     // The calls differ case by case, and one note stands for them all.
     if (noted_.insert(aspect == Aspect::kCalls ? "calls" : what).second)
@@ -141,12 +137,6 @@ class SetupMatcher {
 };
 
 }  // namespace
-
-std::vector<Aspect> parse_aspects(std::string_view word) {
-  const std::span aspects = std::span(kAspects).first(kAspects.size() - 1);
-  const std::size_t row = find_spelling(kAspects, word, "--allow");
-  return row == aspects.size() ? all_in<Aspect>(aspects) : std::vector{static_cast<Aspect>(row)};
-}
 
 std::vector<std::string> differences_between(std::span<const Report> baseline,
                                              std::span<const Report> candidate,

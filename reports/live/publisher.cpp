@@ -1,7 +1,5 @@
 #include "reports/live/publisher.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/errors.h"
@@ -15,8 +13,8 @@ std::vector<OutputFile> open_outputs(std::span<const OutputRequest> requests) {
     OutputFile file(request.path);
     for (std::size_t other = 0; other < files.size(); ++other) {
       if (files[other].path() != file.path() || file.path() == "/dev/null") continue;
-      throw UsageError(fmt::format("--{} and --{} both write to {}", requests[other].format.name,
-                                   request.format.name, file.path().string()));
+      throw UsageError("--{} and --{} both write to {}", requests[other].format.name,
+                       request.format.name, file.path().string());
     }
     files.push_back(std::move(file));
   }
@@ -58,8 +56,7 @@ void Publisher::claim(const Report& report) const {
 void Publisher::write(std::span<const Report> reports) const {
   for (const auto& [format, path] : requests_) {
     if (reports.size() > 1 && format.together == nullptr)
-      throw UsageError(
-          fmt::format("--{} holds one launch, and there are {}", format.name, reports.size()));
+      throw UsageError("--{} holds one launch, and there are {}", format.name, reports.size());
   }
   for (std::size_t i = 0; i < files_.size(); ++i) {
     const OutputFormat& format = requests_[i].format;

@@ -70,7 +70,7 @@ bool Recorder::count_for_soak(const Result& result) {
   // Lines come ever further apart, up to ten minutes.
   const Clock::time_point now = Clock::now();
   if (now - start_ > std::chrono::seconds(10) && now >= progress_due_) {
-    progress_due_ = now + std::min<Clock::duration>(now - start_, std::chrono::minutes(10));
+    progress_due_ = now + std::min<Duration>(now - start_, std::chrono::minutes(10));
     console_.print(soak_progress(soak, std::chrono::duration<double>(now - start_).count()));
   }
   return result.status > Status::kSkipped && report_.results.size() < kFailuresKept &&
@@ -116,7 +116,7 @@ int Recorder::foresee() {
   return finish();
 }
 
-void Recorder::save_after(Clock::duration delay) {
+void Recorder::save_after(Duration delay) {
   // Each save rewrites all results, which in a long run would come to take most of its time.
   constexpr int kRestsPerSave = 10;
   // The watchdog must not wait behind a write that is stuck.

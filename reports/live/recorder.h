@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/output_file.h"
 #include "reports/live/console.h"
 #include "reports/live/publisher.h"
@@ -19,8 +19,6 @@ namespace collbench {
 /// the run ends they read `incomplete`. Any thread may call any method.
 class Recorder {
  public:
-  using Clock = std::chrono::steady_clock;
-
   /// `setup` is as much as is known so far. Throws a UsageError if an output cannot be written.
   /// `note_failure` hears what interrupted the run before the view is asked for its footer.
   Recorder(Setup setup, const std::vector<OutputRequest>& outputs, std::unique_ptr<View> view,
@@ -42,7 +40,7 @@ class Recorder {
   void set_health(Health health);
 
   /// Rewrites the files if they have been out of date for `delay`, or longer if saving is slow.
-  void save_after(Clock::duration delay);
+  void save_after(Duration delay);
 
   /// Saves the results, and returns the exit code that `finish` would. If nothing could still
   /// change that, it finishes.
@@ -86,7 +84,7 @@ class Recorder {
   std::unique_ptr<View> view_;
   std::function<void(FailureSource)> note_failure_;
   std::optional<Clock::time_point> stale_since_;
-  Clock::duration last_save_took_ = {};
+  Duration last_save_took_ = {};
   Clock::time_point progress_due_ = start_;
   std::optional<int> exit_code_;
 };

@@ -32,7 +32,7 @@ Result result_for(const LoggedCase& item) {
   const std::uint64_t blocks = traits.blocked() ? item.members : 1;
   result.bytes = item.bytes * (item.is_for_each_rank ? blocks : 1);
   if (traits.has_data())
-    result.count = result.bytes / blocks / size_of(parse_data_type(item.dtype));
+    result.count = result.bytes / blocks / size_of(parse_value<DataType>(item.dtype));
   if (traits.rooted != Rooted::kNo) result.root = item.root;
   if (result.root > 0)
     result.qualifiers.emplace(result.qualifiers.begin(), "root", std::to_string(item.root));
@@ -70,9 +70,7 @@ Report report_for(LoggedRun run) {
 
 }  // namespace
 
-void Import::refuse(std::string_view cause) const {
-  throw UsageError(fmt::format("{} {}", path_, cause));
-}
+void Import::refuse(std::string_view cause) const { throw UsageError("{} {}", path_, cause); }
 
 LoggedRun& Import::begin_run(Setup setup) {
   if (runs_.size() == kMostRuns) refuse(fmt::format("has over {} runs", kMostRuns));
@@ -184,7 +182,7 @@ std::optional<std::uint64_t> count_in(std::string_view word) {
 
 std::optional<Collective> collective_named(std::string_view name) {
   try {
-    return parse_collective(name);
+    return parse_value<Collective>(name);
   } catch (const UsageError&) {
     return std::nullopt;
   }
@@ -192,7 +190,7 @@ std::optional<Collective> collective_named(std::string_view name) {
 
 std::optional<std::string> dtype_named(std::string_view name) {
   try {
-    return std::string(name_of(parse_data_type(name)));
+    return std::string(name_of(parse_value<DataType>(name)));
   } catch (const UsageError&) {
     return std::nullopt;
   }

@@ -1,7 +1,5 @@
 #include "reports/readers/json_report.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -31,18 +29,13 @@ bool is_too_deep(std::string_view text) {
   return depth > kDeepestJson;
 }
 
-void parse_into(Status& status, std::string_view word) { status = parse_status(word); }
-void parse_into(Verdict& verdict, std::string_view word) { verdict = parse_verdict(word); }
-void parse_into(ErrorKind& kind, std::string_view word) { kind = parse_error_kind(word); }
-void parse_into(ComparisonOutcome& outcome, std::string_view word) {
-  outcome = parse_outcome(word);
+template <Named Enum>
+void parse_into(Enum& value, std::string_view word) {
+  value = parse_value<Enum>(word);
 }
+
 void parse_into(EarnedStatus& status, std::string_view word) {
-  status = StoredStatus::of(parse_status(word));
-}
-void parse_into(Suspect::Kind& kind, std::string_view word) {
-  using enum Suspect::Kind;
-  kind = word == name_of(kHost) ? kHost : word == name_of(kRank) ? kRank : kLink;
+  status = StoredStatus::of(parse_value<Status>(word));
 }
 
 /// Reads one object of a report. A field that is absent or null leaves its target as it was.
@@ -51,7 +44,7 @@ class FieldReader {
   static constexpr bool kReads = true;
 
   FieldReader(const Json& object, std::string_view what) : object_(object) {
-    if (!object.is_object()) throw UsageError(fmt::format("{} must be an object", what));
+    if (!object.is_object()) throw UsageError("{} must be an object", what);
   }
 
   template <typename T>
@@ -67,7 +60,7 @@ class FieldReader {
   }
 
   FieldReader& required(const char* key, std::string& text) {
-    if (find(key) == nullptr) throw UsageError(fmt::format("'{}' is missing", key));
+    if (find(key) == nullptr) throw UsageError("'{}' is missing", key);
     return (*this)(key, text);
   }
 
@@ -101,7 +94,7 @@ class FieldReader {
 
   /// The objects in a list that the file must have.
   std::vector<FieldReader> objects(const char* key) const {
-    if (find(key) == nullptr) throw UsageError(fmt::format("'{}' is missing", key));
+    if (find(key) == nullptr) throw UsageError("'{}' is missing", key);
     return objects_in(key, *find(key));
   }
 
@@ -112,7 +105,7 @@ class FieldReader {
   }
 
   static std::vector<FieldReader> objects_in(const char* key, const Json& list) {
-    if (!list.is_array()) throw UsageError(fmt::format("'{}' must be a list", key));
+    if (!list.is_array()) throw UsageError("'{}' must be a list", key);
     std::vector<FieldReader> items;
     for (const Json& item : list) items.emplace_back(item, key);
     return items;
@@ -134,11 +127,11 @@ class FieldReader {
         fields.required(item.key().c_str(), target.emplace_back(item.key(), "").second);
     } else {
       if (std::is_unsigned_v<T> && value.is_number() && !value.is_number_unsigned())
-        throw UsageError(fmt::format("'{}' must be a whole number", key));
+        throw UsageError("'{}' must be a whole number", key);
       try {
         value.get_to(target);
       } catch (const Json::exception&) {
-        throw UsageError(fmt::format("'{}' cannot be this {}", key, value.type_name()));
+        throw UsageError("'{}' cannot be this {}", key, value.type_name());
       }
     }
   }
@@ -157,7 +150,7 @@ Report whole_report(FieldReader fields) {
       if (!ids.insert(result.id).second) throw UsageError("its id is an earlier one's");
       if (!result.scenario.empty()) report.setup.purpose = Purpose::kSuite;
     } catch (const UsageError& error) {
-      throw UsageError(fmt::format("result {}: {}", ids.size() + 1, error.what()));
+      throw UsageError("result {}: {}", ids.size() + 1, error.what());
     }
   }
   if (std::optional<Health>& health = report.health) {
@@ -165,7 +158,7 @@ Report whole_report(FieldReader fields) {
     health->verdict = report.verdict;
     health->summary = report.summary;
     health->suspects = report.suspects;
-    for (const Health::Pair& pair : health->pairs) {
+    for (const Health::PairResult& pair : health->pairs) {
       if (std::min(pair.a, pair.b) < 0 || std::max(pair.a, pair.b) >= std::ssize(health->members))
         throw UsageError("a pair names no member");
     }
@@ -180,8 +173,7 @@ Json read_json(TextFile& file) {
   const std::string& path = file.path();
   file.preview();
   const std::string text = file.rest(kLargestJson);
-  if (is_too_deep(text))
-    throw UsageError(fmt::format("{} is nested over {} deep", path, kDeepestJson));
+  if (is_too_deep(text)) throw UsageError("{} is nested over {} deep", path, kDeepestJson);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -189,8 +181,7 @@ Json read_json(TextFile& file) {
     if (message.find("end of input") != std::string_view::npos ||
         message.find("missing closing quote") != std::string_view::npos)
       throw UsageError(path + " is cut short");
-    throw UsageError(
-        fmt::format("{} is not valid JSON: {:.200}", path, message.substr(message.find(']') + 2)));
+    throw UsageError("{} is not valid JSON: {:.200}", path, message.substr(message.find(']') + 2));
   }
 }
 
@@ -201,12 +192,11 @@ Report report_from(const Json& document, const std::string& path) {
   if (!schema.starts_with("collbench.report/"))
     throw UsageError(path + " is not a collbench report");
   if (schema != kReportSchema)
-    throw UsageError(
-        fmt::format("{} has the format {}, which needs a newer collbench", path, quote(schema)));
+    throw UsageError("{} has the format {}, which needs a newer collbench", path, quote(schema));
   try {
     return whole_report(FieldReader(document, "a report"));
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{}: {}", path, error.what()));
+    throw UsageError("{}: {}", path, error.what());
   }
 }
 

@@ -11,13 +11,13 @@
 namespace collbench {
 namespace {
 
-std::optional<NcclTestsRun::Timing> timing_from(const Json& row, const char* key) {
+std::optional<NcclTestsRun::LoggedTime> timing_from(const Json& row, const char* key) {
   const Json placement = row.value(key, Json());
   if (!placement.contains("time") || !placement["time"].is_number()) return std::nullopt;
   const Json wrong = placement.value("nwrong", Json());
   const Json busbw = placement.value("bus_bw", Json());
-  return NcclTestsRun::Timing{placement["time"], busbw.is_number() ? busbw.get<double>() : 0,
-                              wrong.is_null() ? std::nullopt : std::optional(wrong != 0)};
+  return NcclTestsRun::LoggedTime{placement["time"], busbw.is_number() ? busbw.get<double>() : 0,
+                                  wrong.is_null() ? std::nullopt : std::optional(wrong != 0)};
 }
 
 void read_json_config(const Json& config, NcclTestsRun& run, Setup& setup) {
@@ -68,8 +68,8 @@ void NcclTestsRun::add_rank(std::uint64_t rank, std::uint64_t group, RankInfo in
   groups_[group].push_back(static_cast<int>(rank));
 }
 
-void NcclTestsRun::add(const Row& row, const std::optional<Timing>& out,
-                       const std::optional<Timing>& in) {
+void NcclTestsRun::add(const Row& row, const std::optional<LoggedTime>& out,
+                       const std::optional<LoggedTime>& in) {
   if (!unknown_program_.empty())
     return import_.drop("of " + unknown_program_ + ", which collbench does not run");
   if (row.bytes == 0) return import_.drop("of size 0");
@@ -99,12 +99,12 @@ void NcclTestsRun::add(const Row& row, const std::optional<Timing>& out,
   if (traits.reduces && row.op == "none")
     import_.refuse(fmt::format("has no operator, so it is not of {}", name_of(item.collective)));
   item.is_for_each_rank =
-      !traits.ragged && row.bytes == row.count * size_of(parse_data_type(*dtype));
+      !traits.ragged && row.bytes == row.count * size_of(parse_value<DataType>(*dtype));
   if (offset > 0) item.qualifiers.emplace_back("offset", std::to_string(offset));
   if (aggregated > 1) item.qualifiers.emplace_back("aggregate", std::to_string(aggregated));
   if (graph_launches > 0) item.qualifiers.emplace_back("graph", "yes");
   for (const bool in_place : {false, true}) {
-    const std::optional<Timing>& timing = in_place ? in : out;
+    const std::optional<LoggedTime>& timing = in_place ? in : out;
     if (!timing) continue;
     item.in_place = in_place;
     item.time_us = timing->time_us;

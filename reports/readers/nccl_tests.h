@@ -24,14 +24,15 @@ class NcclTestsRun {
     int root = 0;
   };
 
-  struct Timing {
+  struct LoggedTime {
     double time_us = 0;
     double busbw_gb_s = 0;
     std::optional<bool> is_wrong = {};
   };
 
   /// Out of place and then in place. Either may be missing.
-  void add(const Row& row, const std::optional<Timing>& out, const std::optional<Timing>& in);
+  void add(const Row& row, const std::optional<LoggedTime>& out,
+           const std::optional<LoggedTime>& in);
 
   /// For the footer's count of failed checks.
   void note_failed_checks();

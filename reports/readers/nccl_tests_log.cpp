@@ -176,15 +176,15 @@ class NcclTestsReader final : public LogReader {
     if (pending_.size() >= 3 + 2 * block_) flush();
   }
 
-  std::optional<NcclTestsRun::Timing> timing_at(const std::vector<std::string>& words,
-                                                std::size_t at) const {
+  std::optional<NcclTestsRun::LoggedTime> timing_at(const std::vector<std::string>& words,
+                                                    std::size_t at) const {
     if (at + 4 > words.size()) return std::nullopt;
     const auto time = number_in(words[at]);
     const auto busbw = number_in(words[at + 2]);
     if (!time || !busbw) return std::nullopt;
     // The older column is a deviation, not a count, and the footer judges it.
     const std::string& check = words[at + 3];
-    NcclTestsRun::Timing timing{*time * to_microseconds_, *busbw};
+    NcclTestsRun::LoggedTime timing{*time * to_microseconds_, *busbw};
     if (check != "N/A")
       timing.is_wrong = counts_wrong_ ? number_in(check).value_or(1) > 0 : check.ends_with('*');
     return timing;

@@ -97,7 +97,7 @@ std::vector<std::string> files_in(const std::string& path) {
     if (!entry.is_directory() && !entry.path().filename().string().starts_with('.'))
       files.push_back(entry.path());
   }
-  if (error) throw UsageError(fmt::format("cannot read {}: {}", path, error.message()));
+  if (error) throw UsageError("cannot read {}: {}", path, error.message());
   const auto is_json = [](const std::string& name) { return name.ends_with(".json"); };
   if (std::ranges::any_of(files, is_json)) std::erase_if(files, std::not_fn(is_json));
   std::sort(files.begin(), files.end());

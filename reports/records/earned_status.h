@@ -52,6 +52,7 @@ class EarnedStatus {
   }
 
   operator Status() const { return status_; }
+  friend std::string_view name_of(EarnedStatus earned) { return name_of(earned.status_); }
 
  private:
   /// Readers repeat what a stored report or log says.

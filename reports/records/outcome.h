@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <string_view>
+
+#include "base/names.h"
 
 namespace collbench {
 
@@ -36,18 +38,41 @@ enum class ErrorKind : std::uint8_t {
   kUnexplained,
 };
 
-std::string_view name_of(Status status);
-std::string_view name_of(Verdict verdict);
-std::string_view name_of(ErrorKind kind);
-
-// These throw UsageError.
-Status parse_status(std::string_view word);
-Verdict parse_verdict(std::string_view word);
-ErrorKind parse_error_kind(std::string_view word);
+template <>
+inline constexpr NameTable kNamesOf<Status> = {
+    "status", {{"pass"}, {"unchecked"}, {"skipped"}, {"slow"}, {"wrong"}, {"timeout"}, {"error"}}};
+template <>
+inline constexpr NameTable kNamesOf<Verdict> = {"verdict",
+                                                {{"pass"},
+                                                 {"unchecked"},
+                                                 {"inconclusive"},
+                                                 {"slow"},
+                                                 {"incomplete"},
+                                                 {"error"},
+                                                 {"timeout"},
+                                                 {"wrong"}}};
+template <>
+inline constexpr NameTable kNamesOf<ErrorKind> = {"kind of error",
+                                                  {{"unwritten"},
+                                                   {"stale"},
+                                                   {"misplaced"},
+                                                   {"missing_contribution"},
+                                                   {"doubled_contribution"},
+                                                   {"wrong_op"},
+                                                   {"precision"},
+                                                   {"bit_flip"},
+                                                   {"overrun"},
+                                                   {"input_changed"},
+                                                   {"replicas_differ"},
+                                                   {"unexplained"}}};
 
 constexpr int kUsageExitCode = 2;
 
 /// An incomplete run's code is 128 plus the `signal` that ended it.
-int exit_code(Verdict verdict, int signal = 0);
+constexpr int exit_code(Verdict verdict, int signal = 0) {
+  constexpr std::array kExitCodes = {0, 0, 6, 5, 128, 1, 4, 3};
+  return kExitCodes.at(static_cast<std::size_t>(verdict)) +
+         (verdict == Verdict::kIncomplete ? signal : 0);
+}
 
 }  // namespace collbench

@@ -2,17 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
-#include "base/names.h"
-
 namespace collbench {
-namespace {
-
-constexpr auto kOutcomes = std::to_array<Spelling>(
-    {{"improved"}, {"unchanged"}, {"inconclusive"}, {"missing"}, {"regressed"}});
-
-}  // namespace
 
 std::string id_of(const Result& result) {
   const char* const placement = result.dtype == "none" ? "none" : result.in_place ? "in" : "out";
@@ -20,15 +10,6 @@ std::string id_of(const Result& result) {
                                result.bytes, placement);
   for (const auto& [key, value] : result.qualifiers) id += fmt::format("/{}={}", key, value);
   return id;
-}
-
-std::string_view name_of(Suspect::Kind kind) {
-  return kind == Suspect::Kind::kHost ? "host" : kind == Suspect::Kind::kRank ? "rank" : "link";
-}
-
-std::string_view name_of(ComparisonOutcome outcome) { return name_in(kOutcomes, outcome); }
-ComparisonOutcome parse_outcome(std::string_view word) {
-  return parse_name<ComparisonOutcome>(kOutcomes, word, "outcome");
 }
 
 std::set<std::string> hosts_of(const Setup& setup) {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/names.h"
 #include "reports/records/earned_status.h"
 #include "reports/records/outcome.h"
 
@@ -234,7 +235,7 @@ struct Health {
     double margin = 0;  ///< By what share a group may be slower than that.
   };
 
-  struct Pair {
+  struct PairResult {
     int a = 0;  ///< Both index `members`.
     int b = 0;
     double time_us = 0;
@@ -247,7 +248,7 @@ struct Health {
   std::string summary = "the search had not ended";
   std::vector<std::string> members = {};  ///< Hosts, or on one host its ranks.
   std::vector<Stage> stages = {};
-  std::vector<Pair> pairs = {};
+  std::vector<PairResult> pairs = {};
   int rounds = 0;
   std::vector<Suspect> suspects = {};
   std::vector<std::string> good_hosts = {};
@@ -268,9 +269,12 @@ struct Report {
   std::string source = {};             ///< The file that it was read from.
 };
 
-std::string_view name_of(Suspect::Kind kind);
-std::string_view name_of(ComparisonOutcome outcome);
-ComparisonOutcome parse_outcome(std::string_view word);
+template <>
+inline constexpr NameTable kNamesOf<Suspect::Kind> = {"kind of suspect",
+                                                      {{"host"}, {"rank"}, {"link"}}};
+template <>
+inline constexpr NameTable kNamesOf<ComparisonOutcome> = {
+    "outcome", {{"improved"}, {"unchanged"}, {"inconclusive"}, {"missing"}, {"regressed"}}};
 
 std::set<std::string> hosts_of(const Setup& setup);
 /// The program that took the times, such as "collbench 0.1.0".

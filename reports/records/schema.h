@@ -91,7 +91,7 @@ struct Schema {
     io("busbw_gb_s", s.busbw_gb_s)("margin", s.margin);
   }
 
-  static void describe(Io& io, Ref<Health::Pair> p) {
+  static void describe(Io& io, Ref<Health::PairResult> p) {
     io("a", p.a)("b", p.b)("time_us", p.time_us)("busbw_gb_s", p.busbw_gb_s);
     io("tests", p.tests)("status", p.status);
   }

@@ -3,7 +3,6 @@
 // Pieces of text that several formats share.
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>

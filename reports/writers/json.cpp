@@ -104,7 +104,7 @@ Json head_json(const Report& report) {
   const std::size_t members = report.health->members.size();
   if (members > kLargestMatrix) return head;
   Json& matrix = health["matrix"] = Json(members, Json(members, nullptr));
-  for (const Health::Pair& pair : report.health->pairs)
+  for (const Health::PairResult& pair : report.health->pairs)
     matrix[pair.a][pair.b] = matrix[pair.b][pair.a] = FieldWriter::json_of(pair.busbw_gb_s);
   return head;
 }

@@ -191,9 +191,8 @@ class TableView final : public View {
     if (report.health) text += health_lines(*report.health);
     for (const Suspect& suspect : report.health ? report.health->suspects : std::vector<Suspect>{})
       text += wrapped("", fmt::format("suspect {}: {}", name_of(suspect.kind), suspect.reason));
-    for (std::size_t i = 0; i < footnotes_.size(); ++i) {
+    for (std::size_t i = 0; i < footnotes_.size(); ++i)
       text += wrapped("# ", fmt::format("*{} the time includes {}", i + 1, footnotes_[i]));
-    }
     return text + verdict_line(report) + "\n";
   }
 

@@ -126,7 +126,7 @@ def test_premulsum_scales_each_rank(collbench, dtype):
 def test_what_a_library_lacks_is_skipped_with_the_reason(collbench):
     run = collbench("all_reduce --sizes 8 --register symmetric", "old-nccl").expect(6)
     assert "needs NCCL 2.27" in run.out
-    assert "need the nccl transport" in collbench("all_reduce --sizes 8 --graph yes").expect(6).out
+    assert "cannot be captured" in collbench("all_reduce --sizes 8 --graph yes").expect(6).out
 
 
 ON_GPU = "--device cuda --counts 1188 -o all -d int8,bfloat16,float64 --placement both -n 2 -w 0"

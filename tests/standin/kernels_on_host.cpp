@@ -56,8 +56,8 @@ void failing_check(collbench::cuda::TaskList sweep) {
 }
 
 bool emulate_reductions() {
-  for (const collbench::DataType dtype : collbench::all_data_types()) {
-    for (const collbench::Op op : collbench::all_ops()) {
+  for (const collbench::DataType dtype : collbench::all_values<DataType>()) {
+    for (const collbench::Op op : collbench::all_values<Op>()) {
       emulate(reinterpret_cast<void (*)(collbench::cuda::Mix)>(
           const_cast<void*>(collbench::cuda::reduce_kernel(dtype, op))));
     }

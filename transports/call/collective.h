@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
-#include <vector>
+
+#include "base/names.h"
 
 namespace collbench {
 
@@ -46,8 +46,20 @@ const Traits& traits_of(Collective collective);
 /// Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
 double bus_factor(Collective collective, int members);
 
-std::string_view name_of(Collective collective);
-Collective parse_collective(std::string_view word);
-std::vector<Collective> all_collectives();
+template <>
+inline constexpr NameTable kNamesOf<Collective> = {
+    "collective",
+    {{"all_reduce"},
+     {"reduce"},
+     {"broadcast", "bcast collective_broadcast"},
+     {"all_gather"},
+     {"all_gather_v"},
+     {"gather"},
+     {"scatter"},
+     {"reduce_scatter", "reduce_scatter_block"},
+     {"all_to_all"},
+     {"all_to_all_v", "ragged_all_to_all"},
+     {"collective_permute", "permute ppermute sendrecv"},
+     {"barrier"}}};
 
 }  // namespace collbench

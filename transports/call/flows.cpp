@@ -20,9 +20,8 @@ std::vector<Flow> flows_to(const Call& call, int member) {
     case Collective::kAllGather:
     case Collective::kAllGatherV:
     case Collective::kGather:
-      for (int from = 0; from < call.members; ++from) {
+      for (int from = 0; from < call.members; ++from)
         flows.push_back({call.block(from), kMember, from});
-      }
       break;
     case Collective::kAllToAll:
     case Collective::kAllToAllV:

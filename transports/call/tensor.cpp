@@ -29,7 +29,7 @@ Shape parse_shape(std::string_view text, std::string_view option) {
     const std::size_t room = kMostElements / elements_before(shape);
     shape.push_back(parse_whole(length, fmt::format("{}: each length in 4x6", option), 1, room));
     if (shape.size() <= kMostDimensions) continue;
-    throw UsageError(fmt::format("{} takes at most {} dimensions", option, kMostDimensions));
+    throw UsageError("{} takes at most {} dimensions", option, kMostDimensions);
   }
   return shape;
 }

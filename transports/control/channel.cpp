@@ -16,7 +16,6 @@
 #include <functional>
 #include <map>
 
-#include "base/running_clock.h"
 #include "transports/control/wire.h"
 
 namespace collbench {
@@ -206,14 +205,14 @@ bool Channel::is_delivered(int link) const {
   return unacknowledged == 0;
 }
 
-std::vector<Channel::Event> Channel::wait(std::chrono::nanoseconds timeout) {
+std::vector<Channel::Event> Channel::wait(Duration timeout) {
   for (const auto& step : std::exchange(sockets_->at_next_wait, {})) step();
   sockets_->io.run_one_for(timeout);
   sockets_->io.poll();
   return std::exchange(sockets_->events, {});
 }
 
-std::optional<std::string> Channel::receive(std::chrono::nanoseconds timeout) {
+std::optional<std::string> Channel::receive(Duration timeout) {
   for (RunningClock clock; clock.read() < timeout;) {
     if (const std::vector<Event> events = wait(RunningClock::kTick); !events.empty())
       return events.front().message;

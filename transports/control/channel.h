@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,7 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/descriptor.h"
+#include "base/clock.h"
+#include "base/file_descriptor.h"
 
 namespace collbench {
 
@@ -51,9 +51,9 @@ class Channel {
   bool is_delivered(int link) const;
 
   /// At most one event of each link. Returns when anything comes, when woken or after `timeout`.
-  std::vector<Event> wait(std::chrono::nanoseconds timeout);
+  std::vector<Event> wait(Duration timeout);
   /// The next message of the only link. Time in which this process is suspended does not count.
-  std::optional<std::string> receive(std::chrono::nanoseconds timeout);
+  std::optional<std::string> receive(Duration timeout);
   /// Any thread, or a signal handler, may call it.
   void wake() const;
 

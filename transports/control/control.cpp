@@ -4,21 +4,20 @@
 
 #include <algorithm>
 
-#include "base/errors.h"
 #include "base/machine.h"
 #include "transports/control/checksum.h"
 
 namespace collbench {
 namespace {
 
-struct Failure {
+struct StepFailure {
   std::string message;
   std::string host;
   bool usage = false;
   FailureSource source = FailureSource::kOther;
 };
 
-void fields(auto& wire, Failure& f) { wire(f.message, f.host, f.usage, f.source); }
+void fields(auto& wire, StepFailure& f) { wire(f.message, f.host, f.usage, f.source); }
 
 }  // namespace
 
@@ -61,19 +60,18 @@ void StarControl::require_intact() const {
 }
 
 void all_or_none(Control& control, const std::function<void()>& step) {
-  Failure own;
+  StepFailure own;
   try {
     step();
   } catch (const std::exception& error) {
     own = {error.what(), host_name(), dynamic_cast<const UsageError*>(&error) != nullptr,
            source_of(error)};
   }
-  const Failure agreed = decide(control, own, [](const std::vector<Failure>& all) {
+  const StepFailure agreed = decide(control, own, [](const std::vector<StepFailure>& all) {
     const auto failed = std::ranges::find_if(all, [](auto& f) { return !f.message.empty(); });
-    Failure first = failed == all.end() ? Failure{} : *failed;
-    if (failed != all.end() && failed != all.begin()) {
+    StepFailure first = failed == all.end() ? StepFailure{} : *failed;
+    if (failed != all.end() && failed != all.begin())
       first.message = fmt::format("on {}: {}", first.host, first.message);
-    }
     return first;
   });
   if (!agreed.message.empty()) throw SharedError(agreed.message, agreed.usage, agreed.source);

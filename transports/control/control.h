@@ -63,9 +63,8 @@ class StarControl : public Control {
 template <typename T>
 std::vector<T> gather_values(Control& control, const T& value) {
   std::vector<T> values;
-  for (const std::string& message : control.gather(pack(value))) {
+  for (const std::string& message : control.gather(pack(value)))
     values.push_back(unpack<T>(message));
-  }
   return values;
 }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "base/running_clock.h"
 #include "transports/control/wire.h"
 
 namespace collbench {
@@ -34,7 +33,7 @@ Listener::Listener(const Endpoint& endpoint, std::string token, int processes)
       token_(std::move(token)),
       processes_(processes) {}
 
-std::string Listener::refusal_of(const JoinRequest& request, JoinRequest::Purpose purpose,
+std::string Listener::refusal_of(const JoinRequest& request, JoinRequest::Use use,
                                  const PeerLinks& links) const {
   if (!same_token(request.token, token_))
     return "its token is not the job's; give every rank the same COLLBENCH_TOKEN";
@@ -42,7 +41,7 @@ std::string Listener::refusal_of(const JoinRequest& request, JoinRequest::Purpos
     return fmt::format("it counts {} processes and rank 0 counts {}; give all the same WORLD_SIZE",
                        request.processes, processes_);
   }
-  if (request.process < 1 || request.process >= processes_ || request.purpose != purpose)
+  if (request.process < 1 || request.process >= processes_ || request.use != use)
     return "the job has no place for it";
   // A process that was restarted takes its old place.
   if (const auto& holder = links[request.process]; holder && !has_hung_up(*holder))
@@ -50,8 +49,7 @@ std::string Listener::refusal_of(const JoinRequest& request, JoinRequest::Purpos
   return {};
 }
 
-PeerLinks Listener::admit(JoinRequest::Purpose purpose, std::chrono::nanoseconds timeout,
-                          std::chrono::nanoseconds grace) {
+PeerLinks Listener::admit(JoinRequest::Use use, Duration timeout, Duration grace) {
   PeerLinks links(processes_);
   RunningClock clock;
   for (int missing = processes_ - 1; missing > 0 && clock.read() < timeout;) {
@@ -64,7 +62,7 @@ PeerLinks Listener::admit(JoinRequest::Purpose purpose, std::chrono::nanoseconds
         strangers_.release(link);
         continue;
       }
-      const std::string refusal = refusal_of(request, purpose, links);
+      const std::string refusal = refusal_of(request, use, links);
       strangers_.send(link, refusal);
       FileDescriptor socket = strangers_.release(link);
       if (!refusal.empty()) {
@@ -82,9 +80,9 @@ PeerLinks Listener::admit(JoinRequest::Purpose purpose, std::chrono::nanoseconds
 }
 
 JoinReply request_link(std::span<const Endpoint> endpoints, const JoinRequest& request,
-                       std::chrono::nanoseconds timeout) {
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
-  const auto time_left = [&] { return deadline - std::chrono::steady_clock::now(); };
+                       Duration timeout) {
+  const auto deadline = Clock::now() + timeout;
+  const auto time_left = [&] { return deadline - Clock::now(); };
   Channel candidates(kLongestHandshake);
   for (const Endpoint& endpoint : endpoints) candidates.connect(endpoint);
   std::string refusal;

@@ -3,13 +3,13 @@
 // How a process gets a link to process 0. Process 0 speaks first, so that a token is never sent to
 // some other program's port. The other answers with a request, and is admitted or told why not.
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "transports/control/channel.h"
 
 namespace collbench {
@@ -17,15 +17,15 @@ namespace collbench {
 constexpr std::size_t kLongestToken = 512;
 
 struct JoinRequest {
-  enum class Purpose : std::uint8_t { kControl, kWatch };
+  enum class Use : std::uint8_t { kControl, kWatch };
 
   std::string token;
   int process = 0;
   int processes = 0;
-  Purpose purpose = Purpose::kControl;
+  Use use = Use::kControl;
 };
 
-void fields(auto& wire, JoinRequest& r) { wire(r.token, r.process, r.processes, r.purpose); }
+void fields(auto& wire, JoinRequest& r) { wire(r.token, r.process, r.processes, r.use); }
 
 /// By process; empty where there is none.
 using PeerLinks = std::vector<std::optional<FileDescriptor>>;
@@ -40,14 +40,13 @@ class Listener {
 
   /// Returns when every other process has come or after `timeout`, of which each arrival leaves at
   /// least `grace`. Time in which this process is suspended does not count.
-  PeerLinks admit(JoinRequest::Purpose purpose, std::chrono::nanoseconds timeout,
-                  std::chrono::nanoseconds grace = {});
+  PeerLinks admit(JoinRequest::Use use, Duration timeout, Duration grace = {});
 
   /// Why the last process that was turned away was; empty if none was.
   const std::string& last_refusal() const { return last_refusal_; }
 
  private:
-  std::string refusal_of(const JoinRequest& request, JoinRequest::Purpose purpose,
+  std::string refusal_of(const JoinRequest& request, JoinRequest::Use use,
                          const PeerLinks& links) const;
 
   Channel strangers_;
@@ -64,6 +63,6 @@ struct JoinReply {
 
 /// The other end. It tries all the endpoints at once, and each once.
 JoinReply request_link(std::span<const Endpoint> endpoints, const JoinRequest& request,
-                       std::chrono::nanoseconds timeout);
+                       Duration timeout);
 
 }  // namespace collbench

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.h"
+#include "base/file_descriptor.h"
 #include "transports/control/control.h"
 
 namespace collbench {

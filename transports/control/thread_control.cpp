@@ -8,13 +8,14 @@
 #include <system_error>
 #include <thread>
 
+#include "base/clock.h"
 #include "base/resources.h"
 #include "transports/control/thread_barrier.h"
 
 namespace collbench {
 namespace {
 
-struct Shared {
+struct SharedThreadState {
   Control& processes;
   std::vector<std::string> gathered;  ///< One for each thread.
   std::string broadcast;
@@ -25,7 +26,7 @@ struct Shared {
 
 class ThreadControl final : public Control {
  public:
-  ThreadControl(Shared& shared, int thread) : shared_(shared), thread_(thread) {}
+  ThreadControl(SharedThreadState& shared, int thread) : shared_(shared), thread_(thread) {}
 
   int index() const override { return shared_.processes.index() * threads() + thread_; }
   int size() const override { return shared_.processes.size() * threads(); }
@@ -37,9 +38,8 @@ class ThreadControl final : public Control {
     if (!shared_.cpus.empty()) leave_shared_cpu();
     std::vector<std::string> all;
     if (thread_ == 0) {
-      for (auto& of_process : gather_values(shared_.processes, shared_.gathered)) {
+      for (auto& of_process : gather_values(shared_.processes, shared_.gathered))
         std::move(of_process.begin(), of_process.end(), std::back_inserter(all));
-      }
     }
     shared_.barrier.arrive_and_wait();
     return all;
@@ -63,32 +63,31 @@ class ThreadControl final : public Control {
     const auto shares = [&](int thread) {
       return std::count(cpus.begin(), cpus.begin() + thread, cpus[thread]) > 0;
     };
-    if (!shares(thread_) || std::chrono::steady_clock::now() < next_move_) return;
+    if (!shares(thread_) || Clock::now() < next_move_) return;
     int earlier = 0;
     for (int thread = 0; thread < thread_; ++thread) earlier += shares(thread) ? 1 : 0;
     move_to_free_cpu(cpus, earlier);
     // On a busy machine the scheduler has its reasons, and soon gets its way.
-    if (++moves_ >= kPromptMoves)
-      next_move_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    if (++moves_ >= kPromptMoves) next_move_ = Clock::now() + std::chrono::seconds(1);
   }
 
   static constexpr int kPromptMoves = 8;
 
-  Shared& shared_;
+  SharedThreadState& shared_;
   int thread_;
   int moves_ = 0;
-  std::chrono::steady_clock::time_point next_move_;
+  Clock::time_point next_move_;
 };
 
 }  // namespace
 
 void run_ranks(Control& processes, int threads, const std::function<void(Control&)>& body) {
   const bool each_has_cpu = threads <= usable_cpus();
-  Shared shared{processes,
-                std::vector<std::string>(threads),
-                {},
-                {threads, each_has_cpu},
-                std::vector<int>(each_has_cpu ? threads : 0)};
+  SharedThreadState shared{processes,
+                           std::vector<std::string>(threads),
+                           {},
+                           {threads, each_has_cpu},
+                           std::vector<int>(each_has_cpu ? threads : 0)};
   const auto run = [&](int thread) {
     ThreadControl control(shared, thread);
     body(control);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns values into messages between copies of this binary. Numbers, strings, vectors, optionals
-// and structs of numbers just work. Any other struct needs, beside it:
+// Turns values into messages between copies of this binary. Numbers, strings, vectors, maps,
+// optionals and structs of numbers just work. Any other struct needs, beside it:
 //
 //   void fields(auto& wire, Thing& thing) { wire(thing.a, thing.b); }
 
@@ -44,6 +44,13 @@ class Wire {
       require(!unread_ || count <= unread_->size());
       value.resize(count);
       for (auto& item : value) visit(item);
+    } else if constexpr (requires { value.key_comp(); }) {
+      std::vector<std::pair<typename T::key_type, typename T::mapped_type>> items(value.begin(),
+                                                                                  value.end());
+      visit(items);
+      value = {items.begin(), items.end()};
+    } else if constexpr (requires { value.second; }) {
+      (*this)(value.first, value.second);
     } else if constexpr (requires { fields(*this, value); }) {
       fields(*this, value);
     } else {

@@ -128,9 +128,8 @@ class FaultyOperation final : public Operation {
     if (kind == Kind::kBitFlip) result[middle + size - 1] ^= std::byte{0x40};
     if (kind == Kind::kReplicasDiffer)
       result[smallest_element(result, call_.dtype)] ^= std::byte{1};
-    for (std::size_t at = 0; kind == Kind::kUnexplained && at < result.size(); ++at) {
+    for (std::size_t at = 0; kind == Kind::kUnexplained && at < result.size(); ++at)
       result[at] = static_cast<std::byte>(derive(calls_, at));
-    }
     device_.write(buffers.output, result);
   }
 

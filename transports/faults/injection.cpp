@@ -3,39 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-
-#include "base/names.h"
 
 namespace collbench {
-namespace {
-
-constexpr auto kInjectionSpellings = std::to_array<Spelling>({
-    {"unwritten"},
-    {"stale"},
-    {"misplaced", "swapped"},
-    {"missing_contribution", "missing dropped"},
-    {"doubled_contribution", "doubled"},
-    {"wrong_op"},
-    {"precision"},
-    {"bit_flip"},
-    {"overrun"},
-    {"input_changed"},
-    {"replicas_differ"},
-    {"unexplained", "garbage"},
-    {"slow", "slowness delay"},
-});
-
-}  // namespace
-
-std::string_view name_of(Injection::Kind kind) { return name_in(kInjectionSpellings, kind); }
-std::vector<Injection::Kind> all_injection_kinds() {
-  return all_in<Injection::Kind>(kInjectionSpellings);
-}
-
-Injection::Kind parse_injection_kind(std::string_view word) {
-  return parse_name<Injection::Kind>(kInjectionSpellings, word, "--inject kind");
-}
 
 std::string Injection::text() const {
   std::string words = fmt::format("{}:rank={}", name_of(kind), rank);

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
+#include "base/clock.h"
+#include "base/names.h"
 #include "transports/communicator.h"
 
 namespace collbench {
@@ -45,7 +44,7 @@ struct Injection {
   int rank = 0;                            ///< Who gets the wrong result, or is slow.
   std::optional<int> source = {};          ///< Whose contribution; by default the next member's.
   std::optional<std::uint64_t> call = {};  ///< By default every call.
-  std::chrono::nanoseconds delay = std::chrono::milliseconds(1);
+  Duration delay = std::chrono::milliseconds(1);
 
   /// As `--inject` takes it.
   std::string text() const;
@@ -54,9 +53,22 @@ struct Injection {
   std::string why_inapplicable(const FaultTarget& target, std::span<const int> ranks) const;
 };
 
-std::string_view name_of(Injection::Kind kind);
-Injection::Kind parse_injection_kind(std::string_view word);
-std::vector<Injection::Kind> all_injection_kinds();
+template <>
+inline constexpr NameTable kNamesOf<Injection::Kind> = {
+    "--inject kind",
+    {{"unwritten"},
+     {"stale"},
+     {"misplaced", "swapped"},
+     {"missing_contribution", "missing dropped"},
+     {"doubled_contribution", "doubled"},
+     {"wrong_op"},
+     {"precision"},
+     {"bit_flip"},
+     {"overrun"},
+     {"input_changed"},
+     {"replicas_differ"},
+     {"unexplained", "garbage"},
+     {"slow", "slowness delay"}}};
 
 /// Communicator::prepare with the fault, for every member of a group that holds its rank. Faulty
 /// calls are made one at a time, so they cannot be coalesced.

@@ -45,13 +45,11 @@ void validate(const Grouping& grouping, std::size_t ranks) {
   for (const Group& group : grouping) {
     for (const int rank : group) {
       if (static_cast<std::size_t>(rank) >= ranks) {
-        throw UsageError(fmt::format("--groups: rank {} is out of range, as the run has {}", rank,
-                                     counted(ranks, "rank")));
+        throw UsageError("--groups: rank {} is out of range, as the run has {}", rank,
+                         counted(ranks, "rank"));
       }
-      if (seen[rank]) {
-        throw UsageError(
-            fmt::format("--groups: rank {} is listed twice; groups may not overlap", rank));
-      }
+      if (seen[rank])
+        throw UsageError("--groups: rank {} is listed twice; groups may not overlap", rank);
       seen[rank] = true;
     }
   }
@@ -99,18 +97,16 @@ std::vector<std::vector<int>> parse_nested_lists(std::string_view text, std::str
     // StableHLO pads unequal groups with -1.
     while (entries.size() > 1 && entries.back() == "-1") entries.pop_back();
     lists.emplace_back();
-    for (const std::string_view entry : entries) {
+    for (const std::string_view entry : entries)
       lists.back().push_back(static_cast<int>(parse_whole(entry, what, 0, kMostRanks - 1)));
-    }
   }
   return lists;
 }
 
 Grouping parse_groups(std::string_view text, std::span<const std::string> hosts) {
   text = trim(text);
-  if (!text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0) {
+  if (!text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0)
     return named_groups(text, hosts);
-  }
   const Grouping grouping = text.find("<=") != std::string_view::npos
                                 ? parse_iota(text)
                                 : parse_nested_lists(text, "--groups");
@@ -121,9 +117,8 @@ Grouping parse_groups(std::string_view text, std::span<const std::string> hosts)
 
 std::string grouping_text(const Grouping& grouping) {
   std::string text;
-  for (const Group& group : grouping) {
+  for (const Group& group : grouping)
     text += fmt::format("{}{}", text.empty() ? "" : ";", fmt::join(group, ","));
-  }
   return text;
 }
 

@@ -30,10 +30,8 @@ std::vector<int> take_list(std::string_view& rest, std::string_view prefix, char
 int checked_volume(std::span<const int> sizes, std::string_view option) {
   std::int64_t volume = 1;
   for (const int size : sizes) volume = std::min<std::int64_t>(volume * size, kMostRanks + 1);
-  if (volume > kMostRanks || sizes.size() > kMostAxes) {
-    throw UsageError(
-        fmt::format("{}: the limits are {} ranks and {} axes", option, kMostRanks, kMostAxes));
-  }
+  if (volume > kMostRanks || sizes.size() > kMostAxes)
+    throw UsageError("{}: the limits are {} ranks and {} axes", option, kMostRanks, kMostAxes);
   return static_cast<int>(volume);
 }
 
@@ -61,21 +59,19 @@ Grouping parse_iota(std::string_view text) {
   const std::vector<int> cut = take_list(rest, "[", ']', 1);
   const std::vector<int> shape = take_list(rest, "<=[", ']', 1);
   std::vector<int> order = take_list(rest, "T(", ')', 0);
-  if (cut.size() != 2 || shape.empty() || !rest.empty()) {
-    throw UsageError(
-        fmt::format("--groups: cannot read {}; the form is '[4,2]<=[2,4]T(1,0)'", quote(text)));
-  }
+  if (cut.size() != 2 || shape.empty() || !rest.empty())
+    throw UsageError("--groups: cannot read {}; the form is '[4,2]<=[2,4]T(1,0)'", quote(text));
   const int ranks = checked_volume(shape, "--groups");
   if (checked_volume(cut, "--groups") != ranks) {
-    throw UsageError(fmt::format("--groups: {} groups of {} are not the {} ranks of [{}]", cut[0],
-                                 cut[1], ranks, fmt::join(shape, ",")));
+    throw UsageError("--groups: {} groups of {} are not the {} ranks of [{}]", cut[0], cut[1],
+                     ranks, fmt::join(shape, ","));
   }
   std::vector<int> axes(shape.size());
   std::iota(axes.begin(), axes.end(), 0);
   if (order.empty()) order = axes;
   if (!std::ranges::is_permutation(order, axes)) {
-    throw UsageError(fmt::format("--groups: T({}) must list each axis from 0 to {} once",
-                                 fmt::join(order, ","), shape.size() - 1));
+    throw UsageError("--groups: T({}) must list each axis from 0 to {} once", fmt::join(order, ","),
+                     shape.size() - 1);
   }
   return transposed_groups(shape, order, cut[1]);
 }

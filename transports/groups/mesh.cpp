@@ -14,12 +14,10 @@ Mesh Mesh::parse(std::string_view text) {
   Mesh mesh;
   for (const std::string_view entry : split(text, ',')) {
     const std::vector<std::string_view> parts = split(entry, '=');
-    if (parts.size() != 2 || parts[0].empty()) {
-      throw UsageError(fmt::format("--mesh: cannot read {}; the form is dp=2,tp=4", quote(entry)));
-    }
-    if (std::ranges::count(mesh.names, parts[0]) > 0) {
-      throw UsageError(fmt::format("--mesh: axis {} is named twice", quote(parts[0])));
-    }
+    if (parts.size() != 2 || parts[0].empty())
+      throw UsageError("--mesh: cannot read {}; the form is dp=2,tp=4", quote(entry));
+    if (std::ranges::count(mesh.names, parts[0]) > 0)
+      throw UsageError("--mesh: axis {} is named twice", quote(parts[0]));
     mesh.names.emplace_back(parts[0]);
     mesh.sizes.push_back(static_cast<int>(parse_whole(parts[1], "--mesh: a size", 1, kMostRanks)));
     checked_volume(mesh.sizes, "--mesh");
@@ -32,8 +30,8 @@ int Mesh::ranks() const { return checked_volume(sizes, "--mesh"); }
 int Mesh::axis(std::string_view name, std::string_view option) const {
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
-    throw UsageError(fmt::format("{}: the mesh has no axis {}; it has {}", option, quote(name),
-                                 fmt::join(names, ", ")));
+    throw UsageError("{}: the mesh has no axis {}; it has {}", option, quote(name),
+                     fmt::join(names, ", "));
   }
   return static_cast<int>(found - names.begin());
 }
@@ -55,9 +53,8 @@ Grouping Mesh::groups_along(std::string_view axes) const {
   std::vector<int> numbers;
   for (const std::string_view name : split(axes, ',')) {
     const int number = axis(name, "--axes");
-    if (std::ranges::count(numbers, number) > 0) {
-      throw UsageError(fmt::format("--axes: {} is listed twice", quote(name)));
-    }
+    if (std::ranges::count(numbers, number) > 0)
+      throw UsageError("--axes: {} is listed twice", quote(name));
     numbers.push_back(number);
   }
   return groups_along(numbers);

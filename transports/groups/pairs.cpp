@@ -43,12 +43,10 @@ Pairing Pairing::parse(std::string_view text) {
   std::set<int> targets;
   for (const std::vector<int>& list : parse_nested_lists(lists, "--pairs")) {
     if (list.size() != 2) throw malformed();
-    if (!targets.insert(list[1]).second) {
-      throw UsageError(fmt::format("--pairs: position {} is a target twice", list[1]));
-    }
-    if (!sources.insert(list[0]).second) {
-      throw UsageError(fmt::format("--pairs: position {} is a source twice", list[0]));
-    }
+    if (!targets.insert(list[1]).second)
+      throw UsageError("--pairs: position {} is a target twice", list[1]);
+    if (!sources.insert(list[0]).second)
+      throw UsageError("--pairs: position {} is a source twice", list[0]);
     pairing.listed.push_back({list[0], list[1]});
   }
   if (pairing.listed.empty()) throw malformed();
@@ -58,25 +56,21 @@ Pairing Pairing::parse(std::string_view text) {
 
 std::vector<Pair> Pairing::pairs_for(int members) const {
   for (const Pair& pair : listed) {
-    if (const int highest = std::max(pair.source, pair.target); highest >= members) {
-      throw UsageError(
-          fmt::format("--pairs: position {} is out of range in a group of {}", highest, members));
-    }
+    if (const int highest = std::max(pair.source, pair.target); highest >= members)
+      throw UsageError("--pairs: position {} is out of range in a group of {}", highest, members);
   }
   if (!listed.empty()) return listed;
   std::vector<Pair> pairs(members);
-  for (int source = 0; source < members; ++source) {
+  for (int source = 0; source < members; ++source)
     pairs[source] = {source, (source + shift % members + members) % members};
-  }
   return pairs;
 }
 
 std::string Pairing::text() const {
   if (listed.empty()) return shift == 1 ? "ring" : fmt::format("shift:{}", shift);
   std::string text;
-  for (const Pair& pair : listed) {
+  for (const Pair& pair : listed)
     text += fmt::format("{}{}:{}", text.empty() ? "" : ",", pair.source, pair.target);
-  }
   return text;
 }
 

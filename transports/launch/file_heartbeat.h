@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "transports/launch/launcher.h"
 
 namespace collbench {
@@ -16,8 +16,6 @@ namespace collbench {
 /// share it. A new name, unlike a new time stamp, is not hidden by a network file system's cache.
 class FileHeartbeat {
  public:
-  using Duration = std::chrono::nanoseconds;
-
   /// It beats several times within `timeout`.
   FileHeartbeat(const Launcher& launcher, Duration timeout);
   FileHeartbeat(const FileHeartbeat&) = delete;

@@ -1,7 +1,5 @@
 #include "transports/launch/launch.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/errors.h"
@@ -41,32 +39,29 @@ void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
   const Launcher& launcher = launch.launcher;
   for (const auto& [name, value] : options.transport_options) {
     if (const auto* const owner = find_transport_option(name).first; owner != &transport)
-      throw UsageError(
-          fmt::format("--{} needs the {} transport, not {}", name, owner->name, transport.name));
+      throw UsageError("--{} needs the {} transport, not {}", name, owner->name, transport.name);
   }
   if (std::ranges::count(transport.devices, launch.device) == 0)
-    throw UsageError(fmt::format("the {} transport needs --device {}", transport.name,
-                                 name_of(transport.devices.front())));
+    throw UsageError("the {} transport needs --device {}", transport.name,
+                     name_of(transport.devices.front()));
   if (launch.device == DeviceKind::kCpu && asks_for_gpus(options))
-    throw UsageError(
-        fmt::format("--gpus, --first-gpu and --share-gpu need --device cuda on the {} transport",
-                    transport.name));
+    throw UsageError("--gpus, --first-gpu and --share-gpu need --device cuda on the {} transport",
+                     transport.name);
   if (transport.ranks == Ranks::kProcesses && options.gpus.value_or(1) > 1)
-    throw UsageError(fmt::format("a process of the {} transport is one rank, so --gpus must be 1",
-                                 transport.name));
-  if (options.share_gpu && options.gpus.value_or(1) > 1) {
+    throw UsageError("a process of the {} transport is one rank, so --gpus must be 1",
+                     transport.name);
+  if (options.share_gpu && options.gpus.value_or(1) > 1)
     throw UsageError("--share-gpu runs one rank in each process, so --gpus must be 1");
-  }
   if (transport.ranks != Ranks::kThreads || launcher.processes == 1) return;
   if (launcher.kind >= Launcher::Kind::kTorchrun) {
-    throw UsageError(fmt::format(
+    throw UsageError(
         "{} says that this is one of {} processes, and the {} transport cannot join those; "
         "on the CPU use mpirun or srun, or unset WORLD_SIZE and use --ranks",
-        launcher.name, launcher.processes, transport.name));
+        launcher.name, launcher.processes, transport.name);
   }
-  throw UsageError(fmt::format(
+  throw UsageError(
       "the {} transport is one process, but {} started {}; drop the launcher and use --ranks",
-      transport.name, launcher.name, launcher.processes));
+      transport.name, launcher.name, launcher.processes);
 }
 
 /// With no launcher, the ranks are threads or processes that collbench starts.
@@ -86,8 +81,8 @@ void place_own_ranks(const LaunchOptions& options, Launch& launch) {
   const bool as_processes =
       kind == Ranks::kProcesses || (options.share_gpu && kind == Ranks::kThreadPerGpu);
   if (const int most = as_processes ? kMostRankProcesses : kMostRankThreads; ranks > most) {
-    throw UsageError(fmt::format("collbench starts at most {} {} ranks itself, not {}", most,
-                                 name_of(launch.transport), ranks));
+    throw UsageError("collbench starts at most {} {} ranks itself, not {}", most,
+                     name_of(launch.transport), ranks);
   }
   (as_processes ? launch.processes : launch.ranks_per_process) = ranks;
   if (kind == Ranks::kThreads && launch.device == DeviceKind::kCuda) {
@@ -131,9 +126,9 @@ Launch plan_launch(const LaunchOptions& options, const Launcher& launcher) {
     launch.ranks_per_process = options.gpus.value_or(1);
   }
   if (options.ranks && *options.ranks != launch.ranks()) {
-    throw UsageError(fmt::format("--ranks is {}, but the run has {}: {} in each of {} process{}",
-                                 *options.ranks, launch.ranks(), launch.ranks_per_process,
-                                 launch.processes, launch.processes == 1 ? "" : "es"));
+    throw UsageError("--ranks is {}, but the run has {}: {} in each of {} process{}",
+                     *options.ranks, launch.ranks(), launch.ranks_per_process, launch.processes,
+                     launch.processes == 1 ? "" : "es");
   }
   return launch;
 }

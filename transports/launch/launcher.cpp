@@ -1,7 +1,5 @@
 #include "transports/launch/launcher.h"
 
-#include <fmt/format.h>
-
 #include <array>
 
 #include "base/errors.h"
@@ -67,13 +65,13 @@ Launcher find_launcher(const Environment& variables) {
   }
   // Running alone would pass without having crossed a link.
   if (const auto size = variables.find("WORLD_SIZE"); size && size != "1") {
-    throw UsageError(fmt::format(
-        "WORLD_SIZE is {} but RANK is not set; set RANK, or unset WORLD_SIZE", quote(*size)));
+    throw UsageError("WORLD_SIZE is {} but RANK is not set; set RANK, or unset WORLD_SIZE",
+                     quote(*size));
   }
   if (const auto rank = variables.find("RANK");
       rank && (rank != "0" || variables.find("MASTER_ADDR")))
-    throw UsageError(fmt::format(
-        "RANK is {} but WORLD_SIZE is not set; set WORLD_SIZE, or unset RANK", quote(*rank)));
+    throw UsageError("RANK is {} but WORLD_SIZE is not set; set WORLD_SIZE, or unset RANK",
+                     quote(*rank));
   return {};
 }
 

@@ -76,18 +76,6 @@ LibrarySettings library_settings() {
   return settings;
 }
 
-std::vector<LibrarySettings> gather_settings(Control& processes, const LibrarySettings& own) {
-  std::vector<std::string> words;
-  for (const auto& [name, value] : own) words.insert(words.end(), {name, value});
-  std::vector<LibrarySettings> all;
-  for (const std::vector<std::string>& of_process : gather_values(processes, words)) {
-    LibrarySettings& settings = all.emplace_back();
-    for (std::size_t i = 0; i + 1 < of_process.size(); i += 2)
-      settings[of_process[i]] = of_process[i + 1];
-  }
-  return all;
-}
-
 std::vector<std::string> settings_warnings(std::span<const LibrarySettings> processes,
                                            int ranks_per_process) {
   std::set<std::string> names;

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/text.h"
-#include "transports/control/control.h"
 
 namespace collbench {
 
@@ -20,9 +19,6 @@ Words settings_files();
 /// The variables that tune any transport's library, as they are now, with `settings_files` beneath
 /// them. It leaves out a launcher's private variables and anything named like a secret.
 LibrarySettings library_settings();
-
-/// Every process calls this together. The first gets all processes' settings, and the others none.
-std::vector<LibrarySettings> gather_settings(Control& processes, const LibrarySettings& own);
 
 /// One for each setting that the processes do not have alike, unless it differs by design.
 std::vector<std::string> settings_warnings(std::span<const LibrarySettings> processes,

@@ -14,9 +14,8 @@ namespace collbench {
 
 std::vector<std::string> gather_hosts(const Launch& launch, Control& processes) {
   std::vector<std::string> hosts;
-  for (const std::string& host : decide(processes, host_name(), std::identity{})) {
+  for (const std::string& host : decide(processes, host_name(), std::identity{}))
     hosts.insert(hosts.end(), launch.ranks_per_process, host);
-  }
   return hosts;
 }
 

@@ -28,9 +28,8 @@ std::unique_ptr<Control> start_workers(int processes, std::vector<std::string> w
   std::vector<FileDescriptor> sockets;
   for (int process = 1; process < processes; ++process) {
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot make a socket for a rank");
-    }
     sockets.emplace_back(ends[0]);
     const FileDescriptor inherited(ends[1]);
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
@@ -74,7 +73,7 @@ ProcessExit run_under_launcher(const Launch& launch, const Words& arguments) {
 }
 
 Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,
-                          std::chrono::nanoseconds timeout, Children& children) {
+                          Duration timeout, Children& children) {
   const Launcher& launcher = launch.launcher;
   if (launch.bootstrap == nullptr) {
     if (launch.processes == 1) return {std::make_unique<LoneControl>()};

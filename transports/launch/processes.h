@@ -2,10 +2,10 @@
 
 #include <sys/types.h>
 
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "transports/control/control.h"
 #include "transports/launch/launch.h"
 #include "transports/launch/rendezvous.h"
@@ -35,6 +35,6 @@ class Children {
 /// Joins the launch's other processes. With no launcher, this one first starts them as copies of
 /// itself with `arguments`. Only a meeting over TCP gives the watch links too.
 Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,
-                          std::chrono::nanoseconds timeout, Children& children);
+                          Duration timeout, Children& children);
 
 }  // namespace collbench

@@ -5,10 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <fstream>
 #include <optional>
 #include <set>
+
+#include "base/clock.h"
 
 namespace collbench {
 namespace {
@@ -53,17 +54,17 @@ int reap(pid_t command, pid_t supervisor, const sigset_t& awaited) {
   }
 
   const bool is_cut_short = !code || order != 0;
-  auto last_moment = std::chrono::steady_clock::now() + kGrace;
+  auto last_moment = Clock::now() + kGrace;
   // mpirun takes a second signal as an order to leave its ranks, so each group gets one.
   std::set<pid_t> told;
-  for (; std::chrono::steady_clock::now() - 1s < last_moment; collect()) {
+  for (; Clock::now() - 1s < last_moment; collect()) {
     const std::set<pid_t> groups = groups_left(command, is_cut_short);
     if (code && groups.empty()) break;
     if (getppid() != supervisor)
-      last_moment = std::min(last_moment, std::chrono::steady_clock::now() + kGraceOfOrphans);
+      last_moment = std::min(last_moment, Clock::now() + kGraceOfOrphans);
     for (const pid_t group : groups) {
       if (told.insert(group).second) kill(-group, order == SIGINT ? SIGINT : SIGTERM);
-      if (std::chrono::steady_clock::now() > last_moment) kill(-group, SIGKILL);
+      if (Clock::now() > last_moment) kill(-group, SIGKILL);
     }
     const timespec tick{0, 20'000'000};
     sigtimedwait(&awaited, nullptr, &tick);

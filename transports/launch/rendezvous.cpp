@@ -73,7 +73,7 @@ Listener listen_at(const RendezvousAddress& address, int processes) {
 /// Only process 0 has a listener, and only if it could listen.
 WatchLinks link_watchdogs(Control& processes, Listener* listener,
                           const RendezvousAddress& address) {
-  constexpr auto kWatch = JoinRequest::Purpose::kWatch;
+  constexpr auto kWatch = JoinRequest::Use::kWatch;
   WatchLinks watch{PeerLinks(1)};
   if (processes.index() != 0) {
     const JoinRequest request{address.token, processes.index(), processes.size(), kWatch};
@@ -100,8 +100,8 @@ WatchLinks link_watchdogs(Control& processes, Listener* listener,
 }
 
 /// Tells those that came whether all did.
-std::vector<FileDescriptor> admit_all(Listener& listener, std::chrono::nanoseconds timeout) {
-  PeerLinks links = listener.admit(JoinRequest::Purpose::kControl, timeout);
+std::vector<FileDescriptor> admit_all(Listener& listener, Duration timeout) {
+  PeerLinks links = listener.admit(JoinRequest::Use::kControl, timeout);
   const std::vector<int> missing = missing_from(links);
   std::string problem;
   if (!missing.empty()) {
@@ -123,7 +123,7 @@ std::vector<FileDescriptor> admit_all(Listener& listener, std::chrono::nanosecon
 }
 
 FileDescriptor reach_leader(const RendezvousAddress& address, const Launcher& launcher,
-                            std::chrono::nanoseconds timeout) {
+                            Duration timeout) {
   RunningClock clock;
   // Resolving a name and asking for a link both block for longer than the clock may go unread.
   const Alarm ticker(RunningClock::kTick, [&] { return clock.read() < timeout; });
@@ -131,12 +131,11 @@ FileDescriptor reach_leader(const RendezvousAddress& address, const Launcher& la
   // Process 0 may not have started, and in Kubernetes its name may not resolve yet.
   for (auto pause = 10ms; clock.read() < timeout; pause = std::min(2 * pause, 250ms)) {
     reply = request_link(address.endpoints, {address.token, launcher.process, launcher.processes},
-                         std::min<std::chrono::nanoseconds>(timeout - clock.read(), 5s));
+                         std::min<Duration>(timeout - clock.read(), 5s));
     if (reply.link) return std::move(*reply.link);
     // Where there are several ports, another job may hold one.
     if (!reply.refusal.empty() && address.endpoints.size() == 1)
-      throw UsageError(
-          fmt::format("rank 0 turned process {} away, as {}", launcher.process, reply.refusal));
+      throw UsageError("rank 0 turned process {} away, as {}", launcher.process, reply.refusal);
     std::this_thread::sleep_for(pause);
   }
   const auto& [host, port] = address.endpoints.front();
@@ -156,8 +155,7 @@ std::string random_token() {
 
 void fields(auto& wire, RendezvousAddress& a) { wire(a.endpoints, a.token); }
 
-Rendezvous meet(const RendezvousAddress& address, const Launcher& launcher,
-                std::chrono::nanoseconds timeout) {
+Rendezvous meet(const RendezvousAddress& address, const Launcher& launcher, Duration timeout) {
   const auto join = [&](std::vector<FileDescriptor> sockets, Listener* listener) {
     Rendezvous joined{
         std::make_unique<SocketControl>(launcher.process, launcher.processes, std::move(sockets))};

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <string>
 
+#include "base/clock.h"
 #include "transports/control/control.h"
 #include "transports/control/listener.h"
 #include "transports/launch/rendezvous_address.h"
@@ -22,8 +22,7 @@ struct Rendezvous {
 };
 
 /// Joins the launcher's processes over TCP. All that came throw LostContact if any other did not.
-Rendezvous meet(const RendezvousAddress& address, const Launcher& launcher,
-                std::chrono::nanoseconds timeout);
+Rendezvous meet(const RendezvousAddress& address, const Launcher& launcher, Duration timeout);
 
 /// For processes that are joined some other way. A firewall only costs it a short wait.
 WatchLinks open_watch_links(Control& processes, bool on_one_host);

@@ -1,7 +1,5 @@
 #include "transports/launch/rendezvous_address.h"
 
-#include <fmt/format.h>
-
 #include "base/errors.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -18,9 +16,8 @@ std::string host_for(const Launcher& launcher) {
   if (const auto host = environment().find("MASTER_ADDR"))
     return *host == "localhost" ? kLoopback : *host;
   if (const auto nodes = environment().find("SLURM_STEP_NODELIST")) return first_host_in(*nodes);
-  throw UsageError(
-      fmt::format("{} says that this is one of {} processes; set MASTER_ADDR to rank 0's host",
-                  launcher.name, launcher.processes));
+  throw UsageError("{} says that this is one of {} processes; set MASTER_ADDR to rank 0's host",
+                   launcher.name, launcher.processes);
 }
 
 std::optional<std::uint64_t> port_in(const char* name, const std::optional<std::string>& text) {
@@ -56,7 +53,7 @@ std::optional<std::uint16_t> chosen_port() { return port_in("COLLBENCH_PORT", en
 RendezvousAddress find_rendezvous_address(const Launcher& launcher) {
   RendezvousAddress address{{}, token_for(launcher)};
   if (address.token.size() > kLongestToken)
-    throw UsageError(fmt::format("COLLBENCH_TOKEN has over {} characters", kLongestToken));
+    throw UsageError("COLLBENCH_TOKEN has over {} characters", kLongestToken);
   const std::string host = host_for(launcher);
   for (const std::uint64_t port : ports_for(launcher))
     address.endpoints.push_back({host, static_cast<std::uint16_t>(port)});

@@ -54,7 +54,7 @@ std::vector<char*> as_argv(std::vector<std::string>& words) {
 }
 
 ProcessExit supervise(std::vector<std::string> command, int log,
-                      std::optional<std::chrono::steady_clock::time_point> deadline) {
+                      std::optional<Clock::time_point> deadline) {
   const std::vector<char*> argv = as_argv(command);
   const std::string failure = "collbench: cannot start " + command.front() + "\n";
   const sigset_t awaited = awaited_signals();
@@ -84,7 +84,7 @@ ProcessExit supervise(std::vector<std::string> command, int log,
     const timespec tick{0, 100'000'000};
     const int signal = sigtimedwait(&awaited, nullptr, &tick);
     if (signal > 0 && signal != SIGCHLD) ending.signal = signal;
-    ending.is_late |= deadline && std::chrono::steady_clock::now() >= *deadline;
+    ending.is_late |= deadline && Clock::now() >= *deadline;
     // The reaper passes on only the first.
     if (ending.signal != 0 || ending.is_late)
       kill(reaper, ending.signal != 0 ? ending.signal : SIGTERM);

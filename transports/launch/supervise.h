@@ -1,9 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "base/clock.h"
 
 namespace collbench {
 
@@ -17,7 +18,7 @@ struct ProcessExit {
 /// at the deadline, on SIGTERM or SIGHUP, or when this process dies. What the command started ends
 /// with it. With `log`, its output goes to that descriptor.
 ProcessExit supervise(std::vector<std::string> command, int log = -1,
-                      std::optional<std::chrono::steady_clock::time_point> deadline = {});
+                      std::optional<Clock::time_point> deadline = {});
 
 /// The result points into `words`.
 std::vector<char*> as_argv(std::vector<std::string>& words);

@@ -5,25 +5,10 @@
 #include "base/resources.h"
 #include "kernels/host/isa.h"
 #include "transports/descriptor.h"
-#include "transports/local/member.h"
+#include "transports/local/operation.h"
 
 namespace collbench {
 namespace {
-
-/// It ends before it returns, even if it is overlapped.
-class LocalOperation final : public Operation {
- public:
-  LocalOperation(ThreadGroup& shared, int position, Device& device, Call call)
-      : call_(std::move(call)), member_(shared, position, device) {
-    member_.prepare(call_);
-  }
-
-  void start(Buffers buffers) override { member_.run(call_, buffers); }
-
- private:
-  Call call_;
-  Member member_;
-};
 
 class LocalCommunicator final : public Communicator {
  public:

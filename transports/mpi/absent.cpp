@@ -6,7 +6,7 @@
 
 namespace collbench {
 
-MpiLibrary mpi_library() { return {}; }
+std::string mpi_version() { return {}; }
 
 std::unique_ptr<Control> start_mpi(bool /*other_ranks_run*/) {
   throw std::logic_error("MPI was started in a build without it");

@@ -16,20 +16,18 @@ Words mpirun_command(int processes) {
   setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
   // Without this, mpirun insists on an ssh that one host has no use for.
   setenv("OMPI_MCA_plm_rsh_agent", "ssh : rsh : /bin/false", 0);
-  const std::string built_with = mpi_library().launcher;
-  return {access(built_with.c_str(), X_OK) == 0 ? built_with : "mpirun", "-n",
+  return {access(COLLBENCH_MPIEXEC, X_OK) == 0 ? COLLBENCH_MPIEXEC : "mpirun", "-n",
           std::to_string(processes)};
 }
 
 std::string describe(const TransportOptions& /*options*/) {
-  std::string version = mpi_library().version;
+  std::string version = mpi_version();
   if (version.empty()) throw std::runtime_error("this collbench was built without MPI");
   return version;
 }
 
 constexpr std::array kDevices = {DeviceKind::kCpu, DeviceKind::kCuda};
-constexpr Bootstrap kBootstrap = {"MPI", "MPI_Init", [] { return mpi_library().version; },
-                                  mpirun_command, start_mpi};
+constexpr Bootstrap kBootstrap = {"MPI", "MPI_Init", mpi_version, mpirun_command, start_mpi};
 
 }  // namespace
 

@@ -13,13 +13,11 @@ using mpi::require;
 
 std::string own_work_in(const Call& call) {
   const bool reduces = call.traits().reduces;
-  if (reduces && mpi::is_supplied(call.dtype)) {
+  if (reduces && mpi::is_supplied(call.dtype))
     return "collbench's own arithmetic, as MPI has no 8- or 16-bit floats";
-  }
   if (reduces && call.op == Op::kAvg) return "collbench's own division, as MPI has no avg";
-  if (call.collective == Collective::kBroadcast && !call.in_place) {
+  if (call.collective == Collective::kBroadcast && !call.in_place)
     return "a copy at the root, as MPI only broadcasts in place";
-  }
   return {};
 }
 
@@ -28,12 +26,10 @@ class MpiCommunicator final : public Communicator {
   MpiCommunicator(MPI_Comm comm, Device& device) : comm_(comm), device_(device) {}
 
   Support support(const Call& call) const override {
-    if (!mpi::fits_int_arguments(call)) {
+    if (!mpi::fits_int_arguments(call))
       return {.skip_reason = "MPI's counts and displacements end at 2147483647 elements"};
-    }
-    if (call.overlapped && call.in_place && call.collective == Collective::kPermute) {
+    if (call.overlapped && call.in_place && call.collective == Collective::kPermute)
       return {.skip_reason = "MPI 3 has no non-blocking send and receive in one buffer"};
-    }
     if (device_.gpu() != nullptr && call.traits().reduces) {
       if (mpi::is_supplied(call.dtype))
         return {.skip_reason =
@@ -76,7 +72,7 @@ class MpiCommunicator final : public Communicator {
 
 class MpiTransport final : public Transport {
  public:
-  TransportInfo info() const override { return {mpi_library().version}; }
+  TransportInfo info() const override { return {mpi_version()}; }
 
   std::unique_ptr<Communicator> connect(Control& /*ranks*/, Device& device) override {
     return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD, device);
@@ -88,7 +84,7 @@ bool is_cuda_aware() {
           reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support")))
     return query() != 0;
   // Those builds of Cray's MPI and MVAPICH that cannot be asked are told through the environment.
-  const bool is_open_mpi = mpi_library().version.starts_with("Open MPI");
+  const bool is_open_mpi = mpi_version().starts_with("Open MPI");
   return !is_open_mpi && (environment().find("MPICH_GPU_SUPPORT_ENABLED") == "1" ||
                           environment().find("MV2_USE_CUDA") == "1");
 }
@@ -98,7 +94,7 @@ bool is_cuda_aware() {
 std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& request) {
   if (request.device == DeviceKind::kCuda && !is_cuda_aware())
     throw std::runtime_error(
-        mpi_library().version +
+        mpi_version() +
         " does not say that it is CUDA-aware here; leave out --transport, or pass --device cpu");
   return std::make_unique<MpiTransport>();
 }

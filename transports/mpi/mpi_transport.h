@@ -9,13 +9,8 @@
 
 namespace collbench {
 
-/// The library that this build uses. All fields are empty in a build without MPI.
-struct MpiLibrary {
-  std::string version;
-  std::string launcher;  ///< Where its mpiexec was at build time.
-};
-
-MpiLibrary mpi_library();
+/// Of the library that this build uses; empty in a build without MPI.
+std::string mpi_version();
 
 /// As Bootstrap::join.
 std::unique_ptr<Control> start_mpi(bool other_ranks_run);

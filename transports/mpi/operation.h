@@ -14,15 +14,54 @@ struct Pending {
   std::vector<MPI_Request> requests;
   std::vector<std::function<void()>> afterwards;
 
-  void wait();
+  void wait() {
+    for (MPI_Request& request : requests)
+      require(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+    for (const auto& work : afterwards) work();
+    requests.clear();
+    afterwards.clear();
+  }
 };
 
 /// One of MPI's collectives: the blocking one, or for an overlapped call the non-blocking one.
 class MpiOperation final : public Operation {
  public:
-  MpiOperation(const OwnedComm& comm, Device& device, Call call, Pending& pending);
+  MpiOperation(const OwnedComm& comm, Device& device, Call call, Pending& pending)
+      : comm_(comm),
+        device_(device),
+        call_(std::move(call)),
+        pending_(pending),
+        type_(datatype_for(call_.dtype)),
+        operator_(call_.dtype, call_.op),
+        averages_(call_.traits().reduces && call_.op == Op::kAvg &&
+                  (call_.traits().rooted == Rooted::kNo || comm.rank() == call_.root)),
+        source_(call_.source_of(comm.rank()).value_or(MPI_PROC_NULL)),
+        target_(call_.target_of(comm.rank()).value_or(MPI_PROC_NULL)) {
+    if (!call_.traits().ragged) return;
+    const int self = comm.rank();
+    const bool gathers = call_.collective == Collective::kAllGatherV;
+    for (int peer = 0; peer < call_.members; ++peer) {
+      sent_.add(gathers ? call_.block(self) : call_.sent(self, peer));
+      received_.add(gathers ? call_.block(peer) : call_.received(peer, self));
+    }
+  }
 
-  void start(Buffers buffers) override;
+  void start(Buffers buffers) override {
+    // MPI knows nothing of a GPU's queue.
+    device_.synchronize();
+    issue(buffers.input, buffers.output);
+    if (!averages_) return;
+    const auto divide = [this, out = buffers.output] {
+      const std::byte* const sum = out;
+      device_.reducer().reduce_many(
+          {call_.dtype, Op::kAvg, {&sum, 1}, {&out, 1}, call_.count, call_.members});
+    };
+    if (call_.overlapped) {
+      pending_.afterwards.emplace_back(divide);
+    } else {
+      divide();
+    }
+  }
 
  private:
   /// The arrays of a ragged call.
@@ -30,13 +69,84 @@ class MpiOperation final : public Operation {
     std::vector<int> counts;
     std::vector<int> offsets;
 
-    void add(Block block);
+    void add(Block block) {
+      counts.push_back(static_cast<int>(block.count));
+      offsets.push_back(static_cast<int>(block.offset));
+    }
   };
 
   template <typename Blocking, typename NonBlocking, typename... Args>
-  void invoke(const char* name, Blocking blocking, NonBlocking non_blocking, Args... args);
-  void issue(std::byte* in, std::byte* out);
-  void permute(std::byte* in, std::byte* out);
+  void invoke(const char* name, Blocking blocking, NonBlocking non_blocking, Args... args) {
+    require(call_.overlapped ? non_blocking(args..., comm_.get(), &pending_.requests.emplace_back())
+                             : blocking(args..., comm_.get()),
+            name);
+  }
+
+  void issue(std::byte* in, std::byte* out) {
+    const int count = static_cast<int>(call_.count);
+    const int root = call_.root;
+    const bool is_root = comm_.rank() == root;
+    void* const send = call_.in_place ? MPI_IN_PLACE : in;
+    MPI_Op op = operator_.get();
+    switch (call_.collective) {
+      case Collective::kAllReduce:
+        return invoke("MPI_Allreduce", MPI_Allreduce, MPI_Iallreduce, send, out, count, type_, op);
+      case Collective::kReduce:
+        // A non-root's output is passed although it is not used, to see that it is left alone.
+        return invoke("MPI_Reduce", MPI_Reduce, MPI_Ireduce, is_root ? send : in,
+                      is_root || !call_.in_place ? out : nullptr, count, type_, op, root);
+      case Collective::kReduceScatter:
+        return invoke("MPI_Reduce_scatter_block", MPI_Reduce_scatter_block,
+                      MPI_Ireduce_scatter_block, send, out, count, type_, op);
+      case Collective::kBroadcast:
+        invoke("MPI_Bcast", MPI_Bcast, MPI_Ibcast, is_root ? in : out, count, type_, root);
+        if (is_root && !call_.in_place) device_.copy({out, call_.count * size_of(call_.dtype)}, in);
+        return;
+      case Collective::kAllGather:
+        return invoke("MPI_Allgather", MPI_Allgather, MPI_Iallgather, send, count, type_, out,
+                      count, type_);
+      case Collective::kAllGatherV:
+        return invoke("MPI_Allgatherv", MPI_Allgatherv, MPI_Iallgatherv, send, sent_.counts[0],
+                      type_, out, received_.counts.data(), received_.offsets.data(), type_);
+      case Collective::kGather:
+        return invoke("MPI_Gather", MPI_Gather, MPI_Igather, is_root ? send : in, count, type_, out,
+                      count, type_, root);
+      case Collective::kScatter:
+        return invoke("MPI_Scatter", MPI_Scatter, MPI_Iscatter, in, count, type_,
+                      is_root && call_.in_place ? MPI_IN_PLACE : out, count, type_, root);
+      case Collective::kAllToAll:
+        return invoke("MPI_Alltoall", MPI_Alltoall, MPI_Ialltoall, send, count, type_, out, count,
+                      type_);
+      case Collective::kAllToAllV:
+        return invoke("MPI_Alltoallv", MPI_Alltoallv, MPI_Ialltoallv, send, sent_.counts.data(),
+                      sent_.offsets.data(), type_, out, received_.counts.data(),
+                      received_.offsets.data(), type_);
+      case Collective::kPermute:
+        return permute(in, out);
+      case Collective::kBarrier:
+        return invoke("MPI_Barrier", MPI_Barrier, MPI_Ibarrier);
+    }
+  }
+
+  void permute(std::byte* in, std::byte* out) {
+    const int count = static_cast<int>(call_.count);
+    MPI_Comm comm = comm_.get();
+    if (call_.overlapped) {
+      require(MPI_Irecv(out, count, type_, source_, 0, comm, &pending_.requests.emplace_back()),
+              "MPI_Irecv");
+      require(MPI_Isend(in, count, type_, target_, 0, comm, &pending_.requests.emplace_back()),
+              "MPI_Isend");
+    } else if (call_.in_place) {
+      require(
+          MPI_Sendrecv_replace(out, count, type_, target_, 0, source_, 0, comm, MPI_STATUS_IGNORE),
+          "MPI_Sendrecv_replace");
+    } else {
+      require(MPI_Sendrecv(in, count, type_, target_, 0, out, count, type_, source_, 0, comm,
+                           MPI_STATUS_IGNORE),
+              "MPI_Sendrecv");
+    }
+    if (source_ == MPI_PROC_NULL) device_.zero({out, call_.count * size_of(call_.dtype)});
+  }
 
   const OwnedComm& comm_;
   Device& device_;

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <limits>
 
 #include "base/text.h"
@@ -45,9 +44,8 @@ class MpiControl final : public StarControl {
 
  private:
   void send_to(int member, const std::string& message) override {
-    if (message.size() > std::numeric_limits<int>::max()) {
+    if (message.size() > std::numeric_limits<int>::max())
       throw std::runtime_error("a control message is too long");
-    }
     require(MPI_Send(message.data(), static_cast<int>(message.size()), MPI_CHAR, member, 0,
                      comm_.get()),
             "MPI_Send");
@@ -70,7 +68,7 @@ class MpiControl final : public StarControl {
 
 }  // namespace
 
-MpiLibrary mpi_library() {
+std::string mpi_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
   MPI_Get_library_version(text.data(), &length);
@@ -83,7 +81,7 @@ MpiLibrary mpi_library() {
       break;
     }
   }
-  return {version, COLLBENCH_MPIEXEC};
+  return version;
 }
 
 std::unique_ptr<Control> start_mpi(bool other_ranks_run) {

@@ -21,9 +21,8 @@ constexpr const char* kInWheel = "nvidia/nccl/lib/libnccl.so.2";
 
 void add_matches(const fs::path& pattern, std::vector<std::string>& files) {
   glob_t matches{};
-  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0) {
+  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0)
     files.insert(files.end(), matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  }
   globfree(&matches);
 }
 
@@ -34,9 +33,8 @@ void add_wheels_under(const fs::path& prefix, std::vector<std::string>& files) {
 /// The file itself, or what a folder holds: an install, a wheel, site-packages or an environment.
 std::vector<std::string> files_at(const fs::path& path) {
   std::error_code unreadable;
-  if (!fs::is_directory(path, unreadable)) {
+  if (!fs::is_directory(path, unreadable))
     return {fs::exists(path, unreadable) ? fs::absolute(path) : path};
-  }
   std::vector<std::string> files;
   for (const fs::path& inside :
        {fs::path(kFileName), fs::path("lib") / kFileName, fs::path(kInWheel)}) {
@@ -71,17 +69,15 @@ bool find(void* handle, const char* name, Address& address) {
 
 std::vector<std::string> search_path() {
   std::vector<std::string> files = {kFileName};
-  for (const char* prefix : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+  for (const char* prefix : {"VIRTUAL_ENV", "CONDA_PREFIX"})
     add_wheels_under(environment().find(prefix).value_or(""), files);
-  }
   const std::string python_path = environment().find("PYTHONPATH").value_or("");
   for (const std::string_view folder : split(python_path, ':')) {
     if (!folder.empty()) add_matches(fs::path(folder) / kInWheel, files);
   }
   const std::string programs = environment().find("PATH").value_or("");
-  for (const std::string_view folder : split(programs, ':')) {
+  for (const std::string_view folder : split(programs, ':'))
     add_wheels_under(fs::path(folder).parent_path(), files);
-  }
   if (const auto home = environment().find("HOME"))
     add_wheels_under(fs::path(*home) / ".local", files);
   add_matches(

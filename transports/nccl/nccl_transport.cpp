@@ -6,7 +6,7 @@
 #include "base/environment.h"
 #include "kernels/cuda/cuda_device.h"
 #include "transports/descriptor.h"
-#include "transports/nccl/nccl_communicator.h"
+#include "transports/nccl/communicator.h"
 
 namespace collbench {
 namespace {

@@ -61,7 +61,7 @@ class WrongReductions {
       }
       before = join(spec_.op, before, terms_[member]);
     }
-    for (const Op op : all_ops()) {
+    for (const Op op : all_values<Op>()) {
       if (op == spec_.op) continue;
       SampleRow total;
       for (const SampleRow& term : terms_) total = join(op, total, term);

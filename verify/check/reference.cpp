@@ -70,9 +70,8 @@ class ReferenceChecker {
     for (const Segment& segment : slots_.layout().segments) {
       if (segment.after != Segment::After::kFlow) continue;
       segment.for_each_run([&](const Segment& run) {
-        for (std::size_t done = 0; done < run.place.count; done += kReferenceChunk) {
+        for (std::size_t done = 0; done < run.place.count; done += kReferenceChunk)
           check_chunk(slot, run, done, std::min(kReferenceChunk, run.place.count - done));
-        }
       });
     }
     return found_;

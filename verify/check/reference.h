@@ -4,7 +4,6 @@
 // member's input. It costs O(members) an element.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "verify/check/slots.h"

@@ -86,9 +86,8 @@ std::vector<std::string> Slots::read(int slot, Block block) {
   std::vector<std::byte> bytes(block.count * element_bytes_);
   device_.read(bytes, address(slot, block.offset));
   std::vector<std::string> elements;
-  for (std::size_t at = 0; at < bytes.size(); at += element_bytes_) {
+  for (std::size_t at = 0; at < bytes.size(); at += element_bytes_)
     elements.push_back(element_text(values_.spec().dtype, element_at(&bytes[at], element_bytes_)));
-  }
   return elements;
 }
 

@@ -15,8 +15,6 @@
 namespace collbench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// Any word of the command lines may be a file that they read, such as a config or a script.
 Words files_named_in(const std::array<std::string, 2>& commands) {
   Words files;
@@ -40,7 +38,7 @@ GateVerdict launch_pairs(std::array<Launches, 2>& sides, const GateOptions& gate
   while (true) {
     const std::size_t first = std::random_device()() % 2;
     for (const std::size_t side : {first, 1 - first}) {
-      const Clock::duration began = Clock::now() - start;
+      const Duration began = Clock::now() - start;
       Launches::Outcome launch = sides.at(side).next(start + gate.budget);
       const auto verdict = rule.add(side, std::move(launch), began, Clock::now() - start);
       if (!verdict) continue;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "reports/compare/compare.h"
 #include "reports/live/publisher.h"
@@ -15,7 +15,7 @@ struct GateOptions {
   std::array<std::string, 2> commands;  ///< For a shell: the baseline's, and the candidate's.
   std::string folder;                   ///< For each launch's report and log.
   Criteria criteria;
-  std::chrono::nanoseconds budget;
+  Duration budget;
 };
 
 /// Launches the commands in pairs, in random order, until there is a verdict. It publishes that and

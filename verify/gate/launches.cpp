@@ -6,8 +6,8 @@
 #include <fstream>
 #include <system_error>
 
-#include "base/descriptor.h"
 #include "base/errors.h"
+#include "base/file_descriptor.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -41,10 +41,10 @@ Launches::Launches(std::string command, fs::path folder)
     : command_(std::move(command)), folder_(std::move(folder)) {
   std::error_code error;
   if (exists(folder_, error) && !(is_directory(folder_) && fs::is_empty(folder_)))
-    throw UsageError(fmt::format("{} is not an empty folder, and launches of two runs must not mix",
-                                 folder_.string()));
+    throw UsageError("{} is not an empty folder, and launches of two runs must not mix",
+                     folder_.string());
   create_directories(folder_, error);
-  if (error) throw UsageError(fmt::format("cannot make {}: {}", folder_.string(), error.message()));
+  if (error) throw UsageError("cannot make {}: {}", folder_.string(), error.message());
 }
 
 Launches::Outcome Launches::next(std::optional<Clock::time_point> deadline) {

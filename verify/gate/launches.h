@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
 
+#include "base/clock.h"
 #include "reports/records/report.h"
 
 namespace collbench {
@@ -12,8 +12,6 @@ namespace collbench {
 /// Launches one collbench command line again and again, and keeps each report and log in a folder.
 class Launches {
  public:
-  using Clock = std::chrono::steady_clock;
-
   /// `command` is for a shell. It gets `--json FILE` at its end, or the file in place of {report}.
   /// Throws a UsageError if the folder has files already.
   Launches(std::string command, std::filesystem::path folder);

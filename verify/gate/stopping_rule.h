@@ -1,16 +1,16 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "reports/compare/compare.h"
 #include "verify/gate/launches.h"
 
 namespace collbench {
 
-constexpr std::array kGateSides = {"baseline", "candidate"};
+inline constexpr std::array kGateSides = {"baseline", "candidate"};
 
 struct GateVerdict {
   Report report;
@@ -21,8 +21,6 @@ struct GateVerdict {
 /// Decides when a gate has launched enough. It starts nothing and reads no clock.
 class StoppingRule {
  public:
-  using Duration = std::chrono::nanoseconds;
-
   StoppingRule(Criteria criteria, Duration budget);
 
   /// Takes a launch, with its times from the gate's start. Each side has one in every two. The

@@ -1,7 +1,5 @@
 #include "verify/health/health_job.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "reports/readers/json_report.h"
@@ -12,7 +10,6 @@ namespace collbench {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 /// One rank's part in the rounds. Rank 0 chooses each round's groups, and ends with none.
 class Rounds {
@@ -24,7 +21,7 @@ class Rounds {
 
   std::optional<Result> next(const Grouping& chosen = {}) {
     rank_.heartbeat.enter("the choice of the next round");
-    rank_.heartbeat.reach(rank_.ordinal() == 0 ? Stage::kWorking : Stage::kWaiting);
+    rank_.heartbeat.reach(rank_.ordinal() == 0 ? CallStage::kWorking : CallStage::kWaiting);
     Grouping groups = unpack<Grouping>(rank_.control.broadcast(pack(chosen)));
     // A communicator holds memory on a GPU, so only one that is needed again is kept.
     if (groups != probe_.partition->groups) rank_.free_groups();
@@ -61,8 +58,8 @@ Health search_on_rank_0(Rounds& rounds, HealthSearch& search, Clock::time_point 
 }
 
 /// The last planned case is the probe, and the others run first on the whole job.
-void check_health(HealthTerms terms, Clock::duration length, std::span<const Case> planned,
-                  Rank& rank, CaseRunner& runner, Recorder* recorder) {
+void check_health(HealthTerms terms, Duration length, std::span<const Case> planned, Rank& rank,
+                  CaseRunner& runner, Recorder* recorder) {
   if (recorder != nullptr) recorder->set_health({});
   std::vector<Result> whole_job;
   for (const Case& item : planned.first(planned.size() - 1)) {
@@ -88,16 +85,15 @@ std::vector<Health::Stage> read_baseline(const std::string& path, const Platform
   if (!old.health || old.health->stages.empty())
     throw UsageError(path + " is no report of 'collbench health' with figures");
   if (old.verdict > Verdict::kInconclusive || !old.setup.injection.empty())
-    throw UsageError(fmt::format("{} is no baseline, as it says: {}", path, old.summary));
+    throw UsageError("{} is no baseline, as it says: {}", path, old.summary);
   if (const std::uint64_t old_bytes = old.health->stages.front().bytes;
       old.setup.transport != platform.transport || old_bytes != bytes) {
-    throw UsageError(fmt::format("{} is of {} bytes over {}, and this run of {} over {}", path,
-                                 old_bytes, old.setup.transport, bytes, platform.transport));
+    throw UsageError("{} is of {} bytes over {}, and this run of {} over {}", path, old_bytes,
+                     old.setup.transport, bytes, platform.transport);
   }
   if (old.setup.device != platform.device || old.setup.timing != name_of(timing)) {
-    throw UsageError(fmt::format("{} has {} timing on {}, and this run {} timing on {}", path,
-                                 old.setup.timing, old.setup.device, name_of(timing),
-                                 platform.device));
+    throw UsageError("{} has {} timing on {}, and this run {} timing on {}", path, old.setup.timing,
+                     old.setup.device, name_of(timing), platform.device);
   }
   return old.health->stages;
 }
@@ -107,7 +103,7 @@ std::vector<Health::Stage> read_baseline(const std::string& path, const Platform
 JobKind health_job(HealthOptions health, RunOptions& options) {
   Settings& settings = options.settings;
   if (settings.timeout == 0s)
-    settings.timeout = std::clamp<Clock::duration>(health.budget / 2, 5s, Settings{}.timeout);
+    settings.timeout = std::clamp<Duration>(health.budget / 2, 5s, Settings{}.timeout);
   settings.patience = health.budget / 200;
   options.launch.vouches_for_hosts = true;
   health.terms.times_count = !options.launch.share_gpu;
@@ -126,8 +122,7 @@ JobKind health_job(HealthOptions health, RunOptions& options) {
     if (is_first && !health.baseline.empty())
       terms.baseline = read_baseline(health.baseline, platform, probe_bytes(), timing);
     // The rest is for the library to shut down in.
-    const Clock::duration length =
-        health.budget - std::min<Clock::duration>(health.budget / 5, 10s);
+    const Duration length = health.budget - std::min<Duration>(health.budget / 5, 10s);
     // An all_reduce needs the same memory in any group, so the planned cases say how much.
     return AdaptiveRun{.run = std::bind_front(check_health, terms, length)};
   };

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 
+#include "base/clock.h"
 #include "verify/health/health_judge.h"
 #include "verify/job/job.h"
 
@@ -15,7 +15,7 @@ constexpr std::uint64_t kSmallestProbeBytes = 8;
 
 struct HealthOptions {
   HealthTerms terms;
-  std::chrono::nanoseconds budget = std::chrono::seconds(30);
+  Duration budget = std::chrono::seconds(30);
   std::optional<std::uint64_t> size;
   std::string baseline;  ///< An earlier report's path.
 };

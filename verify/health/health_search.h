@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "verify/health/health_judge.h"
 
 namespace collbench {
@@ -15,8 +15,6 @@ namespace collbench {
 /// and reads no clock.
 class HealthSearch {
  public:
-  using Duration = std::chrono::nanoseconds;
-
   /// The arguments are as for HealthJudge.
   HealthSearch(std::span<const std::string> hosts, const Case& probe, HealthTerms terms);
   HealthSearch(const HealthSearch&) = delete;

@@ -74,8 +74,7 @@ Launch plan_launch_in_time(const JobKind& kind, const RunOptions& options, const
     is_launched = launcher.kind != Launcher::Kind::kNone;
     const ExitGuard guard(1,
                           [&] { give_up("the GPU driver on " + host_name() + " called exit()"); });
-    const auto timeout =
-        std::max<std::chrono::nanoseconds>(settings.init_timeout, std::chrono::seconds(1));
+    const auto timeout = std::max<Duration>(settings.init_timeout, std::chrono::seconds(1));
     const Alarm alarm(timeout, [&] {
       return give_up(fmt::format(
           "a slow start: after {}, the driver on {} had not counted its GPUs; raise --init-timeout",

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <exception>
 #include <functional>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "verify/job/selection.h"
 #include "verify/run/preflight.h"
 #include "verify/run/session.h"
@@ -38,7 +38,7 @@ struct JobKind {
   /// If filters and profiles are meant for those cases and not the planned ones: a sample of them.
   Planner sample = {};
   /// The longest that the run may take after its first calls.
-  std::optional<std::chrono::nanoseconds> budget = {};
+  std::optional<Duration> budget = {};
   std::optional<double> least_mean_busbw = {};
   std::set<std::string> demands = {};  ///< Beyond those that the cases carry.
 };

@@ -44,7 +44,7 @@ std::optional<Interruption> find_shortfall(const JoinedRun& run, Control& proces
   const Expectations& expected = run.options.expected;
   run.watchdog.enter_start("set-up (counting GPUs)");
   const CudaStatus own = expected.gpus ? cuda_status() : CudaStatus{};
-  run.watchdog.reach(Stage::kWaiting);
+  run.watchdog.reach(CallStage::kWaiting);
   return decide(processes, own, [&](const std::vector<CudaStatus>& all) {
     return shortfall_from(expected, run.launch, hosts, all);
   });
@@ -73,7 +73,7 @@ ExitStatus plan_and_run(const JoinedRun& run, Rendezvous& met) {
   all_or_none(processes, [&] {
     platform.library = process.emplace(run.launch, processes, hosts).transport().info().version;
     if (kind.adaptive) adaptive = kind.adaptive(hosts, platform, processes.index() == 0);
-    run.watchdog.reach(Stage::kWaiting);
+    run.watchdog.reach(CallStage::kWaiting);
   });
   apply_profile(profile, platform, cases);
   if (run.recorder != nullptr && !profile.empty()) {

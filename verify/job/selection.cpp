@@ -1,7 +1,5 @@
 #include "verify/job/selection.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/errors.h"
@@ -26,8 +24,8 @@ void Selection::require_matches(std::span<const Case> cases) const {
   for (const std::string& glob : filters) {
     if (std::ranges::any_of(cases, [&](const Case& item) { return is_chosen({glob}, item); }))
       continue;
-    throw UsageError(fmt::format("--filter {} matches no case; ids are like {}", quote(glob),
-                                 cases.front().id()));
+    throw UsageError("--filter {} matches no case; ids are like {}", quote(glob),
+                     cases.front().id());
   }
 }
 
@@ -36,9 +34,8 @@ void refuse_large_dump(std::span<const Case> cases, std::size_t ranks) {
   for (const Case& item : cases) {
     const std::uint64_t elements = item.most_elements();
     if (elements > room) {
-      throw UsageError(
-          fmt::format("--dump takes at most {} elements over all cases and ranks; try --counts 8",
-                      kMostDumpedElements));
+      throw UsageError("--dump takes at most {} elements over all cases and ranks; try --counts 8",
+                       kMostDumpedElements);
     }
     room -= elements;
   }
@@ -46,12 +43,12 @@ void refuse_large_dump(std::span<const Case> cases, std::size_t ranks) {
 
 void Selection::set_terms(std::span<Case> cases, std::size_t ranks) const {
   require_runnable(cases);
-  apply_limits(limits, cases);
+  for (const Limit& limit : limits) apply_limit(limit, cases);
   if (!injection) return;
   if (const std::size_t highest = std::max(injection->rank, injection->source.value_or(0));
       highest >= ranks) {
-    throw UsageError(fmt::format("--inject: rank {} is out of range, as the run has {}", highest,
-                                 counted(ranks, "rank")));
+    throw UsageError("--inject: rank {} is out of range, as the run has {}", highest,
+                     counted(ranks, "rank"));
   }
   for (Case& item : cases) item.terms.injection = injection;
 }

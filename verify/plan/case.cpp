@@ -1,27 +1,8 @@
 #include "verify/plan/case.h"
 
 #include <algorithm>
-#include <array>
-
-#include "base/names.h"
 
 namespace collbench {
-namespace {
-
-constexpr auto kDataSpellings =
-    std::to_array<Spelling>({{"ordinal"}, {"rank"}, {"ones"}, {"random"}, {"equal"}, {"overflow"}});
-
-template <typename Mode>
-std::optional<int> calls_of(const IssueMode& issue) {
-  const Mode* mode = std::get_if<InFlightAndAggregated>(&issue);
-  if (mode == nullptr) mode = std::get_if<Mode>(&issue);
-  return mode != nullptr ? std::optional(mode->calls) : std::nullopt;
-}
-
-}  // namespace
-
-std::string_view name_of(Data data) { return name_in(kDataSpellings, data); }
-Data parse_data(std::string_view word) { return parse_name<Data>(kDataSpellings, word, "--data"); }
 
 std::vector<Call> CollectiveSpec::calls_for(int members) const {
   Call call{collective, dtype, op, members, root, in_place, count};
@@ -45,15 +26,6 @@ std::uint64_t CollectiveSpec::bytes_for(int members) const {
   for (const Call& call : calls_for(members)) bytes += call.total() * size_of(call.dtype);
   return bytes;
 }
-
-IssueMode issue_mode(int in_flight, int aggregate) {
-  if (in_flight > 0 && aggregate > 1) return InFlightAndAggregated{{in_flight}, {aggregate}};
-  if (in_flight > 0) return InFlight{in_flight};
-  return aggregate > 1 ? IssueMode(Aggregated{aggregate}) : InOrder{};
-}
-
-int Case::in_flight() const { return calls_of<InFlight>(issue).value_or(0); }
-int Case::aggregate() const { return calls_of<Aggregated>(issue).value_or(1); }
 
 const CollectiveSpec* Case::collective() const {
   const auto* gradient = std::get_if<GradientSpec>(&work);

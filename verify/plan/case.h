@@ -71,26 +71,6 @@ struct ReshardSpec {
   DataType dtype;
 };
 
-struct InOrder {};
-
-/// Calls that have all started before any is waited for.
-struct InFlight {
-  int calls;
-};
-
-/// Calls that go to the library as one group.
-struct Aggregated {
-  int calls;
-};
-
-/// A sweep can ask for this. The case has an id, and is skipped.
-struct InFlightAndAggregated : InFlight, Aggregated {};
-
-using IssueMode = std::variant<InOrder, InFlight, Aggregated, InFlightAndAggregated>;
-
-/// From the values of --in-flight and --aggregate.
-IssueMode issue_mode(int in_flight, int aggregate);
-
 /// How a case is to be shown and judged. Only a drill's kind of fault is part of the id.
 struct Terms {
   std::string scenario = {};
@@ -110,7 +90,8 @@ struct Terms {
 struct Case {
   std::variant<CollectiveSpec, GradientSpec, ReshardSpec> work = {};
   std::shared_ptr<const Partition> partition = {};
-  IssueMode issue = {};
+  int in_flight = 0;  ///< Calls that have all started before any is waited for.
+  int aggregate = 1;  ///< Calls that go to the library as one group.
   bool graph = false;
   std::uint64_t bytes = 0;  ///< Of the larger of a rank's two buffers.
   int round = 0;            ///< Of a health check, which measures the same groups more than once.
@@ -122,10 +103,6 @@ struct Case {
   std::vector<DataType> dtypes() const;
   /// A bound on the elements in the larger of a rank's two buffers.
   std::uint64_t most_elements() const;
-
-  /// As --in-flight and --aggregate take them: by default 0 and 1.
-  int in_flight() const;
-  int aggregate() const;
 
   /// It passes only if its injected fault is caught and named.
   bool is_drill() const { return terms.is_selftest && terms.injection; }

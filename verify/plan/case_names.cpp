@@ -52,9 +52,9 @@ Qualifiers options_of(const Case& item, bool shorten) {
     add_list("tensors", fmt::format("{}", fmt::join(entries, ",")), entries.size());
     if (given->separate) list.emplace_back("coalesce", "no");
   }
-  if (item.in_flight() > 0) list.emplace_back("in_flight", std::to_string(item.in_flight()));
+  if (item.in_flight > 0) list.emplace_back("in_flight", std::to_string(item.in_flight));
   if (spec.onto_zeros) list.emplace_back("onto", "zeros");
-  if (item.aggregate() > 1) list.emplace_back("aggregate", std::to_string(item.aggregate()));
+  if (item.aggregate > 1) list.emplace_back("aggregate", std::to_string(item.aggregate));
   if (item.graph) list.emplace_back("graph", "yes");
   return list;
 }

@@ -30,6 +30,8 @@ bool is_within(const Case& item, std::pair<std::uint64_t, std::uint64_t> sizes) 
   return item.bytes + step > sizes.first && item.bytes <= sizes.second;
 }
 
+}  // namespace
+
 void apply_limit(const Limit& limit, std::span<Case> cases) {
   const bool is_bandwidth = limit.kind == Limit::Kind::kMinBusbw;
   std::map<std::string, std::uint64_t> ends;
@@ -52,11 +54,9 @@ void apply_limit(const Limit& limit, std::span<Case> cases) {
   }
   if (matched) return;
   const auto [least, most] = std::ranges::minmax_element(cases, {}, &Case::bytes);
-  throw UsageError(fmt::format("{} matches no case; their sizes are from {} to {} bytes",
-                               limit.text, least->bytes, most->bytes));
+  throw UsageError("{} matches no case; their sizes are from {} to {} bytes", limit.text,
+                   least->bytes, most->bytes);
 }
-
-}  // namespace
 
 ForSizes::ForSizes(std::string_view text, std::string_view option) : value(text) {
   const std::size_t equals = text.find('=');
@@ -65,8 +65,8 @@ ForSizes::ForSizes(std::string_view text, std::string_view option) : value(text)
   const std::vector<std::string_view> ends = split(text.substr(0, equals), ':');
   sizes = {parse_size(ends.front(), option), parse_size(ends.back(), option)};
   if (ends.size() > 2 || sizes->first > sizes->second)
-    throw UsageError(fmt::format("{}: write a size or a range such as 1M:1G before the =, not {}",
-                                 option, quote(text)));
+    throw UsageError("{}: write a size or a range such as 1M:1G before the =, not {}", option,
+                     quote(text));
 }
 
 Limit parse_limit(Limit::Kind kind, std::string_view text) {
@@ -75,16 +75,12 @@ Limit parse_limit(Limit::Kind kind, std::string_view text) {
   const auto [sizes, value] = ForSizes(text, option);
   // Elsewhere a bare time is in seconds, which here would be a limit that always holds.
   if (!is_bandwidth && !value.ends_with('s'))
-    throw UsageError(fmt::format("--max-latency needs a time with its unit, such as 20us, not {}",
-                                 quote(value)));
+    throw UsageError("--max-latency needs a time with its unit, such as 20us, not {}",
+                     quote(value));
   return {kind, sizes,
           is_bandwidth ? parse_bandwidth(value, option)
                        : static_cast<double>(parse_duration(value, option).count()) / 1e3,
           fmt::format("{} {}", option, text)};
-}
-
-void apply_limits(std::span<const Limit> limits, std::span<Case> cases) {
-  for (const Limit& limit : limits) apply_limit(limit, cases);
 }
 
 }  // namespace collbench

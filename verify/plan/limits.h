@@ -32,8 +32,7 @@ struct Limit {
 /// Throws UsageError.
 Limit parse_limit(Limit::Kind kind, std::string_view text);
 
-/// Sets the cases' terms, to the strictest where limits overlap. Throws a UsageError about a limit
-/// that matches no case.
-void apply_limits(std::span<const Limit> limits, std::span<Case> cases);
+/// Sets the cases' terms, unless they are stricter. Throws a UsageError if it matches no case.
+void apply_limit(const Limit& limit, std::span<Case> cases);
 
 }  // namespace collbench

@@ -57,10 +57,8 @@ Range::Range(std::string_view text) {
   for (const std::string_view bound : split(text, ',')) {
     const std::size_t digits = bound.find_first_of("0123456789");
     const std::string relation(trim(bound.substr(0, digits)));
-    if (digits == std::string_view::npos || std::ranges::count(kRelations, relation) == 0) {
-      throw UsageError(
-          fmt::format("cannot read {}; write comparisons such as '>=4.1, <5'", quote(text)));
-    }
+    if (digits == std::string_view::npos || std::ranges::count(kRelations, relation) == 0)
+      throw UsageError("cannot read {}; write comparisons such as '>=4.1, <5'", quote(text));
     bounds_.push_back({relation, dotted(bound.substr(digits))});
   }
 }

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <array>
 #include <cstdlib>
@@ -44,8 +43,7 @@ double parse_tolerance(const std::string& text) {
   char* end = nullptr;
   const double value = std::strtod(text.c_str(), &end);
   if (*end == '\0' && value > 0 && value <= 0.25) return value;
-  throw UsageError(
-      fmt::format("relative must be a number above 0 and at most 0.25, not {}", quote(text)));
+  throw UsageError("relative must be a number above 0 and at most 0.25, not {}", quote(text));
 }
 
 void read_key(const TomlEntry& entry, Rule& rule) {
@@ -54,8 +52,8 @@ void read_key(const TomlEntry& entry, Rule& rule) {
       key == Key::kReason || key == Key::kRelative || key == Key::kVersion || key == Key::kRanks;
   if (entry.values.empty() || entry.values.front().empty() ||
       (takes_one && entry.values.size() > 1)) {
-    throw UsageError(fmt::format("{} needs {}", entry.key,
-                                 takes_one ? "one value" : "a value or a list of values"));
+    throw UsageError("{} needs {}", entry.key,
+                     takes_one ? "one value" : "a value or a list of values");
   }
   if (key == Key::kRelative && rule.kind != Rule::Kind::kTolerance)
     throw UsageError("relative belongs in [[tolerance]]");
@@ -65,12 +63,12 @@ void read_key(const TomlEntry& entry, Rule& rule) {
     // clang-format off
     switch (key) {
       case Key::kCases: rule.patterns.push_back(value); break;
-      case Key::kDtypes: rule.dtypes.push_back(parse_data_type(value)); break;
+      case Key::kDtypes: rule.dtypes.push_back(parse_value<DataType>(value)); break;
       case Key::kReason: rule.reason = value; break;
       case Key::kRelative: rule.tolerance = parse_tolerance(value); break;
-      case Key::kErrorKinds: rule.kinds.push_back(parse_error_kind(value)); break;
+      case Key::kErrorKinds: rule.kinds.push_back(parse_value<ErrorKind>(value)); break;
       case Key::kTransport: rule.transports.emplace_back(name_of(parse_transport(value))); break;
-      case Key::kDevice: rule.devices.emplace_back(name_of(parse_device_kind(value))); break;
+      case Key::kDevice: rule.devices.emplace_back(name_of(parse_value<DeviceKind>(value))); break;
       case Key::kLibrary: rule.libraries.push_back(value); break;
       case Key::kVersion: rule.version = Range(value); break;
       case Key::kRanks: rule.ranks = Range(value); break;
@@ -93,9 +91,8 @@ Rule read_rule(const TomlEntry& heading, Rule::Kind kind, const std::vector<Toml
     entry.at_line([&] { read_key(entry, rule); });
     if (rule.patterns.size() > patterns) rule.origin = entry.origin;
   }
-  if (const std::string_view missing = missing_from(rule); !missing.empty()) {
-    throw UsageError(fmt::format("{}: this [[{}]] needs {}", rule.origin, heading.key, missing));
-  }
+  if (const std::string_view missing = missing_from(rule); !missing.empty())
+    throw UsageError("{}: this [[{}]] needs {}", rule.origin, heading.key, missing);
   if (rule.reason.empty()) rule.reason = "the profile lists this dtype as unsupported";
   return rule;
 }
@@ -108,8 +105,8 @@ Profile read_profile(const std::string& path) {
     const auto kind =
         entry.at_line([&] { return parse_name<Rule::Kind>(kKinds, entry.key, "section"); });
     if (!entry.values.empty()) {
-      throw UsageError(fmt::format("{}: write {} as a section, [[{}]]", entry.origin, entry.key,
-                                   name_in(kKinds, kind)));
+      throw UsageError("{}: write {} as a section, [[{}]]", entry.origin, entry.key,
+                       kKinds.at(static_cast<std::size_t>(kind)).name);
     }
     for (const std::vector<TomlEntry>& table : entry.tables)
       profile.push_back(read_rule(entry, kind, table));

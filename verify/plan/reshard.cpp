@@ -33,9 +33,8 @@ Reshard::Reshard(Mesh mesh, Shape global, std::string_view from, std::string_vie
 Layout Reshard::parse_layout(std::string_view text, std::string_view option) const {
   const std::vector<std::string_view> entries = split(text, ',');
   if (entries.size() != global_.size()) {
-    throw UsageError(
-        fmt::format("{} needs an entry for each of the {} of {}, such as x or _; got {}", option,
-                    counted(global_.size(), "dimension"), shape_text(global_), quote(text)));
+    throw UsageError("{} needs an entry for each of the {} of {}, such as x or _; got {}", option,
+                     counted(global_.size(), "dimension"), shape_text(global_), quote(text));
   }
   Layout layout(global_.size());
   for (std::size_t dim = 0; dim < layout.size(); ++dim) {
@@ -43,23 +42,21 @@ Layout Reshard::parse_layout(std::string_view text, std::string_view option) con
     std::size_t shards = 1;
     for (const std::string_view name : split(entries[dim], '+')) {
       const int axis = mesh_.axis(name, option);
-      if (uses(layout, axis))
-        throw UsageError(fmt::format("{}: axis {} is used twice", option, name));
+      if (uses(layout, axis)) throw UsageError("{}: axis {} is used twice", option, name);
       layout[dim].push_back(axis);
       shards *= mesh_.sizes[axis];
     }
     if (global_[dim] % shards == 0) continue;
-    throw UsageError(fmt::format("{}: dimension {} of {} does not divide into {} equal shards",
-                                 option, dim, shape_text(global_), shards));
+    throw UsageError("{}: dimension {} of {} does not divide into {} equal shards", option, dim,
+                     shape_text(global_), shards);
   }
   return layout;
 }
 
 std::string Reshard::mesh_text() const {
   std::vector<std::string> axes;
-  for (std::size_t axis = 0; axis < mesh_.names.size(); ++axis) {
+  for (std::size_t axis = 0; axis < mesh_.names.size(); ++axis)
     axes.push_back(fmt::format("{}={}", mesh_.names[axis], mesh_.sizes[axis]));
-  }
   return fmt::format("{}", fmt::join(axes, ","));
 }
 
@@ -82,9 +79,8 @@ Shape Reshard::shard_shape(const Layout& layout) const {
 
 Corner Reshard::corner_of(const Layout& layout, int rank) const {
   std::vector<int> coordinates(mesh_.sizes.size());
-  for (std::size_t axis = coordinates.size(); axis-- > 0; rank /= mesh_.sizes[axis]) {
+  for (std::size_t axis = coordinates.size(); axis-- > 0; rank /= mesh_.sizes[axis])
     coordinates[axis] = rank % mesh_.sizes[axis];
-  }
   const Shape shape = shard_shape(layout);
   Corner corner{global_};
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {

@@ -1,22 +1,24 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
-#include <string_view>
+
+#include "base/clock.h"
+#include "base/names.h"
 
 namespace collbench {
 
 enum class Timing : std::uint8_t { kPipelined, kIsolated };
 
-std::string_view name_of(Timing timing);
-Timing parse_timing(std::string_view word);
+template <>
+inline constexpr NameTable kNamesOf<Timing> = {"--timing", {{"pipelined"}, {"isolated"}}};
 
 /// Whose time a sample has.
 enum class Combining : std::uint8_t { kSlowest, kMean, kFastest, kFirst };
 
-std::string_view name_of(Combining combining);
-Combining parse_combining(std::string_view word);
+template <>
+inline constexpr NameTable kNamesOf<Combining> = {
+    "--combine", {{"slowest", "max"}, {"mean", "avg"}, {"fastest", "min"}, {"first"}}};
 
 constexpr std::uint64_t kMostCalls = 10'000'000;
 
@@ -26,7 +28,7 @@ struct Settings {
   std::optional<std::uint64_t> iters = {};
   std::optional<std::uint64_t> warmup = {};
   /// Where no number of calls is given, a case ends after this long however few its samples.
-  std::chrono::nanoseconds patience = std::chrono::nanoseconds::max();
+  Duration patience = Duration::max();
   bool uses_host_clock = false;
   Combining combining = Combining::kSlowest;
   /// The most calls in a pipelined sample, and the bytes that their inputs may have on a GPU.
@@ -36,9 +38,9 @@ struct Settings {
   bool check = true;
   bool dump = false;
   std::optional<std::uint64_t> seed = {};
-  std::chrono::nanoseconds timeout = std::chrono::seconds(60);
+  Duration timeout = std::chrono::seconds(60);
   /// Takes the place of `timeout` while a library starts or connects.
-  std::chrono::nanoseconds init_timeout = std::chrono::minutes(5);
+  Duration init_timeout = std::chrono::minutes(5);
 };
 
 }  // namespace collbench

@@ -18,15 +18,13 @@ namespace {
 using Partitions = std::vector<std::pair<std::shared_ptr<const Partition>, std::string>>;
 
 void refuse_beyond_limit(std::size_t cases) {
-  if (cases > kMostCases) {
-    throw UsageError(fmt::format("the options multiply into more than {} cases", kMostCases));
-  }
+  if (cases > kMostCases)
+    throw UsageError("the options multiply into more than {} cases", kMostCases);
 }
 
 void require_fit(const Mesh& mesh, int ranks) {
   if (mesh.ranks() == ranks) return;
-  throw UsageError(
-      fmt::format("--mesh has {}, but the run has {}", counted(mesh.ranks(), "rank"), ranks));
+  throw UsageError("--mesh has {}, but the run has {}", counted(mesh.ranks(), "rank"), ranks);
 }
 
 Partitions partitions_of(const Sweep& sweep, std::span<const std::string> hosts) {
@@ -47,8 +45,7 @@ Partitions partitions_of(const Sweep& sweep, std::span<const std::string> hosts)
 std::vector<int> roots_in(const Sweep& sweep, int members) {
   for (const int root : sweep.roots) {
     if (root < members) continue;
-    throw UsageError(
-        fmt::format("--root: position {} is out of range in a group of {}", root, members));
+    throw UsageError("--root: position {} is out of range in a group of {}", root, members);
   }
   if (!sweep.roots.empty()) return sweep.roots;
   std::vector<int> all(members);
@@ -91,12 +88,10 @@ std::vector<Case> variants_of(const Case& base, const Sweep& sweep) {
     multiply(cases, std::vector{sweep.onto_zeros}, setter(&Spec::onto_zeros));
     multiply(cases, sweep.offsets, setter(&Spec::offset));
     multiply(cases, sweep.data, setter(&Spec::data));
-    multiply(cases, sweep.in_flight,
-             [](Case& item, int calls) { item.issue = issue_mode(calls, 1); });
+    multiply(cases, sweep.in_flight, [](Case& item, int calls) { item.in_flight = calls; });
     multiply(cases, sweep.dtypes, setter(&Spec::dtype));
   }
-  multiply(cases, sweep.aggregates,
-           [](Case& item, int calls) { item.issue = issue_mode(item.in_flight(), calls); });
+  multiply(cases, sweep.aggregates, [](Case& item, int calls) { item.aggregate = calls; });
   multiply(cases, sweep.graphs, [](Case& item, bool graph) { item.graph = graph; });
   if (traits.reduces) {
     std::vector<Case> scaled = cases;
@@ -115,14 +110,14 @@ std::size_t count_for(const CollectiveSpec& spec, int members, std::uint64_t siz
   if (traits.blocked() && !(is_count && traits.input == Extent::kOneBlock))
     count = traits.ragged ? longest_skewed_block(count, members, spec.skew) : count / members;
   if (is_count && count > 4 * kLargestSize / (traits.blocked() ? members : 1))
-    throw UsageError(fmt::format("--counts: {} elements are more than any machine holds", size));
+    throw UsageError("--counts: {} elements are more than any machine holds", size);
   return count;
 }
 
 std::size_t dimension_in(const Shape& shape, int dim, std::string_view option) {
   const auto rank = std::ssize(shape);
   if (dim >= -rank && dim < rank) return (dim + rank) % rank;
-  throw UsageError(fmt::format("{}: {} has no dimension {}", option, shape_text(shape), dim));
+  throw UsageError("{}: {} has no dimension {}", option, shape_text(shape), dim);
 }
 
 void set_shape(Case& item, const Shape& shape, int dim, int concat_dim) {
@@ -186,7 +181,7 @@ std::string why_impossible(const Case& item) {
   const CollectiveSpec& spec = *item.collective();
   const Traits& traits = spec.traits();
   const int members = item.partition->largest;
-  const bool is_in_order = std::holds_alternative<InOrder>(item.issue);
+  const bool is_in_order = item.in_flight == 0 && item.aggregate == 1;
   if (!traits.has_data() && (!is_in_order || item.graph))
     return "a barrier is checked call by call, so it is not aggregated or captured";
   if (traits.blocked() && item.partition->smallest != members)
@@ -196,8 +191,7 @@ std::string why_impossible(const Case& item) {
                                          form->join_rows(traits, members) > 1);
   if (packs && spec.in_place)
     return "an inner dimension is packed into another buffer, so not in place";
-  if (std::holds_alternative<InFlightAndAggregated>(item.issue))
-    return "calls are either in flight or aggregated";
+  if (item.in_flight > 0 && item.aggregate > 1) return "calls are either in flight or aggregated";
   if (packs && !is_in_order)
     return "an inner dimension is packed around each call, so not in flight";
   return {};

@@ -181,8 +181,8 @@ Program lower(const Case& item, int rank, bool is_outline) {
   Program program{.rank = rank,
                   .partition = item.partition,
                   .is_outline = is_outline,
-                  .calls_together = std::max(item.in_flight(), item.aggregate()),
-                  .is_in_flight = item.in_flight() > 0,
+                  .calls_together = std::max(item.in_flight, item.aggregate),
+                  .is_in_flight = item.in_flight > 0,
                   .graph = item.graph,
                   .expects_wrong_data = item.is_drill() || !terms.known_failure.empty(),
                   .skip_reason = terms.skip_reason};

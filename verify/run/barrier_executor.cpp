@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/clock.h"
 #include "verify/check/timeline.h"
 #include "verify/run/executor.h"
 
@@ -69,9 +70,9 @@ class BarrierExecutor final : public Executor {
  private:
   Time run(Batch batch, Time delay) {
     Device& device = rank_.device;
-    rank_.heartbeat.reach(Stage::kCalling, batch);
+    rank_.heartbeat.reach(CallStage::kCalling, batch);
     control_barrier();
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     rank_.control.broadcast({});
     device.mark();
     rank_.world_barrier();
@@ -86,7 +87,7 @@ class BarrierExecutor final : public Executor {
     device.mark();
     const std::vector<Time> marks = device.take_marks();
     std::vector<std::vector<Time>> all = gather_values(rank_.control, marks);
-    const Time interval = std::chrono::steady_clock::now() - start;
+    const Time interval = Clock::now() - start;
     Time slowest = {};
     for (const auto& of_rank : all)
       slowest = std::max(slowest, of_rank[kEntry + batch.calls] - of_rank[kEntry]);
@@ -108,9 +109,8 @@ class BarrierExecutor final : public Executor {
       std::vector<const Timeline*> members;
       for (const int rank : ranks) members.push_back(&timelines_[rank]);
       for (int call = 0; call < batch.calls; ++call) {
-        if (const auto early = find_early_exit(members, kEntry + call)) {
+        if (const auto early = find_early_exit(members, kEntry + call))
           note(batch.first + call, ranks[early->left], ranks[early->awaited], early->lead);
-        }
         findings_.examined += members.size();
       }
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/clock.h"
 #include "verify/check/slots.h"
 #include "verify/program/lower.h"
 #include "verify/run/result_collector.h"
@@ -112,7 +113,7 @@ Result CaseRunner::run(const Program& program, Result blank) {
 Result CaseRunner::measure(const Program& program, Result blank) {
   Control& control = rank_.control;
   const int longest = longest_batch_for(program);
-  std::chrono::nanoseconds allowance = allowance_for(program.bytes * longest);
+  Duration allowance = allowance_for(program.bytes * longest);
   for (const Instruction& instruction : program.instructions) {
     if (instruction.injection) allowance += instruction.injection->delay * longest;
   }
@@ -132,24 +133,24 @@ Result CaseRunner::measure(const Program& program, Result blank) {
   // CUDA can deadlock if one thread allocates while another's collective waits for it on a GPU.
   if (rank_.device.gpu() != nullptr) control.gather({});
   while (batch.calls > 0) {
-    heartbeat.reach(Stage::kLiningUp, batch);
-    const std::chrono::nanoseconds time = executor->run(batch);
-    heartbeat.reach(Stage::kTimed, batch);
+    heartbeat.reach(CallStage::kLiningUp, batch);
+    const Duration time = executor->run(batch);
+    heartbeat.reach(CallStage::kTimed, batch);
     // No rank hears what is next until every clock has stopped, so no check can disturb one.
     const PlannedBatch next = decide(
         control, time, [&](const auto& times) { return collector.next_batch(batch, times); });
     heartbeat.set_connecting(false);
-    heartbeat.reach(Stage::kChecking, batch);
+    heartbeat.reach(CallStage::kChecking, batch);
     bool is_wrong = executor->check(batch, next);
     // A changed input shows in other ranks' outputs, and then each must look at all of its own.
     if (rank_.settings.check && program.bytes > kLargestInputCheckedWhole) {
-      heartbeat.reach(Stage::kWaiting, batch);
+      heartbeat.reach(CallStage::kWaiting, batch);
       is_wrong =
           decide(control, int{is_wrong}, [](const auto& all) { return std::ranges::max(all); });
-      heartbeat.reach(Stage::kChecking, batch);
+      heartbeat.reach(CallStage::kChecking, batch);
     }
     const Findings own = executor->prepare(next, is_wrong);
-    heartbeat.reach(Stage::kWaiting, batch);
+    heartbeat.reach(CallStage::kWaiting, batch);
     // Wrong data is on record before the next call, which may never end.
     const std::vector<Findings> findings = gather_values(control, own);
     if (recorder_ != nullptr) {
@@ -159,9 +160,9 @@ Result CaseRunner::measure(const Program& program, Result blank) {
     }
     batch = next;
   }
-  heartbeat.reach(Stage::kWorking, batch);
+  heartbeat.reach(CallStage::kWorking, batch);
   const RankSummary summary = executor->close(batch.first);
-  heartbeat.reach(Stage::kWaiting, {std::numeric_limits<std::uint64_t>::max(), 0});
+  heartbeat.reach(CallStage::kWaiting, {std::numeric_limits<std::uint64_t>::max(), 0});
   std::vector<RankSummary> summaries = gather_values(control, summary);
   return recorder_ != nullptr ? collector.conclude(std::move(summaries)) : Result{};
 }

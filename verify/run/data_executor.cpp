@@ -2,6 +2,7 @@
 #include <map>
 #include <utility>
 
+#include "base/clock.h"
 #include "verify/run/bound_operand.h"
 #include "verify/run/executor.h"
 
@@ -74,21 +75,21 @@ class DataExecutor final : public Executor {
     return std::exchange(findings_, {});
   }
 
-  std::chrono::nanoseconds run(Batch batch) override {
+  Duration run(Batch batch) override {
     const bool on_device = !rank_.settings.uses_host_clock;
     const int together = program_.calls_together;
     const bool connects = batch.calls > together && rank_.heartbeat.read().place.is_connecting;
     rank_.world_barrier();
     if (operands_.empty()) return {};
-    rank_.heartbeat.reach(Stage::kCalling, batch);
-    const auto start = std::chrono::steady_clock::now();
+    rank_.heartbeat.reach(CallStage::kCalling, batch);
+    const auto start = Clock::now();
     if (on_device) rank_.device.mark();
     if (connects) connect();
     graph_ != nullptr ? (*graph_)() : queue(connects ? together : 0, batch.calls);
     if (program_.is_in_flight) wait();
     if (on_device) rank_.device.mark();
     wait();
-    return on_device ? rank_.device.take_marks().back() : std::chrono::steady_clock::now() - start;
+    return on_device ? rank_.device.take_marks().back() : Clock::now() - start;
   }
 
   RankSummary close(std::uint64_t rounds) override {

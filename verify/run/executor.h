@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "base/clock.h"
 #include "verify/check/findings.h"
 #include "verify/program/program.h"
 #include "verify/run/rank.h"
@@ -34,7 +34,7 @@ class Executor {
   virtual Findings prepare(PlannedBatch next, bool was_any_wrong) = 0;
 
   /// Makes the batch's calls and returns how long they took here.
-  virtual std::chrono::nanoseconds run(Batch batch) = 0;
+  virtual Duration run(Batch batch) = 0;
 
   /// Ends a case of `rounds` calls. It may make untimed calls of its own.
   virtual RankSummary close(std::uint64_t rounds) = 0;

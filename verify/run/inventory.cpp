@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <set>
 
 #include "base/machine.h"

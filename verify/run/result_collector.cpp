@@ -13,8 +13,7 @@ namespace {
 constexpr std::size_t kSamplesKept = 1000;
 
 /// In microseconds. No call takes no time, whatever a coarse clock says.
-double combined(const Group& ranks, std::span<const std::chrono::nanoseconds> times,
-                Combining combining) {
+double combined(const Group& ranks, std::span<const Duration> times, Combining combining) {
   const auto time = [&](int rank) {
     return static_cast<double>(std::max<std::int64_t>(times[rank].count(), 1)) / 1e3;
   };
@@ -75,8 +74,7 @@ bool ResultCollector::note(PlannedBatch batch, std::span<const Findings> finding
   return true;
 }
 
-PlannedBatch ResultCollector::next_batch(PlannedBatch batch,
-                                         std::span<const std::chrono::nanoseconds> times) {
+PlannedBatch ResultCollector::next_batch(PlannedBatch batch, std::span<const Duration> times) {
   if (batch.role == PlannedBatch::Role::kTimed) {
     const Grouping& groups = program_.partition->groups;
     samples_.resize(groups.size());
@@ -88,7 +86,7 @@ PlannedBatch ResultCollector::next_batch(PlannedBatch batch,
     }
     result_.calls_per_sample = std::max<std::uint64_t>(result_.calls_per_sample, batch.calls);
   }
-  return schedule_.next(slowest_, std::chrono::steady_clock::now() - start_);
+  return schedule_.next(slowest_, Clock::now() - start_);
 }
 
 Figures ResultCollector::figures_of(std::size_t group) const {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "verify/run/error_log.h"
 #include "verify/run/executor.h"
 #include "verify/run/schedule.h"
@@ -24,7 +23,7 @@ class ResultCollector {
   PlannedBatch first_batch();
 
   /// Takes each rank's time for `batch`, and says what follows it.
-  PlannedBatch next_batch(PlannedBatch batch, std::span<const std::chrono::nanoseconds> times);
+  PlannedBatch next_batch(PlannedBatch batch, std::span<const Duration> times);
 
   /// Takes each rank's findings on `batch`, and says whether they hold a case's first wrong data.
   bool note(PlannedBatch batch, std::span<const Findings> findings);
@@ -43,7 +42,7 @@ class ResultCollector {
   const Settings& settings_;
   std::span<const std::string> hosts_;
   Schedule schedule_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Clock::time_point start_ = Clock::now();
   Result result_;
   std::vector<std::vector<double>> samples_;  ///< For each group.
   std::vector<double> slowest_;               ///< Over all groups, for each sample.

@@ -61,9 +61,8 @@ bool took_effect(const Injection& injection, const Case& item, const Result& res
 }
 
 bool names_the_fault(const Injection& injection, const Result& result) {
-  if (injection.kind == Injection::Kind::kSlow) {
+  if (injection.kind == Injection::Kind::kSlow)
     return result.status == Status::kSlow && result.slowest_rank == injection.rank;
-  }
   return result.status == Status::kWrong &&
          std::ranges::all_of(result.errors, [&](const DataError& error) {
            return name_of(error.kind) == name_of(injection.kind) && error.rank == injection.rank &&

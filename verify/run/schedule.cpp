@@ -53,15 +53,14 @@ int Schedule::batch_towards(std::uint64_t wanted, std::uint64_t done) const {
   return static_cast<int>((steps + batches - 1) / batches) * step_;
 }
 
-int Schedule::warmup_batch(std::chrono::nanoseconds since_start) const {
+int Schedule::warmup_batch(Duration since_start) const {
   // The first call, in which a library may connect, is made alone. It is never a graph's replay.
   if (warmup_calls_ == 0) return settings_.warmup != 0 || program_.graph ? step_ : 0;
   if (settings_.warmup) return batch_towards(*settings_.warmup, warmup_calls_);
   return warmup_calls_ < kWarmupCalls && since_start < kWarmupBudget ? longest_ : 0;
 }
 
-int Schedule::timed_batch(std::span<const double> samples,
-                          std::chrono::nanoseconds since_start) const {
+int Schedule::timed_batch(std::span<const double> samples, Duration since_start) const {
   if (settings_.iters) return batch_towards(*settings_.iters, timed_calls_);
   if (!samples.empty() && since_start - warmup_time_ >= settings_.patience) return 0;
   if (samples.size() < kFewestSamples) return longest_;
@@ -70,7 +69,7 @@ int Schedule::timed_batch(std::span<const double> samples,
   return enough ? 0 : longest_;
 }
 
-PlannedBatch Schedule::next(std::span<const double> samples, std::chrono::nanoseconds since_start) {
+PlannedBatch Schedule::next(std::span<const double> samples, Duration since_start) {
   using Role = PlannedBatch::Role;
   const std::uint64_t first = warmup_calls_ + timed_calls_ + probes_ * step_;
   const bool is_second = batches_++ == 1;

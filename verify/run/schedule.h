@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <span>
 
+#include "base/clock.h"
 #include "verify/check/findings.h"
 #include "verify/plan/settings.h"
 #include "verify/program/program.h"
@@ -22,15 +22,15 @@ class Schedule {
 
   /// The batch after the last one given; empty at the end. `samples` has a time for each timed
   /// batch so far. The first answer does not depend on the arguments.
-  PlannedBatch next(std::span<const double> samples, std::chrono::nanoseconds since_start);
+  PlannedBatch next(std::span<const double> samples, Duration since_start);
 
   std::uint64_t warmup_calls() const { return warmup_calls_; }
   std::uint64_t timed_calls() const { return timed_calls_; }
 
  private:
   int batch_towards(std::uint64_t wanted, std::uint64_t done) const;
-  int warmup_batch(std::chrono::nanoseconds since_start) const;
-  int timed_batch(std::span<const double> samples, std::chrono::nanoseconds since_start) const;
+  int warmup_batch(Duration since_start) const;
+  int timed_batch(std::span<const double> samples, Duration since_start) const;
 
   const Program& program_;
   const Settings& settings_;
@@ -40,7 +40,7 @@ class Schedule {
   int probes_ = 0;
   std::uint64_t warmup_calls_ = 0;
   std::uint64_t timed_calls_ = 0;
-  std::chrono::nanoseconds warmup_time_ = {};
+  Duration warmup_time_ = {};
 };
 
 }  // namespace collbench

@@ -12,7 +12,6 @@
 #include "kernels/bench/self_check.h"
 #include "transports/control/thread_control.h"
 #include "transports/launch/library_settings.h"
-#include "verify/run/case_runner.h"
 #include "verify/run/preflight.h"
 #include "verify/run/setup.h"
 
@@ -137,12 +136,12 @@ class RankMain {
     heartbeat_.enter(phase, true);
     all_or_none(control_, [&] {
       work();
-      heartbeat_.reach(Stage::kWaiting);
+      heartbeat_.reach(CallStage::kWaiting);
     });
   }
 
   void begin(std::uint64_t bytes) {
-    heartbeat_.reach(Stage::kWaiting);
+    heartbeat_.reach(CallStage::kWaiting);
     RankInventory own = inventory_of(*device_, session_.process.hosts()[control_.index()], bytes);
     own.visible_gpus = session_.process.visible_gpus();
     const std::vector<RankInventory> entries = gather_values(control_, own);
@@ -160,7 +159,7 @@ class RankMain {
     // Not a step: a rank that fails here leaves the others in the barrier.
     heartbeat_.enter("set-up (the first barrier)", true);
     rank_->world_barrier();
-    heartbeat_.reach(Stage::kWaiting);
+    heartbeat_.reach(CallStage::kWaiting);
     all_or_none(control_, [&] {
       if (recorder_ == nullptr) return;
       Setup setup = session_.setup;
@@ -193,7 +192,7 @@ int run_session(const Session& session) {
   require_agreement(processes, facts_of(session), session.process.hosts());
   const auto seed = unpack<std::uint64_t>(
       processes.broadcast(pack(session.settings.seed.value_or(std::random_device()()))));
-  const std::vector<LibrarySettings> settings = gather_settings(processes, session.setup.settings);
+  const std::vector<LibrarySettings> settings = gather_values(processes, session.setup.settings);
   const int threads = session.process.launch().ranks_per_process;
   int code = 0;
   std::exception_ptr refusal;

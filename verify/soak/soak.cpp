@@ -4,13 +4,11 @@
 
 #include "reports/records/statistics.h"
 #include "verify/run/schedule.h"
-#include "verify/suites/suites.h"
 
 namespace collbench {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 std::uint64_t soak_bytes(const Rank& rank) {
   constexpr std::uint64_t kMostInFlight = 4;
@@ -21,11 +19,11 @@ std::uint64_t soak_bytes(const Rank& rank) {
 }
 
 /// `draw` gives the same case for the same key on every rank. It is called from many threads.
-void run_soak(Clock::duration duration, const std::function<Case(std::uint64_t key)>& draw,
+void run_soak(Duration duration, const std::function<Case(std::uint64_t key)>& draw,
               const Case& reference, Rank& rank, CaseRunner& runner, Recorder* recorder) {
   enum class Next : std::uint8_t { kStop, kReference, kDrawn };
   const Clock::time_point start = Clock::now();
-  const auto interval = std::min<std::chrono::nanoseconds>(duration / 50, 10s);
+  const auto interval = std::min<Duration>(duration / 50, 10s);
   Clock::time_point reference_due = start;
   constexpr std::uint64_t kMostIdleCases = 100;
   DriftMeter drift;
@@ -45,7 +43,7 @@ void run_soak(Clock::duration duration, const std::function<Case(std::uint64_t k
     if (recorder == nullptr) continue;
     has_measured |= next == Next::kDrawn && result.status != Status::kSkipped;
     if (next == Next::kReference) {
-      reference_due = Clock::now() + std::max<Clock::duration>(interval, 4 * (Clock::now() - now));
+      reference_due = Clock::now() + std::max<Duration>(interval, 4 * (Clock::now() - now));
       if (result.figures) recorder->set_drift(drift.add(result.id, result.figures->time_us.median));
       // A soak whose own cases were all skipped must not pass on this one.
       if (result.status == Status::kPass) {
@@ -69,7 +67,7 @@ std::optional<Soak::Drift> DriftMeter::add(const std::string& id, double time_us
                      summarise({last_.end() - window, last_.end()}, false).median};
 }
 
-JobKind soak_job(std::chrono::nanoseconds duration, const Selection& selection) {
+JobKind soak_job(Duration duration, const Selection& selection) {
   const auto adaptive = [=](std::span<const std::string> hosts, const Platform& platform,
                             bool /*is_first*/) {
     const auto draw = [=](std::uint64_t key) {

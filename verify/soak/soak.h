@@ -1,13 +1,21 @@
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "verify/job/job.h"
 
 namespace collbench {
+
+/// A case drawn by `key`, for these hosts by rank. Its buffers have at most kLargestDrawnBytes
+/// each.
+Case drawn_case(std::uint64_t key, std::span<const std::string> hosts);
+constexpr std::uint64_t kLargestDrawnBytes = std::uint64_t{4} << 20;
+
+/// The case that a soak times again and again.
+Case drift_case(std::span<const std::string> hosts);
 
 /// Compares the first times of one case with the latest, in constant memory.
 class DriftMeter {
@@ -23,6 +31,6 @@ class DriftMeter {
 };
 
 /// Runs drawn cases until the time is up, with `drift_case` among them now and then.
-JobKind soak_job(std::chrono::nanoseconds duration, const Selection& selection);
+JobKind soak_job(Duration duration, const Selection& selection);
 
 }  // namespace collbench

@@ -1,5 +1,6 @@
 #include "base/hash.h"
 #include "verify/plan/sweep.h"
+#include "verify/soak/soak.h"
 #include "verify/suites/suites.h"
 
 namespace collbench {
@@ -25,10 +26,10 @@ class SeededRandom {
 Sweep draw_sweep(SeededRandom& random, int ranks) {
   // Sizes are spread evenly over their logarithms.
   const std::uint64_t scale = kLargestDrawnBytes >> random.below(20);
-  Sweep sweep{.collectives = {random.one_of(all_collectives())},
+  Sweep sweep{.collectives = {random.one_of(all_values<Collective>())},
               .sizes = {scale - random.below(scale / 2)},
-              .dtypes = {random.one_of(all_data_types())},
-              .ops = {random.one_of(all_ops())},
+              .dtypes = {random.one_of(all_values<DataType>())},
+              .ops = {random.one_of(all_values<Op>())},
               .pairings = {{static_cast<int>(random.below(ranks))}},
               .skews = {random.one_of<double>({0, kDefaultSkew, 1})},
               .offsets = {random.one_of<std::size_t>({0, 0, 1, 3})},

@@ -15,10 +15,7 @@ using enum Collective;
 using enum DataType;
 using BlockCounts = std::vector<std::uint64_t>;
 
-const std::vector<bool>& both_placements() {
-  static const std::vector<bool> both = {false, true};
-  return both;
-}
+std::vector<bool> both_placements() { return {false, true}; }
 
 class Suite {
  public:
@@ -104,13 +101,13 @@ class Suite {
   }
 
   void add_flat_buffers() {
-    const std::vector<Collective> all = all_collectives();
+    const std::vector<Collective> all = all_values<Collective>();
     const std::vector<DataType> widths = {kInt8, kBFloat16, kFloat32, kFloat64};
     add("types-and-operators",
         {.collectives = all,
          .sizes = full_ ? within_reach({1, 67, 4099, 70001}) : BlockCounts{67},
-         .dtypes = all_data_types(),
-         .ops = all_ops(),
+         .dtypes = all_values<DataType>(),
+         .ops = all_values<Op>(),
          .in_place = both_placements()});
     std::vector<int> roots;
     const std::size_t tried = std::min<std::size_t>(n_, full_ ? 64 : 8);
@@ -149,9 +146,9 @@ class Suite {
   }
 
   void add_groups_and_pairs() {
-    add("replica-groups", {.collectives = all_collectives(),
+    add("replica-groups", {.collectives = all_values<Collective>(),
                            .sizes = within_reach({5, 4099}),
-                           .dtypes = full_ ? all_data_types() : std::vector{kFloat32},
+                           .dtypes = full_ ? all_values<DataType>() : std::vector{kFloat32},
                            .ops = {Op::kSum, Op::kAvg},
                            .groups = awkward_groups(static_cast<int>(n_))});
     const int last = static_cast<int>(n_) - 1;
@@ -169,11 +166,12 @@ class Suite {
     for (std::size_t dim = 0; dim < 3; ++dim) {
       Shape shape = {2, 3, 5};
       shape[dim] *= n_;
-      add("tensor-dimensions", {.collectives = blocked,
-                                .dtypes = full_ ? all_data_types() : std::vector{kInt8, kFloat32},
-                                .shapes = {shape},
-                                .dims = {static_cast<int>(dim)},
-                                .concat_dims = {0, 1, 2}});
+      add("tensor-dimensions",
+          {.collectives = blocked,
+           .dtypes = full_ ? all_values<DataType>() : std::vector{kInt8, kFloat32},
+           .shapes = {shape},
+           .dims = {static_cast<int>(dim)},
+           .concat_dims = {0, 1, 2}});
     }
     const std::vector<Tensor> mixed = {{1, kInt64},      {20011, kFloat32}, {3, kInt8},
                                        {257, kBFloat16}, {70001, kUInt8},   {2, kFloat64}};
@@ -183,12 +181,13 @@ class Suite {
                               .in_place = both_placements(),
                               .tensor_lists = {mixed},
                               .in_flight = {0, 3}});
-    add("aggregated-calls", {.collectives = all_collectives(), .sizes = {67}, .aggregates = {3}});
+    add("aggregated-calls",
+        {.collectives = all_values<Collective>(), .sizes = {67}, .aggregates = {3}});
     add("mixed-sizes-back-to-back", {.collectives = whole,
                                      .in_place = both_placements(),
                                      .tensor_lists = {mixed},
                                      .separate = true});
-    add("gradients", {.collectives = all_collectives(),
+    add("gradients", {.collectives = all_values<Collective>(),
                       .sizes = {11},
                       .ops = {Op::kSum, Op::kAvg},
                       .shapes = {{3, 2 * n_}},

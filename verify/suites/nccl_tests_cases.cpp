@@ -50,8 +50,7 @@ std::vector<Case> variants_of(const PerfFlags& flags, Case item) {
   const Traits& traits = spec.traits();
   const int members = item.partition->smallest;
   const std::optional<int> root = traits.rooted == Rooted::kNo ? 0 : flags.root;
-  if (root >= members)
-    throw UsageError(fmt::format("-r is {}, but a group has only {} ranks", *root, members));
+  if (root >= members) throw UsageError("-r is {}, but a group has only {} ranks", *root, members);
   std::vector<Case> variants;
   for (const DataType dtype : flags.dtypes) {
     for (const std::optional<Op> op :
@@ -74,15 +73,15 @@ std::vector<Case> perf_cases(const PerfFlags& flags, int ranks, int ranks_per_pr
   CollectiveSpec spec{.collective = flags.collective,
                       .offset = static_cast<std::size_t>(run.unalign)};
   if (spec.traits().ragged) spec.skew = flags.spread;
-  const Case base{spec, partition_of(run, ranks, ranks_per_process), issue_mode(0, run.aggregated),
+  const Case base{spec, partition_of(run, ranks, ranks_per_process), 0, run.aggregated,
                   run.graph_launches > 0};
   if (spec.traits().blocked() && base.partition->smallest != base.partition->largest)
-    throw UsageError(fmt::format(
-        "NCCL_TESTS_SPLIT makes groups of unequal size, which {} cannot take", run.program));
+    throw UsageError("NCCL_TESTS_SPLIT makes groups of unequal size, which {} cannot take",
+                     run.program);
   const std::vector<std::uint64_t> sizes = sizes_of(run);
   const std::vector<Case> variants = variants_of(flags, base);
   if (2 * variants.size() * sizes.size() * flags.cycles > kMostCases)
-    throw UsageError(fmt::format("that is over {} rows", kMostCases / 2));
+    throw UsageError("that is over {} rows", kMostCases / 2);
   // NCCL cannot exchange in place, so those columns are a second measurement out of place.
   const bool can_be_in_place =
       !Call{.collective = flags.collective, .in_place = true}.exchanges_in_place();

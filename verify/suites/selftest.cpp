@@ -31,7 +31,7 @@ std::vector<Case> selftest_suite(std::span<const std::string> hosts) {
   for (Case& item : cases) item.terms = {.scenario = "clean", .is_selftest = true};
   const Case reduced = cases[0];
   const Case moved = cases[1];
-  for (const Kind kind : all_injection_kinds()) {
+  for (const Kind kind : all_values<Injection::Kind>()) {
     cases.push_back(drill(reduced, kind));
     if (kind <= Kind::kMissingContribution) cases.push_back(drill(moved, kind));
   }

@@ -11,8 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::nanoseconds kShortestSilence = 1s;
-constexpr auto kForever = std::chrono::nanoseconds::max();
+constexpr Duration kShortestSilence = 1s;
+constexpr auto kForever = Duration::max();
 /// A library may report a peer's death before its link is seen to close.
 constexpr auto kLossDelay = 200ms;
 
@@ -221,11 +221,11 @@ bool FailureDetector::are_all_done() const {
          std::ranges::all_of(peers_, [](const auto& peer) { return peer.second.is_done; });
 }
 
-FailureDetector::Duration FailureDetector::missing_after() const {
+Duration FailureDetector::missing_after() const {
   return std::max(options_.timeouts.progress, kShortestSilence) + (is_leader() ? 0s : kHeadStart);
 }
 
-FailureDetector::Duration FailureDetector::quiet() const {
+Duration FailureDetector::quiet() const {
   return std::ranges::min(own_ranks_, {}, &RankProgress::quiet).quiet;
 }
 

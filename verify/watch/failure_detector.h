@@ -1,13 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <map>
 #include <optional>
 #include <variant>
 #include <vector>
 
-#include "base/running_clock.h"
+#include "base/clock.h"
 #include "verify/watch/hang.h"
 
 namespace collbench {
@@ -41,9 +40,6 @@ void fields(auto& wire, WatchMessage& m) { wire(m.kind, m.ranks, m.trouble, m.st
 /// decides; the others do only when it is out of reach.
 class FailureDetector {
  public:
-  using Clock = std::chrono::steady_clock;
-  using Duration = std::chrono::nanoseconds;
-
   /// Writing a report can hang too, on a dead file server or a pipe that nobody reads.
   static constexpr std::chrono::seconds kLongestReport{3};
   /// How much longer other processes wait, so that the leader can write the report before a

@@ -18,10 +18,10 @@ std::string place_text(const RankProgress& place) {
   if (calls == 0) return "in " + place.phase;
   const std::string batch = calls == 1 ? fmt::format("call {}", first)
                                        : fmt::format("calls {}-{}", first, first + calls - 1);
-  const char* const relation = place.stage == Stage::kCalling    ? "inside"
-                               : place.stage == Stage::kLiningUp ? "at the barrier before"
-                               : place.stage == Stage::kWorking  ? "before"
-                                                                 : "after";
+  const char* const relation = place.stage == CallStage::kCalling    ? "inside"
+                               : place.stage == CallStage::kLiningUp ? "at the barrier before"
+                               : place.stage == CallStage::kWorking  ? "before"
+                                                                     : "after";
   return fmt::format("{} {} of {}", relation, batch, place.phase);
 }
 
@@ -101,12 +101,12 @@ Interruption explain_silence(const RankTable& table, ProcessState state, std::st
   return found;
 }
 
-Interruption explain_standstill(const RankTable& table, std::chrono::nanoseconds timeout) {
+Interruption explain_standstill(const RankTable& table, Duration timeout) {
   const std::vector<int> present = table.ranks_in(ProcessState::kPresent);
   const std::vector<int> unknown = table.ranks_in(ProcessState::kUnknown);
   const std::vector<int> behind = table.furthest_behind(present);
   const RankProgress& last = table.place_of(behind.front());
-  const bool waits = last.stage == Stage::kTimed || last.stage == Stage::kWaiting;
+  const bool waits = last.stage == CallStage::kTimed || last.stage == CallStage::kWaiting;
   const std::string who = table.named(behind);
   const std::string place = place_text(last);
   std::string reason = fmt::format("no progress for {}: ", readable_time(timeout));
@@ -145,7 +145,7 @@ Stall stall_of(std::span<const ProcessStatus> processes, Timeouts timeouts) {
 }
 
 Interruption explain_hang(const ProcessLayout& layout, std::span<const ProcessStatus> processes,
-                          std::chrono::nanoseconds timeout) {
+                          Duration timeout) {
   const RankTable table{layout, processes};
   Interruption found{Verdict::kTimeout};
   for (const auto& [state, what] : {std::pair(ProcessState::kLost, "died"),
@@ -160,8 +160,7 @@ Interruption explain_hang(const ProcessLayout& layout, std::span<const ProcessSt
 }
 
 Interruption explain_slow_start(const ProcessLayout& layout,
-                                std::span<const ProcessStatus> processes,
-                                std::chrono::nanoseconds timeout) {
+                                std::span<const ProcessStatus> processes, Duration timeout) {
   const RankTable table{layout, processes};
   const std::vector<int> present = table.ranks_in(ProcessState::kPresent);
   std::vector<int> connecting = present;

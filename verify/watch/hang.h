@@ -2,12 +2,12 @@
 
 // Says who is holding a run up.
 
-#include <chrono>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "reports/records/verdict.h"
 #include "verify/watch/heartbeat.h"
 
@@ -38,8 +38,8 @@ struct ProcessStatus {
 };
 
 struct Timeouts {
-  std::chrono::nanoseconds progress;  ///< --timeout
-  std::chrono::nanoseconds start;     ///< --init-timeout
+  Duration progress;  ///< --timeout
+  Duration start;     ///< --init-timeout
 };
 
 enum class Stall : std::uint8_t { kNone, kHang, kSlowStart };
@@ -50,12 +50,11 @@ Stall stall_of(std::span<const ProcessStatus> processes, Timeouts timeouts);
 
 /// This process must be present.
 Interruption explain_hang(const ProcessLayout& layout, std::span<const ProcessStatus> processes,
-                          std::chrono::nanoseconds timeout);
+                          Duration timeout);
 
 /// A slow start is an error, and has no suspect.
 Interruption explain_slow_start(const ProcessLayout& layout,
-                                std::span<const ProcessStatus> processes,
-                                std::chrono::nanoseconds timeout);
+                                std::span<const ProcessStatus> processes, Duration timeout);
 
 /// For processes that have gone or never came. There are none if it is not known which.
 Interruption explain_absence(const ProcessLayout& layout, std::span<const int> processes,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -9,21 +8,22 @@
 #include <tuple>
 #include <utility>
 
+#include "base/clock.h"
 #include "verify/check/findings.h"
 
 namespace collbench {
 
 /// What a rank does with a batch, in order. Other phases have only the first and the last.
-enum class Stage : std::uint8_t { kWorking, kLiningUp, kCalling, kTimed, kChecking, kWaiting };
+enum class CallStage : std::uint8_t { kWorking, kLiningUp, kCalling, kTimed, kChecking, kWaiting };
 
 struct RankProgress {
   std::uint64_t phase_number = 0;
   std::string phase = "start-up";
   Batch batch = {};
-  Stage stage = Stage::kWorking;
+  CallStage stage = CallStage::kWorking;
   bool is_connecting = false;
-  std::chrono::nanoseconds allowance = {};  ///< On top of the timeout.
-  std::chrono::nanoseconds quiet = {};      ///< Since its last progress, by its watchdog's clock.
+  Duration allowance = {};  ///< On top of the timeout.
+  Duration quiet = {};      ///< Since its last progress, by its watchdog's clock.
 
   /// Every rank goes through the same phases, so this says which is ahead.
   auto progress() const { return std::tuple(phase_number, batch.first, stage); }
@@ -36,8 +36,6 @@ void fields(auto& wire, RankProgress& w) {
 /// Where one rank is, for the watchdog's thread to read. Each change counts as progress.
 class alignas(64) Heartbeat {
  public:
-  using Clock = std::chrono::steady_clock;
-
   struct Reading {
     RankProgress place = {};
     std::uint64_t changes = 0;
@@ -69,16 +67,16 @@ class alignas(64) Heartbeat {
     ++reading_.changes;
   }
 
-  void reach(Stage stage, Batch batch = {}) {
+  void reach(CallStage stage, Batch batch = {}) {
     const std::scoped_lock lock(mutex_);
     reading_.place.stage = stage;
     reading_.place.batch = batch;
-    if (stage == Stage::kTimed && !reading_.started) reading_.started = Clock::now();
+    if (stage == CallStage::kTimed && !reading_.started) reading_.started = Clock::now();
     ++reading_.changes;
   }
 
   /// Until the next phase, each step may take at least this much longer than the timeout.
-  void allow(std::chrono::nanoseconds extra) {
+  void allow(Duration extra) {
     const std::scoped_lock lock(mutex_);
     reading_.place.allowance = std::max(reading_.place.allowance, extra);
     ++reading_.changes;
@@ -102,7 +100,7 @@ class alignas(64) Heartbeat {
 };
 
 /// The time that moving `bytes` may take on the slowest link that is not taken for a hang.
-inline std::chrono::nanoseconds allowance_for(std::uint64_t bytes) {
+inline Duration allowance_for(std::uint64_t bytes) {
   constexpr std::uint64_t kSlowestBytesPerSecond = 10'000'000;
   return std::chrono::milliseconds(bytes / (kSlowestBytesPerSecond / 1000));
 }

@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds kIdleSaveDelay{800};
 Watchdog::Watchdog(Options options)
     : options_(std::move(options)),
       heartbeats_(options_.detector.layout.ranks_per_process),
-      detector_(options_.detector, host_name(), std::chrono::steady_clock::now()),
+      detector_(options_.detector, host_name(), Clock::now()),
       channel_(kLongestWatchMessage),
       signals_(channel_),
       layout_(options_.detector.layout),
@@ -47,7 +47,7 @@ Watchdog::Watchdog(Options options)
   });
 }
 
-void Watchdog::enter(const std::string& phase, std::chrono::nanoseconds extra) {
+void Watchdog::enter(const std::string& phase, Duration extra) {
   for (Heartbeat& heartbeat : heartbeats_) {
     heartbeat.enter(phase);
     heartbeat.allow(extra);
@@ -58,7 +58,7 @@ void Watchdog::enter_start(const std::string& phase) {
   for (Heartbeat& heartbeat : heartbeats_) heartbeat.enter(phase, true);
 }
 
-void Watchdog::reach(Stage stage) {
+void Watchdog::reach(CallStage stage) {
   for (Heartbeat& heartbeat : heartbeats_) heartbeat.reach(stage);
 }
 
@@ -139,11 +139,11 @@ void Watchdog::adopt_new_links() {
   file_heartbeat_.reset();
 }
 
-bool Watchdog::take_events(std::chrono::nanoseconds timeout) {
+bool Watchdog::take_events(Duration timeout) {
   const std::vector<Channel::Event> events = channel_.wait(timeout);
   std::vector<Heartbeat::Reading> readings(heartbeats_.size());
   std::ranges::transform(heartbeats_, readings.begin(), &Heartbeat::read);
-  detector_.observe(std::chrono::steady_clock::now(), readings);
+  detector_.observe(Clock::now(), readings);
   for (const auto& [peer, frame] : events) {
     if (!frame) detector_.lose(peer);
     if (!frame || frame->empty()) continue;
@@ -207,7 +207,7 @@ ExitStatus Watchdog::finish(const std::optional<Interruption>& trouble, ExitStat
 ExitStatus Watchdog::conclude(ExitStatus expected) {
   thread_ = {};
   enter("the exit");
-  reach(Stage::kWaiting);
+  reach(CallStage::kWaiting);
   adopt_new_links();
   if (detector_.is_leader()) {
     watch([&] { return detector_.are_all_done(); });

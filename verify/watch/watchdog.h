@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "base/alarm.h"
+#include "base/clock.h"
 #include "reports/live/recorder.h"
 #include "transports/control/listener.h"
 #include "transports/launch/file_heartbeat.h"
@@ -41,10 +41,10 @@ class Watchdog {
   Heartbeat& heartbeat(int rank) { return heartbeats_[rank % heartbeats_.size()]; }
 
   // These act on all of them.
-  void enter(const std::string& phase, std::chrono::nanoseconds extra = {});
+  void enter(const std::string& phase, Duration extra = {});
   /// Enters a phase that is held to --init-timeout.
   void enter_start(const std::string& phase);
-  void reach(Stage stage);
+  void reach(CallStage stage);
 
   /// `hosts` is by rank.
   void connect(PeerLinks links, std::vector<std::string> hosts);
@@ -62,7 +62,7 @@ class Watchdog {
   FailureDetector::Inputs gather_inputs();
   void adopt_new_links();
   /// False if no link had an event.
-  bool take_events(std::chrono::nanoseconds timeout);
+  bool take_events(Duration timeout);
   void send(std::span<const int> peers, const WatchMessage& message);
   void post(Interruption failure);
   [[noreturn]] void end(const FailureDetector::End& ending);

@@ -112,8 +112,8 @@ std::string pair_map(const Health& health) {
   const auto members = static_cast<double>(health.members.size());
   const double side = std::min(56.0, 800 / members);
   const double left = side >= 12 ? 130 : 0;
-  const double best =
-      std::max(std::ranges::max(health.pairs, {}, &Health::Pair::busbw_gb_s).busbw_gb_s, 1e-9);
+  const double best = std::max(
+      std::ranges::max(health.pairs, {}, &Health::PairResult::busbw_gb_s).busbw_gb_s, 1e-9);
   std::string body;
   for (std::size_t i = 0; left > 0 && i < health.members.size(); ++i) {
     const double middle = (static_cast<double>(i) + 0.5) * side + 4;

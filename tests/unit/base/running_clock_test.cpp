@@ -1,4 +1,4 @@
-#include "base/running_clock.h"
+#include "base/clock.h"
 
 #include <gtest/gtest.h>
 

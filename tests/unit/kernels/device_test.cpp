@@ -14,10 +14,10 @@ namespace {
 /// A region of any pattern, at an awkward address and index, inside memory of its own.
 struct Sample {
   Sample() {
-    const DataType dtype = *rc::gen::elementOf(all_data_types());
+    const DataType dtype = *rc::gen::elementOf(all_values<DataType>());
     const Draw draw{dtype, *rc::gen::element(1, 2, 3), *rc::gen::arbitrary<std::uint64_t>(),
                     *rc::gen::element(0U, 1U)};
-    const Op op = *rc::gen::elementOf(all_ops());
+    const Op op = *rc::gen::elementOf(all_values<Op>());
     size = size_of(dtype);
     region.pattern = *rc::gen::arbitrary<bool>() ? reduction_result(draw, op)
                                                  : reduction_input(draw, op, draw.members - 1);

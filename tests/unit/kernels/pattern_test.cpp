@@ -77,7 +77,7 @@ class ForEachType : public testing::TestWithParam<DataType> {
 TEST_P(ForEachType, ReductionsAreExactInAnyOrder) {
   std::mt19937 random(1);
   for (const int members : {1, 2, 3, 4, 5, 7, 8, 17, 42, 100, 255, 1024, 65536}) {
-    for (const Op op : all_ops()) {
+    for (const Op op : all_values<Op>()) {
       if (why_unverifiable(GetParam(), op, members)) continue;
       for (const std::uint64_t round : {0, 1}) {
         SCOPED_TRACE(testing::Message()
@@ -106,7 +106,7 @@ TEST_P(ForEachType, ReductionsAreExactInAnyOrder) {
 
 TEST_P(ForEachType, DroppingAnyMemberShowsOnceCoverageIsWhole) {
   for (const int members : {2, 3, 8, 33}) {
-    for (const Op op : all_ops()) {
+    for (const Op op : all_values<Op>()) {
       if (why_unverifiable(GetParam(), op, members)) continue;
       const Draw draw{GetParam(), members, 7, 0};
       std::uint64_t count = 1;
@@ -136,10 +136,10 @@ TEST_P(ForEachType, EveryMemberOfAHugeGroupIsCoveredByEnoughElementsOrRounds) {
 
 TEST_P(ForEachType, EachOperatorGivesAnotherAnswer) {
   for (const int members : {2, 3, 16}) {
-    for (const Op op : all_ops()) {
+    for (const Op op : all_values<Op>()) {
       if (why_unverifiable(GetParam(), op, members)) continue;
       const Inputs inputs({GetParam(), members, 11, 0}, op);
-      for (const Op other : all_ops()) {
+      for (const Op other : all_values<Op>()) {
         int same = 0;
         for (int index = 0; index < 64; ++index) {
           same += inputs.accepts(exactly(other, inputs.at(index), members), index) ? 1 : 0;
@@ -159,7 +159,7 @@ int equal_elements(const Pattern& a, const Pattern& b, std::uint64_t shift = 0) 
 }
 
 TEST_P(ForEachType, ValuesChangeWithIndexRoundAndKey) {
-  for (const Op op : all_ops()) {
+  for (const Op op : all_values<Op>()) {
     const Pattern base = reduction_result({GetParam(), 2, 1, 0}, op);
     EXPECT_LT(equal_elements(base, reduction_result({GetParam(), 2, 1, 2}, op)), 64);
     EXPECT_LT(equal_elements(base, reduction_result({GetParam(), 2, 2, 0}, op)), 64);
@@ -191,7 +191,7 @@ TEST_P(ForEachType, InputsUseTheWholeSignificandAndTheTopBit) {
 }
 
 TEST_P(ForEachType, PoisonIsNeverAccepted) {
-  for (const Op op : all_ops()) {
+  for (const Op op : all_values<Op>()) {
     const Pattern result = reduction_result({GetParam(), 3, 1, 0}, op);
     for (int index = 0; index < 2000; ++index) {
       ASSERT_FALSE(result.accepts(result.poisoned().element(index), result.element(index)));
@@ -211,7 +211,7 @@ TEST_P(ForEachType, ElementsConvertAsThePlainReferenceDoes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Pattern, ForEachType, testing::ValuesIn(all_data_types()),
+INSTANTIATE_TEST_SUITE_P(Pattern, ForEachType, testing::ValuesIn(all_values<DataType>()),
                          [](const auto& test) { return std::string(name_of(test.param)); });
 
 TEST(Pattern, NoAlignedMoveInsideABlockLandsOnAnEcho) {

@@ -48,7 +48,7 @@ TEST(Listener, AdmitsOnlyTheJobsTokenAndEachProcessOnceAtATime) {
     return request_link(endpoints, {token, process, 3}, 10s);
   };
   auto admitted = std::async(std::launch::async,
-                             [&] { return listener.admit(JoinRequest::Purpose::kControl, 10s); });
+                             [&] { return listener.admit(JoinRequest::Use::kControl, 10s); });
   EXPECT_THAT(join("theirs", 1).refusal, testing::HasSubstr("COLLBENCH_TOKEN"));
   JoinReply first = join("ours", 1);
   EXPECT_THAT(join("ours", 1).refusal, testing::HasSubstr("two processes"));

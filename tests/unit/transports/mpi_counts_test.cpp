@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kLargestInt = 2'147'483'647;
 
 TEST(MpiCounts, OnlyOneBlockMustFitAnInt) {
-  for (const Collective collective : all_collectives()) {
+  for (const Collective collective : all_values<Collective>()) {
     if (traits_of(collective).ragged) continue;
     Call call{.collective = collective, .members = 8, .count = kLargestInt};
     EXPECT_TRUE(mpi::fits_int_arguments(call));

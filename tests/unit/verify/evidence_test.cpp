@@ -108,7 +108,7 @@ class LostEvidence : public testing::TestWithParam<DeviceKind> {
     const std::vector<std::string> hosts(2, "h");
     std::vector<Case> cases = expand(
         {.collectives = {Collective::kAllReduce}, .sizes = {4096}, .in_place = {in_place}}, hosts);
-    apply_limits(std::array{parse_limit(Limit::Kind::kMaxLatency, "1000s")}, cases);
+    apply_limit(parse_limit(Limit::Kind::kMaxLatency, "1000s"), cases);
     Report report{.setup = {.demands = demands_of(cases)}};
     if (loss == Loss::kLimit) cases.front().terms = {};
 

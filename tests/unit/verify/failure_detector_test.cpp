@@ -43,7 +43,7 @@ class SimulatedWatch {
 
   const Interruption& trouble() const { return end.value().trouble; }
 
-  FailureDetector::Clock::time_point now;
+  Clock::time_point now;
   FailureDetector detector;
   Heartbeat::Reading own;
   FailureDetector::Inputs inputs;

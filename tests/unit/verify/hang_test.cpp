@@ -7,7 +7,7 @@ namespace {
 
 using testing::ElementsAre;
 
-ProcessStatus at(Stage stage) {
+ProcessStatus at(CallStage stage) {
   return {ProcessStatus::State::kPresent, {{3, "case", {5, 1}, stage}}};
 }
 
@@ -16,7 +16,7 @@ Interruption explain(const std::vector<ProcessStatus>& processes) {
 }
 
 TEST(Hang, AHostThatIsCutOffIsNamed) {
-  const ProcessStatus in = at(Stage::kCalling);
+  const ProcessStatus in = at(CallStage::kCalling);
   const Interruption found = explain({in, in, {ProcessStatus::State::kUnreachable}, in});
   EXPECT_EQ(found.reason, "rank 2 on c became unreachable during case");
   EXPECT_EQ(found.suspects.at(0).kind, Suspect::Kind::kHost);
@@ -24,14 +24,14 @@ TEST(Hang, AHostThatIsCutOffIsNamed) {
 
 TEST(Hang, TheFirstHostDoesNotBlameAllOthersForItsOwnIsolation) {
   const ProcessStatus gone{ProcessStatus::State::kUnreachable};
-  const Interruption found = explain({at(Stage::kCalling), gone, gone, gone});
+  const Interruption found = explain({at(CallStage::kCalling), gone, gone, gone});
   ASSERT_EQ(found.suspects.size(), 1);
   EXPECT_THAT(found.suspects[0].hosts, ElementsAre("a"));
 }
 
 TEST(Hang, APairThatIsStuckTogetherIsALink) {
-  const Interruption found =
-      explain({at(Stage::kTimed), at(Stage::kCalling), at(Stage::kTimed), at(Stage::kCalling)});
+  const Interruption found = explain({at(CallStage::kTimed), at(CallStage::kCalling),
+                                      at(CallStage::kTimed), at(CallStage::kCalling)});
   EXPECT_EQ(found.reason,
             "no progress for 9 s: ranks 1,3 on b, d fell behind, inside call 5 of case");
   EXPECT_EQ(found.suspects.at(0).kind, Suspect::Kind::kLink);
@@ -39,7 +39,7 @@ TEST(Hang, APairThatIsStuckTogetherIsALink) {
 
 TEST(Hang, ARankThatOnlyWaitsIsNotBlamed) {
   const ProcessStatus ahead{ProcessStatus::State::kPresent, {{4, "next"}}};
-  EXPECT_TRUE(explain({at(Stage::kWaiting), ahead, ahead, ahead}).suspects.empty());
+  EXPECT_TRUE(explain({at(CallStage::kWaiting), ahead, ahead, ahead}).suspects.empty());
 }
 
 ProcessStatus quiet_for(int seconds, bool is_connecting) {
@@ -66,9 +66,9 @@ TEST(Hang, AStartMayHaveTheShorterDeadline) {
 
 TEST(Hang, ASlowStartSaysWhoIsBehindButSuspectsNobody) {
   const ProcessStatus ahead{ProcessStatus::State::kPresent,
-                            {{1, "set-up", {}, Stage::kWaiting, true}}};
+                            {{1, "set-up", {}, CallStage::kWaiting, true}}};
   const ProcessStatus behind{ProcessStatus::State::kPresent,
-                             {{1, "set-up", {}, Stage::kWorking, true}}};
+                             {{1, "set-up", {}, CallStage::kWorking, true}}};
   const auto slow = [](const std::vector<ProcessStatus>& processes) {
     return explain_slow_start({0, 2, 1, {"a", "b"}}, processes, std::chrono::seconds(9));
   };

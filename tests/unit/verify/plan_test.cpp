@@ -80,7 +80,7 @@ TEST(Sweep, TheWholeWorldSpeltOutKeepsThePlainId) {
 TEST(Sweep, TooManyCasesAreRefused) {
   const Sweep sweep{.collectives = {Collective::kAllReduce},
                     .sizes = parse_sizes("8:80000:+8", "s"),
-                    .dtypes = all_data_types()};
+                    .dtypes = all_values<DataType>()};
   EXPECT_THAT([&] { ids(sweep, 2); }, refuses("more than 100000 cases"));
 }
 

@@ -13,9 +13,9 @@ namespace collbench {
 namespace {
 
 CollectiveSpec any_spec(int members) {
-  return {.collective = *rc::gen::suchThat(rc::gen::elementOf(all_collectives()),
+  return {.collective = *rc::gen::suchThat(rc::gen::elementOf(all_values<Collective>()),
                                            [](Collective c) { return c != Collective::kBarrier; }),
-          .dtype = *rc::gen::elementOf(all_data_types()),
+          .dtype = *rc::gen::elementOf(all_values<DataType>()),
           .root = *rc::gen::inRange(0, members),
           .skew = *rc::gen::element(0.0, 0.5, 1.0),
           .offset = *rc::gen::element(0U, 1U, 300U),

@@ -6,12 +6,13 @@
 
 namespace collbench {
 
+using Clock = std::chrono::steady_clock;
+using Duration = std::chrono::nanoseconds;
+
 /// Measures the time for which this process has not been suspended. It must be read every `kTick`,
 /// as it takes a much longer gap between two readings for a suspension.
 class RunningClock {
  public:
-  using Clock = std::chrono::steady_clock;
-
   static constexpr std::chrono::milliseconds kTick{100};
 
   explicit RunningClock(Clock::time_point now = Clock::now()) : last_(now) {}
