@@ -1,6 +1,6 @@
-# The files of one folder compile as one unit. Most of a build's time goes on library headers, and
-# this reads them once a folder. TOP joins subfolders too: that is less work in all, but uses fewer
-# cores and redoes more after an edit. Names private to a file must differ within its top folder.
+# A target's files in one folder compile as one unit, as most of a build's time goes on library
+# headers. TOP joins sub-folders too: that is less work in all, but uses fewer cores and redoes more
+# after an edit. Names private to a file must differ within its top folder.
 
 function(collbench_compile_by_folder target)
   if(NOT COLLBENCH_UNITY)
