@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <initializer_list>
 #include <span>
@@ -26,31 +27,36 @@ Enum parse_name(std::span<const Spelling> table, std::string_view word, std::str
 }
 
 struct NameTable {
-  std::string_view what;  ///< For messages.
-  std::initializer_list<Spelling> rows;
+  std::string_view what;               ///< For messages.
+  std::array<Spelling, 24> storage{};  ///< GCC cannot keep an initializer_list in a constant.
+  std::size_t size = 0;
+
+  constexpr NameTable(std::string_view noun, std::initializer_list<Spelling> list) : what(noun) {
+    for (const Spelling& row : list) storage.at(size++) = row;
+  }
+  [[nodiscard]] std::span<const Spelling> rows() const { return {storage.data(), size}; }
 };
 
 /// An enumeration gets the functions below by specialising this.
 template <typename Enum>
-inline constexpr NameTable kNamesOf = {};
+inline constexpr NameTable kNamesOf = {"", {}};
 
 template <typename Enum>
-concept Named = kNamesOf<Enum>
-.rows.size() > 0;
+concept Named = (kNamesOf<Enum>.size > 0);
 
 template <Named Enum>
 std::string_view name_of(Enum value) {
-  return std::data(kNamesOf<Enum>.rows)[static_cast<std::size_t>(value)].name;
+  return kNamesOf<Enum>.rows()[static_cast<std::size_t>(value)].name;
 }
 
 template <Named Enum>
 Enum parse_value(std::string_view word) {
-  return parse_name<Enum>(kNamesOf<Enum>.rows, word, kNamesOf<Enum>.what);
+  return parse_name<Enum>(kNamesOf<Enum>.rows(), word, kNamesOf<Enum>.what);
 }
 
 template <Named Enum>
 std::vector<Enum> all_values() {
-  std::vector<Enum> values(kNamesOf<Enum>.rows.size());
+  std::vector<Enum> values(kNamesOf<Enum>.size);
   for (std::size_t row = 0; row < values.size(); ++row) values[row] = static_cast<Enum>(row);
   return values;
 }

@@ -21,7 +21,7 @@ constexpr auto kTraits = std::to_array<Traits>({
     {},                                                 // collective_permute
     {.input = Extent::kNone, .output = Extent::kNone},  // barrier
 });
-static_assert(kTraits.size() == kNamesOf<Collective>.rows.size());
+static_assert(kTraits.size() == kNamesOf<Collective>.size);
 
 }  // namespace
 

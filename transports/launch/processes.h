@@ -33,7 +33,7 @@ class Children {
 };
 
 /// Joins the launch's other processes. With no launcher, this one first starts them as copies of
-/// itself with `arguments`. Only a meeting over TCP gives the watch links too.
+/// itself with `arguments`. Only a rendezvous over TCP gives the watch links too.
 Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& arguments,
                           Duration timeout, Children& children);
 
