@@ -106,6 +106,11 @@ void Recorder::set_health(Health health) {
   report_.health = std::move(health);
 }
 
+void Recorder::warn(const std::vector<std::string>& warnings) {
+  const std::scoped_lock lock(mutex_);
+  report_.setup.warnings.insert(report_.setup.warnings.end(), warnings.begin(), warnings.end());
+}
+
 int Recorder::foresee() {
   std::unique_lock lock(mutex_);
   if (exit_code_) return *exit_code_;

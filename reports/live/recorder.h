@@ -38,6 +38,8 @@ class Recorder {
   void discard(const Result& result);
   void set_drift(std::optional<Soak::Drift> drift);
   void set_health(Health health);
+  /// For what is learnt after the start. It adds to the report's warnings.
+  void warn(const std::vector<std::string>& warnings);
 
   /// Rewrites the files if they have been out of date for `delay`, or longer if saving is slow.
   void save_after(Duration delay);

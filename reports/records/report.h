@@ -187,12 +187,22 @@ struct Soak {
 };
 
 struct Suspect {
-  enum class Kind : std::uint8_t { kHost, kRank, kLink };
+  enum class Kind : std::uint8_t { kHost, kRank, kLink, kSwitch };
+
+  struct SlowTime {
+    std::string started;  ///< UTC, in ISO 8601.
+    double at_s = 0;      ///< Since the run's first call.
+    double duration_s = 0;
+  };
 
   Kind kind = Kind::kRank;
   std::vector<int> ranks = {};
   std::vector<std::string> hosts = {};
   std::string reason = {};
+  std::string name = {};       ///< Of a switch that a topology names.
+  std::string direction = {};  ///< In which it is slow: "send", "receive" or "both".
+  bool intermittent = false;
+  std::vector<SlowTime> slow_times = {};
 };
 
 enum class ComparisonOutcome : std::uint8_t {
@@ -232,7 +242,7 @@ struct Health {
     int ranks = 0;       ///< In each group.
     double time_us = 0;  ///< Of a typical group.
     double busbw_gb_s = 0;
-    double margin = 0;  ///< By what share a group may be slower than that.
+    double margin = 0;  ///< The tolerance, or the noise where that is more.
   };
 
   struct PairResult {
@@ -244,11 +254,45 @@ struct Health {
     Status status = Status::kPass;
   };
 
+  /// One rank's, host's or switch's rates with good partners.
+  struct UnitRates {
+    std::string name;
+    std::string above;  ///< The switch that it hangs from.
+    double send_gb_s = 0;
+    double receive_gb_s = 0;
+    bool is_suspect = false;
+  };
+
+  /// Pairs that were timed one way at a time, and compared with each other.
+  struct TransferStage {
+    std::string name;
+    std::uint64_t bytes = 0;  ///< In each lane.
+    int lanes = 0;            ///< Ranks that send at once in each pair.
+    double time_us = 0;       ///< Of a typical pair.
+    double gb_s = 0;
+    double resolution = 0;
+    std::vector<UnitRates> units = {};
+  };
+
+  struct OverTime {
+    struct Row {
+      std::string name;
+      std::vector<double> shares;  ///< Of its usual rate in each step; 0 where it had no test.
+    };
+
+    double step_s = 0;
+    std::vector<Row> units = {};
+  };
+
   Verdict verdict = Verdict::kInconclusive;
   std::string summary = "the search had not ended";
   std::vector<std::string> members = {};  ///< Hosts, or on one host its ranks.
   std::vector<Stage> stages = {};
   std::vector<PairResult> pairs = {};
+  std::vector<TransferStage> transfers = {};
+  std::optional<double> resolution = {};
+  std::optional<OverTime> timeline = {};
+  std::vector<std::string> warnings = {};  ///< They are stored among the run's.
   int rounds = 0;
   std::vector<Suspect> suspects = {};
   std::vector<std::string> good_hosts = {};
@@ -271,7 +315,7 @@ struct Report {
 
 template <>
 inline constexpr NameTable kNamesOf<Suspect::Kind> = {"kind of suspect",
-                                                      {{"host"}, {"rank"}, {"link"}}};
+                                                      {{"host"}, {"rank"}, {"link"}, {"switch"}}};
 template <>
 inline constexpr NameTable kNamesOf<ComparisonOutcome> = {
     "outcome", {{"improved"}, {"unchanged"}, {"inconclusive"}, {"missing"}, {"regressed"}}};

@@ -84,7 +84,27 @@ struct Schema {
 
   static void describe(Io& io, Ref<Suspect> s) {
     io("kind", s.kind)("ranks", s.ranks)("hosts", s.hosts)("reason", s.reason);
+    io.or_null("name", s.name).if_set("direction", s.direction)("intermittent", s.intermittent);
+    io.if_set("slow_times", s.slow_times);
   }
+
+  static void describe(Io& io, Ref<Suspect::SlowTime> t) {
+    io("started", t.started)("at_s", t.at_s)("duration_s", t.duration_s);
+  }
+
+  static void describe(Io& io, Ref<Health::UnitRates> u) {
+    io.or_null("name", u.name).or_null("switch", u.above)("send_gb_s", u.send_gb_s);
+    io("receive_gb_s", u.receive_gb_s)("suspect", u.is_suspect);
+  }
+
+  static void describe(Io& io, Ref<Health::TransferStage> s) {
+    io.required("name", s.name)("bytes", s.bytes)("lanes", s.lanes)("time_us", s.time_us);
+    io("gb_s", s.gb_s)("resolution", s.resolution)("units", s.units);
+  }
+
+  static void describe(Io& io, Ref<Health::OverTime::Row> r) { io("name", r.name)("shares", r.shares); }
+
+  static void describe(Io& io, Ref<Health::OverTime> t) { io("step_s", t.step_s)("units", t.units); }
 
   static void describe(Io& io, Ref<Health::Stage> s) {
     io.required("name", s.name)("bytes", s.bytes)("ranks", s.ranks)("time_us", s.time_us);
@@ -100,6 +120,7 @@ struct Schema {
   static void describe(Io& io, Ref<Health> h) {
     io("members", h.members)("rounds", h.rounds).derived("bad_hosts", nullptr);
     io("good_hosts", h.good_hosts)("stages", h.stages)("pairs", h.pairs).derived("matrix", nullptr);
+    io("resolution", h.resolution)("transfers", h.transfers)("timeline", h.timeline);
   }
 
   static void describe(Io& io, Ref<CaseComparison> c) {

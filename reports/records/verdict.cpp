@@ -120,7 +120,7 @@ std::string verdict_line(const Report& report) {
 std::vector<std::string> bad_hosts(const Report& report) {
   std::set<std::string> hosts;
   for (const Suspect& suspect : report.suspects) {
-    if (suspect.kind != Suspect::Kind::kLink)
+    if (suspect.kind == Suspect::Kind::kHost || suspect.kind == Suspect::Kind::kRank)
       hosts.insert(suspect.hosts.begin(), suspect.hosts.end());
   }
   return {hosts.begin(), hosts.end()};

@@ -113,12 +113,20 @@ std::string drift_text(const Soak::Drift& drift) {
 }
 
 std::string health_lines(const Health& health) {
-  if (health.stages.empty()) return "";
-  std::string text = "# stage     ranks        bytes    time us  busbw GB/s  slow beyond\n";
+  std::string text;
+  if (!health.stages.empty())
+    text += "# all_reduce  ranks        bytes    time us  busbw GB/s       margin\n";
   for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages) {
-    text += fmt::format("{:<10} {:>6} {:>12} {} {} {:>+11.0f}%\n", name, ranks, bytes,
+    text += fmt::format("{:<12} {:>6} {:>12} {} {} {:>+11.0f}%\n", name, ranks, bytes,
                         figure(time, 10), figure(busbw, 11), 100 * margin);
   }
+  if (!health.transfers.empty())
+    text += "# one way     lanes        bytes    time us        GB/s   resolution\n";
+  for (const Health::TransferStage& stage : health.transfers) {
+    text += fmt::format("{:<12} {:>6} {:>12} {} {} {:>12}\n", stage.name, stage.lanes, stage.bytes,
+                        figure(stage.time_us, 10), figure(stage.gb_s, 11), resolution_text(stage));
+  }
+  for (const std::string& warning : health.warnings) text += wrapped("# ", "warning: " + warning);
   return text;
 }
 

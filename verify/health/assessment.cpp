@@ -1,198 +1,365 @@
 #include "verify/health/assessment.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "reports/records/statistics.h"
 
 namespace collbench {
 namespace {
 
-/// Of a unit with its other partners, and of a pair, before wrong data is put down to the link.
+/// Of a port with its other partners, and of a link, before wrong data is put down to the link.
 constexpr int kTestsOfWrongLink = 3;
 
-struct PartnerRecord {
-  int partner;
+struct LinkTimes {
+  UnitPair pair;
+  std::array<int, 2> ports;
   const TestRecord* record;
+  double best = HUGE_VAL;
+  double median = HUGE_VAL;
+  double worst = HUGE_VAL;
+  int slow = 0;
+
+  int timed() const { return static_cast<int>(record->times_us.size()); }
+  int fast() const { return timed() - slow; }
+  int other(int port) const { return ports[0] == port ? ports[1] : ports[0]; }
 };
 
-int slow_tests(const TestRecord& record, const SlowThreshold& threshold) {
-  return static_cast<int>(
-      std::ranges::count_if(record.times_us, [&](double time) { return threshold.is_slow(time); }));
+double lower_median(std::vector<double> values) {
+  if (values.empty()) return HUGE_VAL;
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
 }
 
 class Assessor {
+  using enum UnitStatus;
+
  public:
-  Assessor(const PairRecords& records, int units, const SpeedCriteria& criteria)
-      : records_(records), criteria_(criteria), partners_(units) {
-    found_.units.assign(units, UnitStatus::kDoubtful);
-    for (const auto& [pair, record] : records) {
-      partners_[pair.first].push_back({pair.second, &record});
-      partners_[pair.second].push_back({pair.first, &record});
+  Assessor(const PairRecords& records, const PairLayout& layout, const SpeedCriteria& criteria)
+      : layout_(layout),
+        criteria_(criteria),
+        ports_in_unit_(records.ports_in_unit()),
+        links_of_(static_cast<std::size_t>(layout.units()) * ports_in_unit_) {
+    found_.ports.resize(links_of_.size());
+    links_.reserve(records.links.size());
+    for (const auto& [pair, record] : records.links) {
+      LinkTimes& link = links_.emplace_back(LinkTimes{
+          pair, {pair.first * ports_in_unit_, (pair.second + 1) * ports_in_unit_ - 1}, &record});
+      if (link.timed() > 0) {
+        link.best = std::ranges::min(record.times_us);
+        link.median = median_of(record.times_us);
+        link.worst = std::ranges::max(record.times_us);
+      }
+      for (const int port : link.ports) {
+        links_of_[port].push_back(&link);
+        found_.ports[port].tests += record.tests();
+        found_.ports[port].wrong += record.wrong;
+      }
     }
   }
 
   Assessment run() && {
-    if (std::ranges::all_of(records_,
-                            [](const auto& entry) { return entry.second.times_us.empty(); })) {
-      for (const auto& [pair, record] : records_) found_.links[pair] = UnitStatus::kWrong;
-      return std::move(found_);
+    if (std::ranges::any_of(links_, &LinkTimes::timed)) {
+      blame_wrong_data();
+      set_threshold();
+      judge_ports();
+      find_components();
+      judge_links();
+    } else {
+      for (const LinkTimes& link : links_) found_.links[link.pair] = kWrong;
     }
-    blame_wrong_data();
-    set_threshold();
-    // The second pass leaves out pairs with the units that the first has blamed.
-    for (int pass = 0; pass < 2; ++pass) judge_speeds();
-    judge_links();
-    find_fast_outlier();
+    found_.units.assign(layout_.units(), kGood);
+    for (int port = 0; port < ports(); ++port)
+      found_.units[unit_of(port)] = std::max(found_.units[unit_of(port)], status(port));
     return std::move(found_);
   }
 
  private:
-  int units() const { return static_cast<int>(partners_.size()); }
-  bool is_bad(int unit) const { return found_.units[unit] > UnitStatus::kGood; }
+  int ports() const { return static_cast<int>(links_of_.size()); }
+  int unit_of(int port) const { return port / ports_in_unit_; }
+  UnitStatus& status(int port) { return found_.ports[port].status; }
+  const SlowThreshold& threshold() const { return found_.threshold.value(); }
 
-  int right_tests(int unit, int but_with) const {
-    int tests = 0;
-    for (const auto& [partner, record] : partners_[unit])
-      tests += partner == but_with ? 0 : static_cast<int>(record->times_us.size());
-    return tests;
+  bool has_bad_unit(const LinkTimes& link) {
+    return std::ranges::any_of(link.ports, [&](int port) {
+      const int first = unit_of(port) * ports_in_unit_;
+      return is_bad(status(first)) || is_bad(status(first + ports_in_unit_ - 1));
+    });
   }
 
-  /// A fault may come and go, so right data clears nobody. A unit is blamed for wrong data with two
+  bool joins(const LinkTimes& link, UnitStatus both) {
+    return status(link.ports[0]) == both && status(link.ports[1]) == both;
+  }
+
+  /// Slow, and by so much more than `than_us` that noise is not the cause.
+  bool is_far_slower(double time_us, double than_us) const {
+    return threshold().is_slow(time_us) &&
+           time_us > than_us * (1 + std::min(2 * threshold().margin, 0.5));
+  }
+
+  int right_tests(int port, const LinkTimes& but) const {
+    return found_.ports[port].tests - found_.ports[port].wrong - but.timed();
+  }
+
+  /// A fault may come and go, so right data clears nobody. A port is blamed for wrong data with two
   /// partners that have given right data with others.
   void blame_wrong_data() {
-    const auto witnesses = [&](int unit) {
-      return is_bad(unit) ? 0
-                          : std::ranges::count_if(partners_[unit], [&](const PartnerRecord& met) {
-                              return met.record->wrong > 0 && !is_bad(met.partner) &&
-                                     right_tests(met.partner, unit) > 0;
-                            });
+    const auto witnesses = [&](int port) {
+      return std::ranges::count_if(links_of_[port], [&](const LinkTimes* link) {
+        const int partner = link->other(port);
+        return link->record->wrong > 0 && !is_bad(status(partner)) &&
+               right_tests(partner, *link) > 0;
+      });
     };
-    std::vector<std::pair<std::ptrdiff_t, int>> order(units());
-    for (int unit = 0; unit < units(); ++unit) order[unit] = {-witnesses(unit), unit};
+    std::vector<std::pair<std::ptrdiff_t, int>> order;
+    for (int port = 0; port < ports(); ++port) {
+      if (found_.ports[port].wrong > 0) order.emplace_back(-witnesses(port), port);
+    }
     std::sort(order.begin(), order.end());
-    for (const auto& [count, unit] : order) {
-      if (witnesses(unit) >= 2) found_.units[unit] = UnitStatus::kWrong;
+    for (const auto& [count, port] : order) {
+      if (witnesses(port) >= 2) status(port) = kWrong;
     }
   }
 
-  /// Pairs that were tested often must not outweigh the rest.
-  std::vector<double> times_among(const std::vector<bool>& chosen) const {
-    const std::size_t most = std::max<std::size_t>(2, 48 / records_.size());
-    std::vector<double> times;
-    for (const auto& [pair, record] : records_) {
-      if (chosen[pair.first] && chosen[pair.second])
-        std::copy_n(record.times_us.begin(), std::min(most, record.times_us.size()),
-                    std::back_inserter(times));
-    }
-    return times;
-  }
-
-  /// One bad unit of four is in half of all pairs, so the faster majority of units sets a first
-  /// threshold, and all that keep up with it set the last.
+  /// Most links may be slow, for one bad unit among four or for narrow uplinks. So the standard is
+  /// what a typical port reaches on its best link, and the tests that come near it.
   void set_threshold() {
-    std::vector<std::pair<double, int>> paces;
-    for (int unit = 0; unit < units(); ++unit) {
-      std::vector<double> logs;
-      for (const auto& [partner, record] : partners_[unit]) {
-        if (!record->times_us.empty()) logs.push_back(std::log(median_of(record->times_us)));
+    std::vector<double> bests(ports(), HUGE_VAL);
+    std::vector<double> anywhere;
+    std::vector<double> under_one_switch;
+    for (int port = 0; port < ports(); ++port) {
+      if (found_.ports[port].tests == found_.ports[port].wrong) continue;
+      const LinkTimes* best = std::ranges::min(links_of_[port], {}, &LinkTimes::median);
+      found_.ports[port].best_link = best->pair;
+      anywhere.push_back(bests[port] = best->median);
+      if (layout_.share_switch(best->pair)) under_one_switch.push_back(best->median);
+    }
+    const double reached = std::min(lower_median(anywhere), lower_median(under_one_switch));
+    const double near = std::max(criteria_.tolerance, 0.05);
+    // Links that were tested often must not outweigh the rest.
+    const std::size_t most = std::max<std::size_t>(2, 96 / links_.size());
+    std::vector<double> times;
+    for (const LinkTimes& link : links_) {
+      if (std::max(bests[link.ports[0]], bests[link.ports[1]]) > reached * (1 + near)) continue;
+      const std::size_t end = times.size() + most;
+      for (const double time : link.record->times_us) {
+        if (time <= reached * (1 + 2 * near) && times.size() < end) times.push_back(time);
       }
-      paces.emplace_back(logs.empty() ? HUGE_VAL
-                                      : std::accumulate(logs.begin(), logs.end(), 0.0) /
-                                            static_cast<double>(logs.size()),
-                         unit);
     }
-    std::sort(paces.begin(), paces.end());
-    std::vector<bool> core(units());
-    for (int place = 0; place <= units() / 2; ++place) core[paces[place].second] = true;
-    if (times_among(core).empty()) core.assign(units(), true);
-    const SlowThreshold first = slow_threshold_of(times_among(core), {criteria_.tolerance});
-    std::vector<bool> chosen = core;
-    for (int unit = 0; unit < units(); ++unit) {
-      int balance = 0;
-      for (const auto& [partner, record] : partners_[unit]) {
-        if (core[partner] && !record->times_us.empty())
-          balance += first.is_slow(median_of(record->times_us)) ? -1 : 1;
+    found_.threshold = slow_threshold_of(times, criteria_, 1.5);
+    reached_.assign(ports(), HUGE_VAL);
+    for (LinkTimes& link : links_) {
+      link.slow = static_cast<int>(std::ranges::count_if(
+          link.record->times_us, [&](double time) { return threshold().is_slow(time); }));
+      for (const int port : link.ports) {
+        found_.ports[port].was_fast |= link.fast() > 0;
+        if (link.timed() >= 2) reached_[port] = std::min(reached_[port], link.worst);
       }
-      if (balance > 0) chosen[unit] = true;
-    }
-    found_.threshold = slow_threshold_of(times_among(chosen), criteria_);
-  }
-
-  void judge_speeds() {
-    // Only a partner that has been in a fast pair can show that the fault is the other's.
-    std::vector<bool> is_witness(units());
-    for (const auto& [pair, record] : records_) {
-      if (slow_tests(record, *found_.threshold) == std::ssize(record.times_us)) continue;
-      for (const int unit : {pair.first, pair.second}) is_witness[unit] = !is_bad(unit);
-    }
-    for (int unit = 0; unit < units(); ++unit) {
-      if (found_.units[unit] != UnitStatus::kWrong) found_.units[unit] = speed_of(unit, is_witness);
     }
   }
 
-  UnitStatus speed_of(int unit, const std::vector<bool>& is_witness) const {
+  /// A narrow port is narrow with every partner. If it has done far better elsewhere, what slows
+  /// this link lies beyond the port.
+  bool speaks_of(const LinkTimes& link, int port) const {
+    return link.timed() > 0 && !is_far_slower(link.best, reached_[port]);
+  }
+
+  /// Whether so many slow tests would hardly come about by chance anywhere in this fleet.
+  bool is_surely_slow(int slow, int fast) const {
+    double chance = std::pow(slow_by_chance_, slow) * ports();
+    for (int i = 1; i <= fast; ++i) chance *= static_cast<double>(slow + i) / i;
+    return slow >= kSlowTests && chance <= 1e-3;
+  }
+
+  void judge_ports() {
+    // Each pass leaves out the partners that the last has blamed, and learns the fleet's noise.
+    for (int pass = 0; pass < 3; ++pass) {
+      std::vector<bool> is_witness(ports());
+      for (int port = 0; port < ports(); ++port)
+        is_witness[port] = found_.ports[port].was_fast && !is_bad(status(port));
+      for (int port = 0; port < ports(); ++port) {
+        if (status(port) != kWrong) status(port) = speed_of(port, is_witness, pass == 2);
+      }
+      double slow = 1;
+      double timed = 2;
+      for (const LinkTimes& link : links_) {
+        if (!joins(link, kGood) || !speaks_of(link, link.ports[0])) continue;
+        slow += link.slow;
+        timed += link.timed();
+      }
+      slow_by_chance_ = slow / timed;
+    }
+    spare_ports_behind_switches();
+  }
+
+  UnitStatus speed_of(int port, const std::vector<bool>& is_witness, bool notes_time) {
+    PortAssessment& own = found_.ports[port];
     int fast = 0;
     int slow = 0;
     int partners = 0;
     double fast_partners = 0;
-    for (const auto& [partner, record] : partners_[unit]) {
-      const auto tests = static_cast<int>(record->times_us.size());
-      if (!is_witness[partner] || tests == 0) continue;
-      const int own_slow = slow_tests(*record, *found_.threshold);
-      slow += own_slow;
-      fast += tests - own_slow;
-      fast_partners += 1 - static_cast<double>(own_slow) / tests;
+    bool has_lead = false;
+    std::vector<double> times;
+    for (const LinkTimes* link : links_of_[port]) {
+      has_lead |= link->pair == own.best_link && link->timed() < 2;
+      if (!is_witness[link->other(port)] || !speaks_of(*link, port)) continue;
+      slow += link->slow;
+      fast += link->fast();
+      fast_partners += static_cast<double>(link->fast()) / link->timed();
       ++partners;
+      if (notes_time) std::ranges::copy(link->record->times_us, std::back_inserter(times));
     }
-    if (slow >= kSlowTests && partners >= 2 && 5 * fast_partners <= partners)
-      return UnitStatus::kSlow;
+    if (notes_time && own.best_link) {
+      own.timed = fast + slow;
+      own.time_us = times.empty()
+                        ? std::ranges::min(links_of_[port], {}, &LinkTimes::median)->median
+                        : median_of(std::move(times));
+    }
+    if (partners >= 2 && 5 * fast_partners <= partners && !has_lead && is_surely_slow(slow, fast))
+      return kSlow;
     const bool is_clear = (fast >= 2 && slow == 0) || (fast >= 3 && 3 * fast_partners >= partners);
-    return is_clear ? UnitStatus::kGood : UnitStatus::kDoubtful;
+    return is_clear ? kGood : kDoubtful;
+  }
+
+  /// A port takes the blame only if a good one under the same switch shows that switch to be sound:
+  /// as its partner, or where the two may not meet, by being fast through the same uplink.
+  void spare_ports_behind_switches() {
+    std::set<std::pair<int, int>> sound;
+    const auto uplink_of = [&](int port) {
+      return std::pair(layout_.switches[unit_of(port)], port % ports_in_unit_);
+    };
+    for (int port = 0; layout_.across == PairLayout::Across::kAlways && port < ports(); ++port) {
+      if (status(port) == kGood) sound.insert(uplink_of(port));
+    }
+    for (int port = 0; port < ports(); ++port) {
+      if (status(port) != kSlow || uplink_of(port).first < 0 || sound.contains(uplink_of(port)))
+        continue;
+      if (std::ranges::none_of(links_of_[port], [&](const LinkTimes* link) {
+            return layout_.share_switch(link->pair) && status(link->other(port)) == kGood;
+          }))
+        status(port) = kBehindSwitch;
+    }
+  }
+
+  bool is_far_slower(const LinkTimes& link) const {
+    return link.timed() > 0 && is_far_slower(link.best, threshold().typical_us);
+  }
+
+  void find_components() {
+    std::vector<int>& parents = found_.components;
+    parents.resize(layout_.units());
+    std::iota(parents.begin(), parents.end(), 0);
+    const auto root_of = [&](int unit) {
+      while (parents[unit] != unit) unit = parents[unit] = parents[parents[unit]];
+      return unit;
+    };
+    // An uplink may be slow in one direction only.
+    std::set<UnitPair> apart;
+    for (const LinkTimes& link : links_) {
+      if (is_far_slower(link)) apart.insert(std::minmax(link.pair.first, link.pair.second));
+    }
+    for (const LinkTimes& link : links_) {
+      const auto [a, b] = link.pair;
+      if (layout_.share_switch(link.pair) || !apart.contains(std::minmax(a, b))) {
+        const int root = root_of(a);
+        parents[root] = root_of(b);
+      }
+    }
+    for (int unit = 0; unit < layout_.units(); ++unit) parents[unit] = root_of(unit);
   }
 
   void judge_links() {
+    std::vector<const LinkTimes*> inner;
     std::vector<int> unsure;
-    for (const auto& [pair, record] : records_) {
-      const auto [a, b] = pair;
-      if (is_bad(a) || is_bad(b)) continue;
-      const int slow = slow_tests(record, *found_.threshold);
-      const int fast = static_cast<int>(record.times_us.size()) - slow;
-      if (record.wrong > 0) {
-        found_.links[pair] =
-            record.tests() >= kTestsOfWrongLink ? UnitStatus::kWrong : UnitStatus::kDoubtful;
-        if (right_tests(a, b) < kTestsOfWrongLink) unsure.push_back(a);
-        if (right_tests(b, a) < kTestsOfWrongLink) unsure.push_back(b);
-      } else if (found_.units[a] == UnitStatus::kGood && found_.units[b] == UnitStatus::kGood &&
-                 slow > fast) {
-        // A link that is fast in one test of five is noise, not a fault.
-        if (slow >= kSlowTests && 5 * fast <= slow)
-          found_.links[pair] = UnitStatus::kSlow;
-        else if (record.tests() < 2 * kSlowTests)
-          found_.links[pair] = UnitStatus::kDoubtful;
+    for (const LinkTimes& link : links_) {
+      if (has_bad_unit(link)) continue;
+      const auto [a, b] = link.ports;
+      const bool is_apart =
+          found_.components[link.pair.first] != found_.components[link.pair.second];
+      if (link.record->wrong > 0) {
+        found_.links[link.pair] = link.record->tests() >= kTestsOfWrongLink ? kWrong : kDoubtful;
+        if (right_tests(a, link) < kTestsOfWrongLink) unsure.push_back(a);
+        if (right_tests(b, link) < kTestsOfWrongLink) unsure.push_back(b);
+      } else if (joins(link, kDoubtful)) {
+        // Two units whose only other partners are behind a narrow uplink.
+        const bool is_best =
+            found_.ports[a].best_link == link.pair && found_.ports[b].best_link == link.pair;
+        if (is_best && link.fast() == 0 && is_surely_slow(link.slow, 0))
+          found_.links[link.pair] = kSlow;
+      } else if (status(a) == kBehindSwitch || status(b) == kBehindSwitch ||
+                 (is_apart && joins(link, kGood))) {
+        found_.wiring.push_back(link.pair);
+      } else if (joins(link, kGood)) {
+        inner.push_back(&link);
       }
     }
-    for (const int unit : unsure) found_.units[unit] = UnitStatus::kDoubtful;
+    set_wiring_aside(inner);
+    for (const LinkTimes* link : inner) judge_speed(*link);
+    found_.is_uneven |= std::ssize(found_.wiring) >= std::ptrdiff_t{3} * ports_in_unit_;
+    for (const int port : unsure) status(port) = kDoubtful;
   }
 
-  /// Where every unit has such a partner, as with bridged GPUs, that is only the wiring.
-  void find_fast_outlier() {
-    const SlowThreshold& threshold = *found_.threshold;
-    const double bar = threshold.typical_us / std::max(2.0, 1 + threshold.margin);
-    std::vector<bool> has_fast_partner(units());
-    for (const auto& [pair, record] : records_) {
-      if (record.times_us.size() < 2 || std::ranges::max(record.times_us) >= bar) continue;
-      found_.fast_outlier = pair;
-      has_fast_partner[pair.first] = has_fast_partner[pair.second] = true;
+  /// Where many links are far slower, a few are tested alone. If those are then fast, pairs were
+  /// sharing an uplink. If every unit has a link that is slow even so, they were built that way.
+  void set_wiring_aside(std::vector<const LinkTimes*>& inner) {
+    std::ptrdiff_t slow = 0;
+    std::ptrdiff_t fast_alone = 0;
+    std::ptrdiff_t slow_alone = 0;
+    std::set<int> units;
+    const LinkTimes* untried = nullptr;
+    for (const LinkTimes* link : inner) {
+      const std::optional<double> alone = link->record->alone_us;
+      if (!is_far_slower(alone ? link->worst : link->best, threshold().typical_us)) continue;
+      ++slow;
+      units.insert({link->pair.first, link->pair.second});
+      if (alone) ++(is_far_slower(*link) ? slow_alone : fast_alone);
+      if (!alone && (untried == nullptr || link->best > untried->best)) untried = link;
     }
-    if (std::count(has_fast_partner.begin(), has_fast_partner.end(), true) == units())
-      found_.fast_outlier.reset();
+    if (slow < std::ptrdiff_t{3} * ports_in_unit_ || 4 * slow <= std::ssize(inner)) return;
+    found_.is_uneven = true;
+    const bool is_design = slow_alone > 0 && std::ssize(units) == layout_.units();
+    if (!is_design && fast_alone < std::ptrdiff_t{2} * ports_in_unit_) {
+      if (untried != nullptr) found_.to_test_alone = untried->pair;
+      return;
+    }
+    std::erase_if(inner, [&](const LinkTimes* link) {
+      const bool is_wiring = link->fast() == 0 && (is_design || !link->record->alone_us) &&
+                             !layout_.share_switch(link->pair);
+      if (is_wiring) found_.wiring.push_back(link->pair);
+      return is_wiring;
+    });
   }
 
-  const PairRecords& records_;
+  void judge_speed(const LinkTimes& link) {
+    const SlowThreshold& fleet = threshold();
+    const bool is_one_way = ports_in_unit_ == 2;
+    if (is_one_way && link.worst * (1 + 2 * fleet.margin) < fleet.typical_us) {
+      if (link.timed() < 4) found_.links[link.pair] = kDoubtful;
+      if (link.timed() >= 4) found_.fast_outlier = link.pair;
+    }
+    // An all_reduce is too noisy to judge one link by, unless the user has set a limit.
+    if (!is_one_way && link.median <= criteria_.slowest_us.value_or(HUGE_VAL)) return;
+    const std::optional<double> alone = link.record->alone_us;
+    if (link.slow <= link.fast() || (alone && !fleet.is_slow(*alone))) return;
+    // A link that is fast in one test of five is noise, not a fault.
+    const bool is_mostly_slow = 5 * link.fast() <= link.slow;
+    if (!is_mostly_slow && link.timed() >= 2 * kSlowTests) return;
+    const bool is_slow = is_mostly_slow && is_surely_slow(link.slow, link.fast());
+    found_.links[link.pair] = is_slow && alone ? kSlow : kDoubtful;
+    if (is_slow && !alone) found_.to_test_alone = link.pair;
+  }
+
+  const PairLayout& layout_;
   const SpeedCriteria& criteria_;
-  std::vector<std::vector<PartnerRecord>> partners_;
+  int ports_in_unit_;
+  std::vector<LinkTimes> links_;
+  std::vector<std::vector<const LinkTimes*>> links_of_;  ///< By port.
+  std::vector<double> reached_;  ///< By port, the best time that one link has always kept to.
+  double slow_by_chance_ = 1;    ///< The share of slow tests between good ports.
   Assessment found_;
 };
 
@@ -204,8 +371,9 @@ bool Assessment::is_settled() const {
              links, [](const auto& link) { return link.second == UnitStatus::kDoubtful; });
 }
 
-Assessment assess(const PairRecords& records, int units, const SpeedCriteria& criteria) {
-  return Assessor(records, units, criteria).run();
+Assessment assess(const PairRecords& records, const PairLayout& layout,
+                  const SpeedCriteria& criteria) {
+  return Assessor(records, layout, criteria).run();
 }
 
 }  // namespace collbench

@@ -5,75 +5,133 @@
 #include "reports/readers/json_report.h"
 #include "verify/health/health_search.h"
 #include "verify/plan/sweep.h"
+#include <utility>
 
 namespace collbench {
+
+void fields(auto& wire, HealthRound& r) {
+  wire(r.groups, r.one_way_bytes, r.samples, r.is_reversed);
+}
+
 namespace {
 
 using namespace std::chrono_literals;
 
-/// One rank's part in the rounds. Rank 0 chooses each round's groups, and ends with none.
-class Rounds {
+struct ProbeSkipped {
+  std::string reason;
+};
+
+/// One rank's part in the rounds. Rank 0 chooses each round, and ends with one that has no groups.
+class Rounds final : public RoundRunner {
  public:
-  Rounds(const Case& probe, Rank& rank, CaseRunner& runner)
-      : probe_(probe), rank_(rank), runner_(runner) {
+  Rounds(const Case& probe, Rank& rank, CaseRunner& runner, Recorder* recorder)
+      : probe_(probe), rank_(rank), runner_(runner), recorder_(recorder) {
     probe_.terms = {.skip_reason = probe.terms.skip_reason, .injection = probe.terms.injection};
   }
 
-  std::optional<Result> next(const Grouping& chosen = {}) {
+  std::optional<Result> next(const HealthRound& chosen = {}) {
     rank_.heartbeat.enter("the choice of the next round");
     rank_.heartbeat.reach(rank_.ordinal() == 0 ? CallStage::kWorking : CallStage::kWaiting);
-    Grouping groups = unpack<Grouping>(rank_.control.broadcast(pack(chosen)));
-    // A communicator holds memory on a GPU, so only one that is needed again is kept.
-    if (groups != probe_.partition->groups) rank_.free_groups();
-    if (groups.empty()) return std::nullopt;
-    probe_.partition = std::make_shared<Partition>(std::move(groups), rank_.control.size());
+    const auto round = unpack<HealthRound>(rank_.control.broadcast(pack(chosen)));
     ++probe_.round;
-    return runner_.run(probe_);
+    const Case item = round.one_way_bytes > 0 ? transfer_for(round) : all_reduce_for(round);
+    // A communicator holds memory on a GPU, so only one that is needed again is kept.
+    if (item.partition->groups != std::exchange(connected_, item.partition->groups))
+      rank_.free_groups();
+    if (round.groups.empty()) return std::nullopt;
+    rank_.settings = settings_;
+    if (round.one_way_bytes > 0) {
+      // The fastest sample counts, so the first needs no warm-up.
+      rank_.settings.timing = Timing::kIsolated;
+      rank_.settings.iters = round.samples;
+      rank_.settings.warmup = 0;
+    }
+    return runner_.run(item);
   }
 
+  std::vector<Measurement> run(const HealthRound& round) override {
+    Result result = next(round).value();
+    std::vector<Measurement> measurements(round.groups.size());
+    std::ranges::transform(result.groups, measurements.begin(), [&](const GroupResult& group) {
+      const Times& times = group.figures.time_us;
+      return Measurement{round.one_way_bytes > 0 ? times.min : times.median,
+                         group.status == Status::kWrong};
+    });
+    const bool is_skipped = result.status == Status::kSkipped;
+    const std::string reason = result.reason;
+    trim_for_report(result);
+    if (round.is_kept || result.status > Status::kSkipped) {
+      recorder_->add(std::move(result));
+    } else {
+      recorder_->discard(result);
+    }
+    if (is_skipped) throw ProbeSkipped{reason};
+    return measurements;
+  }
+
+  Duration elapsed() const override { return Clock::now() - start_; }
+  void publish(Health so_far) override { recorder_->set_health(std::move(so_far)); }
+
  private:
+  Case all_reduce_for(const HealthRound& round) const {
+    Case item = probe_;
+    item.partition = std::make_shared<Partition>(round.groups, rank_.control.size());
+    return item;
+  }
+
+  // A broadcast between two ranks goes one way, and both ways can use one communicator.
+  Case transfer_for(const HealthRound& round) const {
+    Grouping lanes;
+    for (const Group& ranks : round.groups) {
+      const std::size_t half = ranks.size() / 2;
+      for (std::size_t lane = 0; lane < half; ++lane)
+        lanes.push_back({ranks[lane], ranks[half + lane]});
+    }
+    Case item = all_reduce_for(round);
+    item.timed_groups = std::exchange(
+        item.partition, std::make_shared<Partition>(std::move(lanes), rank_.control.size()));
+    item.bytes = round.one_way_bytes;
+    item.work = CollectiveSpec{.collective = Collective::kBroadcast,
+                               .root = round.is_reversed ? 1 : 0,
+                               .in_place = true,
+                               .count = item.bytes / sizeof(float)};
+    // Most faults in the data have no meaning in a broadcast. The all_reduce stages get them.
+    if (item.terms.injection && item.terms.injection->kind != Injection::Kind::kSlow)
+      item.terms.injection.reset();
+    return item;
+  }
+
   Case probe_;
   Rank& rank_;
   CaseRunner& runner_;
+  Recorder* recorder_;
+  const Settings settings_ = rank_.settings;
+  const Clock::time_point start_ = rank_.heartbeat.read().started.value_or(Clock::now());
+  Grouping connected_;
 };
 
-/// No round is begun that would end after `end`.
-Health search_on_rank_0(Rounds& rounds, HealthSearch& search, Clock::time_point end,
-                        Recorder& recorder, std::span<const Result> whole_job) {
-  for (Grouping groups; !(groups = search.next(end - Clock::now())).empty();) {
-    // The budget may end the run in any round.
-    recorder.set_health(search.so_far());
-    const Clock::time_point start = Clock::now();
-    const Result result = rounds.next(groups).value();
-    recorder.add(result);
-    if (result.status == Status::kSkipped)
-      return {.summary = "the probe was skipped: " + result.reason};
-    std::vector<Measurement> measurements(groups.size());
-    std::ranges::transform(result.groups, measurements.begin(), [](const GroupResult& group) {
-      return Measurement{group.figures.time_us.median, group.status == Status::kWrong};
-    });
-    search.add(std::move(measurements), Clock::now() - start);
-  }
-  return search.conclude(whole_job);
-}
-
 /// The last planned case is the probe, and the others run first on the whole job.
-void check_health(HealthTerms terms, Duration length, std::span<const Case> planned, Rank& rank,
-                  CaseRunner& runner, Recorder* recorder) {
+void check_health(HealthTerms terms, std::span<const Case> planned, Rank& rank, CaseRunner& runner,
+                  Recorder* recorder) {
   if (recorder != nullptr) recorder->set_health({});
   std::vector<Result> whole_job;
   for (const Case& item : planned.first(planned.size() - 1)) {
     whole_job.push_back(runner.run(item));
     if (recorder != nullptr) recorder->add(whole_job.back());
   }
-  Rounds rounds(planned.back(), rank, runner);
+  Rounds rounds(planned.back(), rank, runner, recorder);
   if (recorder != nullptr) {
-    // Two ranks that land on one CPU take twice as long, and stay there for test after test.
-    if (rank.ranks_wait_for_cpus && !terms.tolerance) terms.tolerance = 2;
+    terms.ranks_share_cpus = rank.ranks_wait_for_cpus;
     terms.idle_gpus = rank.idle_gpus;
-    HealthSearch search(rank.hosts, planned.back(), std::move(terms));
-    const Clock::time_point end = rank.heartbeat.read().started.value_or(Clock::now()) + length;
-    recorder->set_health(search_on_rank_0(rounds, search, end, *recorder, whole_job));
+    terms.began = std::chrono::system_clock::now() - rounds.elapsed();
+    try {
+      const HealthRequest request{rank.hosts, rank.fabric, planned.back(), std::move(terms)};
+      const Health health = search_fleet(request, rounds, whole_job);
+      recorder->warn(health.warnings);
+      recorder->set_health(health);
+    } catch (const ProbeSkipped& skip) {
+      recorder->set_health({.summary = "the probe was skipped: " + skip.reason});
+    }
   }
   while (rounds.next()) {
   }
@@ -102,29 +160,40 @@ std::vector<Health::Stage> read_baseline(const std::string& path, const Platform
 
 JobKind health_job(HealthOptions health, RunOptions& options) {
   Settings& settings = options.settings;
+  HealthTerms& terms = health.terms;
+  const Duration budget = health.duration.value_or(health.budget);
   if (settings.timeout == 0s)
-    settings.timeout = std::clamp<Duration>(health.budget / 2, 5s, Settings{}.timeout);
-  settings.patience = health.budget / 200;
+    settings.timeout = std::clamp<Duration>(budget / 2, 5s, Settings{}.timeout);
+  settings.patience = (health.duration ? std::min<Duration>(budget, 30s) : budget) / 200;
   options.launch.vouches_for_hosts = true;
-  health.terms.times_count = !options.launch.share_gpu;
-  const auto probe_bytes = [size = health.size, launch = options.launch] {
-    const bool has_gpus = plan_launch(launch, find_launcher()).device == DeviceKind::kCuda;
-    return size.value_or(has_gpus ? 256 << 20 : 1 << 20) / 4 * 4;
-  };
-  JobKind job{.purpose = Purpose::kHealth, .budget = health.budget};
+  terms.times_count = !options.launch.share_gpu;
+  terms.keeps_testing = health.duration.has_value();
+  // The rest of a budget is for the last round to end in, and the library to shut down in.
+  terms.length = health.duration.value_or(budget - std::min<Duration>(budget / 5, 10s));
+  JobKind job{.purpose = Purpose::kHealth, .budget = health.duration ? budget + 10s : budget};
   if (!health.baseline.empty()) job.demands.insert(kBaselineDemand);
+  std::erase_if(options.selection.limits, [&](const Limit& limit) {
+    if (limit.stage.empty()) return false;
+    terms.stage_limits.push_back(limit);
+    job.demands.insert(limit.text);
+    return true;
+  });
+  const auto bytes_or = [size = health.size, launch = options.launch](std::uint64_t on_cpus) {
+    const bool has_gpus = plan_launch(launch, find_launcher()).device == DeviceKind::kCuda;
+    return size.value_or(has_gpus ? 256 << 20 : on_cpus) / 4 * 4;
+  };
   job.plan = [=](std::span<const std::string> hosts) {
-    return expand({{Collective::kAllReduce}, {kSmallestProbeBytes, probe_bytes()}}, hosts);
+    return expand({{Collective::kAllReduce}, {kSmallestProbeBytes, bytes_or(1 << 20)}}, hosts);
   };
   job.adaptive = [=, timing = settings.timing](auto /*hosts*/, const Platform& platform,
                                                bool is_first) {
-    HealthTerms terms = health.terms;
+    HealthTerms own = health.terms;
     if (is_first && !health.baseline.empty())
-      terms.baseline = read_baseline(health.baseline, platform, probe_bytes(), timing);
-    // The rest is for the library to shut down in.
-    const Duration length = health.budget - std::min<Duration>(health.budget / 5, 10s);
-    // An all_reduce needs the same memory in any group, so the planned cases say how much.
-    return AdaptiveRun{.run = std::bind_front(check_health, terms, length)};
+      own.baseline = read_baseline(health.baseline, platform, bytes_or(1 << 20), timing);
+    own.largest_transfer = bytes_or(16 << 20);
+    // An all_reduce needs the same memory in any group, so the planned cases cover that.
+    return AdaptiveRun{[bytes = own.largest_transfer](const Rank&) { return bytes + (1 << 20); },
+                       std::bind_front(check_health, own)};
   };
   return job;
 }

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/clock.h"
-#include "verify/health/health_judge.h"
+#include "verify/health/evidence.h"
 #include "verify/job/job.h"
 
 namespace collbench {
@@ -16,6 +16,7 @@ constexpr std::uint64_t kSmallestProbeBytes = 8;
 struct HealthOptions {
   HealthTerms terms;
   Duration budget = std::chrono::seconds(30);
+  std::optional<Duration> duration;  ///< It takes the budget's place.
   std::optional<std::uint64_t> size;
   std::string baseline;  ///< An earlier report's path.
 };

@@ -1,243 +1,218 @@
 #include "verify/health/health_search.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <map>
-#include <memory>
+#include <set>
 
-#include "base/text.h"
-#include "reports/records/statistics.h"
+#include "verify/health/health_judge.h"
+#include "verify/health/monitor.h"
+#include "verify/health/stage_runner.h"
 
 namespace collbench {
 namespace {
 
-std::size_t commonest_size(const Grouping& groups) {
-  std::map<std::size_t, int> counts;
-  for (const Group& group : groups) ++counts[group.size()];
-  return std::ranges::max_element(
-             counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); })
-      ->first;
-}
+/// The order of the stages. What a verdict needs comes first, and surveys take the time that is left.
+class FleetSearch {
+  using enum PairSearch::Step;
+
+ public:
+  FleetSearch(const HealthRequest& request, RoundRunner& runner)
+      : request_(request), runner_(runner), by_host_(parse_groups("node", request.hosts)) {}
+
+  const HealthEvidence& run() {
+    if (request_.hosts.size() == 1) return evidence_;
+    if (by_host_.size() == 1) {
+      test_ranks();
+    } else {
+      stages_.compare_groups("host", by_host_);
+      publish();
+      test_hosts();
+      test_switches();
+      test_rails();
+    }
+    // One bad host makes the whole job bad, which would take long and be no news.
+    if (suspects_ == 0 && !is_wrong_everywhere_)
+      stages_.compare_groups("job", whole_world(static_cast<int>(request_.hosts.size())));
+    if (is_wrong_everywhere_ || first_transfers_.empty()) return evidence_;
+    survey();
+    if (request_.terms.keeps_testing)
+      monitor(*first_transfers_.back(), request_.terms.length, stages_, evidence_);
+    for (PairStage& stage : evidence_.pairs) {
+      if (stage.transfers && stage.hosts_in_unit == 1)
+        stages_.take_steps(stage, {kRecheck, kRetests});
+    }
+    return evidence_;
+  }
+
+ private:
+  void publish() {
+    Health health = findings_so_far(request_, evidence_);
+    suspects_ = health.suspects.size();
+    for (const Suspect& suspect : health.suspects) {
+      if (suspect.kind == Suspect::Kind::kHost) blamed_.insert(suspect.hosts.front());
+    }
+    is_wrong_everywhere_ = std::ranges::any_of(evidence_.groups, &GroupStage::is_wrong_everywhere) ||
+                   std::ranges::any_of(evidence_.pairs, &PairStage::is_wrong_everywhere);
+    runner_.publish(std::move(health));
+  }
+
+  Grouping unblamed_hosts() const {
+    Grouping hosts = by_host_;
+    std::erase_if(hosts,
+                  [&](const Group& ranks) { return blamed_.contains(request_.hosts[ranks[0]]); });
+    return hosts;
+  }
+
+  void test_ranks() {
+    const UnitClass ranks = rank_class(by_host_.front(), request_.hosts);
+    first_transfers_ = {&stages_.transfer_in_pairs("pairs", Suspect::Kind::kRank, ranks, {})};
+    publish();
+    first_reductions_ = {&stages_.reduce_in_pairs("pairs", Suspect::Kind::kRank, ranks)};
+    publish();
+  }
+
+  // Pairs must be alike to be compared, so hosts with more ranks send them in turns.
+  void test_hosts() {
+    const Grouping hosts = unblamed_hosts();
+    if (is_wrong_everywhere_ || hosts.size() < 2) return;
+    const auto [fewest, most] = std::ranges::minmax(hosts, {}, &Group::size);
+    for (std::size_t from = 0; from < most.size() && !is_wrong_everywhere_; from += fewest.size()) {
+      const std::vector<UnitClass> classes =
+          host_classes(host_units(hosts, request_.hosts, request_.fabric, from, fewest.size()));
+      for (std::size_t number = 0; number < classes.size(); ++number) {
+        const char* const name = number == 0 ? "pairs" : "across";
+        const bool is_first = from == 0 || number >= first_transfers_.size();
+        PairStage& transfers =
+            stages_.transfer_in_pairs(name, Suspect::Kind::kHost, classes[number],
+                                      is_first ? std::nullopt : first_transfers_[number]->transfers);
+        if (!is_first) transfers.first_turn = first_transfers_[number];
+        publish();
+        PairStage& reductions =
+            stages_.reduce_in_pairs(name, Suspect::Kind::kHost, classes[number]);
+        if (is_first) {
+          first_transfers_.push_back(&transfers);
+          first_reductions_.push_back(&reductions);
+        } else {
+          reductions.first_turn = first_reductions_[number];
+        }
+        publish();
+      }
+    }
+  }
+
+  /// By the stage's units: those that can show what an uplink carries.
+  std::vector<bool> sound_units(const PairStage& stage) const {
+    std::vector<bool> is_sound(stage.units.size());
+    for (std::size_t unit = 0; unit < is_sound.size(); ++unit)
+      is_sound[unit] = stage.found().units[unit] < UnitStatus::kDoubtful &&
+                       !blamed_.contains(stage.units[unit].name);
+    return is_sound;
+  }
+
+  /// Marks the hosts behind a slow switch as unsound, as they would slow the tier above.
+  void compare_switches(const PairStage& hosts, const std::vector<SwitchHosts>& switches,
+                        Suspect::Kind kind, std::vector<bool>& is_sound) {
+    for (const UnitClass& alike : switch_classes(switches)) {
+      // An uplink that all lanes share would otherwise make each round that many times as long.
+      TransferPlan plan = hosts.transfers.value();
+      plan.bytes = std::max<std::uint64_t>(
+          plan.bytes / std::min<std::size_t>(alike.hosts_in_unit, 4) / 8 * 8, 8);
+      plan.most_pairs = kMostRanks;
+      const PairStage& stage = stages_.transfer_in_pairs("uplinks", kind, alike, plan);
+      evidence_.are_uplinks_narrow |= is_narrower(stage, hosts);
+      std::set<int> behind;
+      for (std::size_t unit = 0; unit < stage.units.size(); ++unit) {
+        if (!is_bad(stage.found().units[unit])) continue;
+        evidence_.are_uplinks_narrow = true;
+        behind.insert(stage.units[unit].ranks.begin(), stage.units[unit].ranks.end());
+      }
+      for (std::size_t host = 0; host < is_sound.size(); ++host)
+        is_sound[host] = is_sound[host] && !behind.contains(hosts.units[host].ranks.front());
+      publish();
+    }
+  }
+
+  void test_switches() {
+    if (is_wrong_everywhere_ || first_transfers_.empty() || !request_.terms.times_count) return;
+    const PairStage& hosts = *first_transfers_.back();
+    const bool has_nvlink = !request_.fabric.nvlink_domains.empty();
+    // Inside one NVLink domain, nothing goes through the network.
+    if (has_nvlink && std::ranges::count(hosts.units, hosts.units.front().domain, &Unit::domain) ==
+                          std::ssize(hosts.units))
+      return;
+    std::vector<bool> is_sound = sound_units(hosts);
+    for (std::size_t tier = 0;; ++tier) {
+      const std::vector<SwitchHosts> switches =
+          switches_in_tier(hosts.units, is_sound, request_.fabric, tier);
+      if (switches.size() < 2) break;
+      has_racks_ = true;
+      compare_switches(hosts, switches, Suspect::Kind::kSwitch, is_sound);
+    }
+  }
+
+  void test_rails() {
+    Grouping rails;
+    for (const Group& ranks : unblamed_hosts()) {
+      rails.resize(std::max(rails.size(), ranks.size()));
+      for (std::size_t rail = 0; rail < ranks.size(); ++rail) rails[rail].push_back(ranks[rail]);
+    }
+    std::erase_if(rails, [](const Group& ranks) { return ranks.size() < 2; });
+    if (rails.size() < 2 || is_wrong_everywhere_) return;
+    const GroupStage& stage = stages_.compare_groups("rail", rails);
+    for (std::size_t rail = 0; rail < rails.size(); ++rail) {
+      if (!is_bad(stage.found.statuses[rail]) || rails[rail].size() < 3) continue;
+      const UnitClass ranks = rank_class(rails[rail], request_.hosts);
+      if (stage.found.statuses[rail] == UnitStatus::kSlow)
+        stages_.transfer_in_pairs("rail", Suspect::Kind::kRank, ranks, {});
+      stages_.reduce_in_pairs("rail", Suspect::Kind::kRank, ranks);
+    }
+    publish();
+  }
+
+  // Through narrow uplinks, a round of distant pairs is long and says nothing of any one link.
+  void survey() {
+    const HealthTerms& terms = request_.terms;
+    const PairSearch::Step step = terms.all_pairs ? kEveryPair : kSurvey;
+    if (evidence_.are_uplinks_narrow && !terms.all_pairs) return;
+    for (PairStage* stage : first_transfers_) stages_.take_steps(*stage, {step, kRetests});
+    publish();
+    const PairStage& hosts = *first_transfers_.back();
+    const bool has_wiring = !hosts.found().wiring.empty();
+    if (has_wiring && !has_racks_) {
+      std::vector<bool> is_sound = sound_units(hosts);
+      const PairLayout& layout = hosts.search.layout();
+      const bool are_domains = layout.across == PairLayout::Across::kAlways;
+      compare_switches(
+          hosts,
+          switches_of_components(hosts.units, is_sound,
+                                 are_domains ? layout.domains : hosts.found().components),
+          by_host_.size() == 1 ? Suspect::Kind::kLink : Suspect::Kind::kSwitch, is_sound);
+    }
+    const bool is_worth_it = !has_wiring && !(terms.keeps_testing && stages_.rounds_left() < 500);
+    for (PairStage* stage : first_reductions_) {
+      if (terms.all_pairs || is_worth_it) stages_.take_steps(*stage, {step, kRetests});
+    }
+    publish();
+  }
+
+  const HealthRequest& request_;
+  RoundRunner& runner_;
+  Grouping by_host_;
+  HealthEvidence evidence_;
+  StageRunner stages_{request_, runner_, evidence_};
+  // By class, the stages that have each host's first ranks. The last class uses the network.
+  std::vector<PairStage*> first_transfers_;
+  std::vector<PairStage*> first_reductions_;
+  std::set<std::string> blamed_;
+  std::size_t suspects_ = 0;
+  bool has_racks_ = false;
+  bool is_wrong_everywhere_ = false;
+};
 
 }  // namespace
 
-HealthSearch::HealthSearch(std::span<const std::string> hosts, const Case& probe, HealthTerms terms)
-    : hosts_(hosts), judge_(hosts, probe, std::move(terms)) {
-  if (hosts.size() == 1) {
-    suspects_.blame_nobody("one rank crosses no link", Verdict::kInconclusive);
-    return;
-  }
-  queue([this] { test_whole_job(); });
-  if (judge_.by_host().size() == 1) {
-    queue_pairs(ranks_as_units(judge_.by_host().front()), Suspect::Kind::kRank, false,
-                [](const Threshold&) {});
-    return;
-  }
-  queue([this] { test_rails(); });
-  queue([this] { test_host_pairs(); });
-  test_inside_hosts();
-}
-
-Grouping HealthSearch::next(Duration time_left) {
-  constexpr std::int64_t kPlenty = 1 << 30;
-  const Duration longest = std::max(std::ranges::max(latest_rounds_), Duration(1));
-  const auto rounds_left =
-      static_cast<int>(std::clamp<std::int64_t>(time_left / longest, 0, kPlenty));
-  while (!tasks_.empty()) {
-    Task task = std::move(tasks_.back());
-    tasks_.pop_back();
-    Grouping groups = task.next(rounds_left);
-    if (groups.empty()) continue;
-    tasks_.push_back(std::move(task));
-    return groups;
-  }
-  return {};
-}
-
-void HealthSearch::add(std::vector<Measurement> measurements, Duration took) {
-  latest_rounds_.push_back(took);
-  if (latest_rounds_.size() > 3) latest_rounds_.pop_front();
-  judge_.count_round();
-  tasks_.back().add(std::move(measurements));
-}
-
-Health HealthSearch::conclude(std::span<const Result> whole_job) {
-  if (hosts_.size() == 1) whole_job = {};
-  for (const Result& result : whole_job) judge_.account_for(result);
-  return judge_.conclude();
-}
-
-void HealthSearch::queue(std::function<void()> action) {
-  tasks_.push_back({[action = std::move(action)](int /*rounds_left*/) {
-    action();
-    return Grouping{};
-  }});
-}
-
-// Groups of an odd size are only checked for wrong data.
-void HealthSearch::queue_groups(const std::string& stage, const Grouping& groups,
-                                std::function<void(const GroupComparison&)> then) {
-  const std::size_t ranks = commonest_size(groups);
-  const auto found = std::make_shared<GroupComparison>(groups.size(), judge_.criteria_for(ranks));
-  const auto next = [=, this, then = std::move(then)](int rounds_left) {
-    if (found->needs_round() && rounds_left > 0) return groups;
-    judge_.close_stage(stage, ranks, found->threshold);
-    if (std::ranges::count(found->statuses, UnitStatus::kDoubtful) > 0)
-      suspects_.blame_nobody("too little time for stage " + stage, Verdict::kInconclusive);
-    then(*found);
-    return Grouping{};
-  };
-  const auto add = [=](std::vector<Measurement> measurements) {
-    std::vector<double> alike;
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      if (groups[i].size() == ranks) alike.push_back(measurements[i].time_us);
-    }
-    const double typical = median_of(alike);
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      if (groups[i].size() != ranks) measurements[i].time_us = typical;
-    }
-    found->add(measurements);
-  };
-  tasks_.push_back({next, add});
-}
-
-void HealthSearch::queue_pairs(std::vector<Unit> units, Suspect::Kind kind, bool is_follow_up,
-                               std::function<void(const Threshold&)> then) {
-  if (units.size() < 2)
-    return suspects_.blame_nobody("too few sound hosts to test any pair", Verdict::kInconclusive);
-  const auto search = std::make_shared<PairSearch>(
-      units.size(), judge_.criteria_for(2 * units.front().ranks.size()));
-  const auto next = [=, this, units = std::move(units), then = std::move(then)](int rounds_left) {
-    Grouping groups;
-    for (const UnitPair& pair : search->next(rounds_left)) groups.push_back(ranks_of(units, pair));
-    if (!groups.empty()) return groups;
-    if (!search->assessment().threshold && search->records().size() > 1) {
-      blame_library("between all that were paired");
-      return groups;
-    }
-    judge_.blame_units_and_links(units, kind, *search);
-    if (!is_follow_up) judge_.close_pairs(units, kind, *search);
-    then(search->assessment().threshold);
-    return groups;
-  };
-  tasks_.push_back({next, [=](const auto& measurements) { search->add(measurements); }});
-}
-
-void HealthSearch::test_inside_hosts() {
-  const Grouping& hosts = judge_.by_host();
-  queue_groups("host", hosts, [this, &hosts](const GroupComparison& inside) {
-    if (2 * std::ranges::count(inside.statuses, UnitStatus::kWrong) > std::ssize(hosts))
-      return blame_library("inside most hosts");
-    for (std::size_t host = 0; host < hosts.size(); ++host) {
-      const Group& ranks = hosts[host];
-      const UnitStatus status = inside.statuses[host];
-      if (status <= UnitStatus::kGood) continue;
-      suspects_.blame(Suspect::Kind::kHost, ranks, status,
-                      fmt::format("{}, on its own, {}", hosts_[ranks.front()],
-                                  judge_.evidence(inside.records[host], status, inside.threshold,
-                                                  ranks.size())));
-    }
-  });
-}
-
-// Pairs must be alike to be compared, so hosts with more ranks send them in turns.
-void HealthSearch::test_host_pairs() {
-  if (is_wrong_everywhere_) return;
-  std::size_t each = hosts_.size();
-  for (const Group& ranks : sound_hosts()) each = std::min(each, ranks.size());
-  queue_pairs(hosts_as_units(0, each), Suspect::Kind::kHost, false,
-              [=, this](const Threshold& first) {
-                if (first) test_further_ranks(each, each, *first);
-              });
-}
-
-void HealthSearch::test_further_ranks(std::size_t from, std::size_t each,
-                                      const SlowThreshold& first) {
-  Group untimed;
-  for (const Group& ranks : sound_hosts()) {
-    if (ranks.size() > from) untimed.push_back(ranks[from]);
-  }
-  if (untimed.empty() || is_wrong_everywhere_) return;
-  queue([=, this] { test_further_ranks(from + each, each, first); });
-  queue_pairs(
-      hosts_as_units(from, each), Suspect::Kind::kHost, true, [=, this](const Threshold& later) {
-        // Too few hosts, or too many slow ones, leave no sound pair in this turn to compare with.
-        if (later && judge_.times_count() && first.is_slow(later->typical_us))
-          suspects_.doubt(
-              fmt::format("pairs are slower with {} than without", numbered("rank", untimed)),
-              untimed);
-      });
-}
-
-void HealthSearch::test_rails() {
-  Grouping rails;
-  for (const Group& ranks : sound_hosts()) {
-    rails.resize(std::max(rails.size(), ranks.size()));
-    for (std::size_t rail = 0; rail < ranks.size(); ++rail) rails[rail].push_back(ranks[rail]);
-  }
-  std::erase_if(rails, [](const Group& ranks) { return ranks.size() < 2; });
-  if (rails.size() < 2 || is_wrong_everywhere_) return;
-  queue_groups("rail", rails, [=, this](const GroupComparison& along) {
-    for (std::size_t rail = rails.size(); rail-- > 0;) {
-      if (along.statuses[rail] > UnitStatus::kGood)
-        queue([=, this, ranks = rails[rail]] { follow_rail(rail, ranks, along); });
-    }
-  });
-}
-
-// The rail itself is blamed only if none of its ranks or pairs is.
-void HealthSearch::follow_rail(std::size_t number, const Group& ranks,
-                               const GroupComparison& rails) {
-  const UnitStatus status = rails.statuses[number];
-  const std::string reason =
-      fmt::format("rail {} {}", number,
-                  judge_.evidence(rails.records[number], status, rails.threshold, ranks.size()));
-  queue([=, this, before = suspects_.suspects()] {
-    if (suspects_.suspects() == before)
-      suspects_.blame(Suspect::Kind::kLink, ranks, status, reason);
-  });
-  if (ranks.size() >= 3)
-    queue_pairs(ranks_as_units(ranks), Suspect::Kind::kRank, true, [](const Threshold&) {});
-}
-
-void HealthSearch::test_whole_job() {
-  // One bad host makes the whole job bad, which would take long and be no news.
-  if (suspects_.suspects() > 0 || is_wrong_everywhere_) return;
-  queue_groups("job", whole_world(static_cast<int>(hosts_.size())),
-               [this](const GroupComparison& job) {
-                 if (job.records.front().wrong > 0)
-                   suspects_.blame_nobody("wrong data in the whole job, but in none of its parts");
-               });
-}
-
-void HealthSearch::blame_library(std::string_view where) {
-  is_wrong_everywhere_ = true;
-  suspects_.blame_nobody(fmt::format("wrong data {}, so suspect the library", where));
-}
-
-Grouping HealthSearch::sound_hosts() {
-  Grouping sound = judge_.by_host();
-  std::erase_if(sound,
-                [&](const Group& ranks) { return suspects_.is_blamed(hosts_[ranks.front()]); });
-  return sound;
-}
-
-// `each` ranks of every sound host: those from its place `from` on, or else its last.
-std::vector<Unit> HealthSearch::hosts_as_units(std::size_t from, std::size_t each) {
-  std::vector<Unit> units;
-  for (const Group& ranks : sound_hosts()) {
-    const std::span own = std::span(ranks).subspan(std::min(from, ranks.size() - each), each);
-    units.push_back({hosts_[ranks.front()], {own.begin(), own.end()}});
-  }
-  return units;
-}
-
-std::vector<Unit> HealthSearch::ranks_as_units(const Group& ranks) const {
-  std::vector<Unit> units;
-  for (const int rank : ranks)
-    units.push_back({fmt::format("rank {} on {}", rank, hosts_[rank]), {rank}});
-  return units;
+Health search_fleet(const HealthRequest& request, RoundRunner& runner,
+                    std::span<const Result> whole_job) {
+  return judge_health(request, FleetSearch(request, runner).run(), whole_job);
 }
 
 }  // namespace collbench

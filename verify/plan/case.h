@@ -96,6 +96,8 @@ struct Case {
   std::uint64_t bytes = 0;  ///< Of the larger of a rank's two buffers.
   int round = 0;            ///< Of a health check, which measures the same groups more than once.
   Terms terms = {};
+  /// If it is timed and reported in larger groups than those that it runs in.
+  std::shared_ptr<const Partition> timed_groups = {};
 
   /// The one collective that it times; null for a reshard.
   const CollectiveSpec* collective() const;

@@ -8,6 +8,9 @@
 #include "base/errors.h"
 #include "base/quantities.h"
 #include "base/text.h"
+#include <array>
+#include <cctype>
+#include "base/names.h"
 
 namespace collbench {
 namespace {
@@ -33,6 +36,7 @@ bool is_within(const Case& item, std::pair<std::uint64_t, std::uint64_t> sizes) 
 }  // namespace
 
 void apply_limit(const Limit& limit, std::span<Case> cases) {
+  if (!limit.stage.empty()) throw UsageError("{}: only 'collbench health' has stages", limit.text);
   const bool is_bandwidth = limit.kind == Limit::Kind::kMinBusbw;
   std::map<std::string, std::uint64_t> ends;
   for (const Case& item : limit.sizes ? std::span<Case>() : cases) {
@@ -72,7 +76,12 @@ ForSizes::ForSizes(std::string_view text, std::string_view option) : value(text)
 Limit parse_limit(Limit::Kind kind, std::string_view text) {
   const bool is_bandwidth = kind == Limit::Kind::kMinBusbw;
   const char* const option = is_bandwidth ? "--min-busbw" : "--max-latency";
-  const auto [sizes, value] = ForSizes(text, option);
+  static constexpr auto kStages =
+      std::to_array<Spelling>({{"host"}, {"pairs", "pair"}, {"across"}, {"rail"}, {"job"}});
+  const std::vector<std::string_view> parts = split(text, '=');
+  const bool has_stage = is_bandwidth && parts.size() == 2 && !parts[0].empty() &&
+                         std::isalpha(static_cast<unsigned char>(parts[0][0])) != 0;
+  const auto [sizes, value] = ForSizes(has_stage ? parts[1] : text, option);
   // Elsewhere a bare time is in seconds, which here would be a limit that always holds.
   if (!is_bandwidth && !value.ends_with('s'))
     throw UsageError("--max-latency needs a time with its unit, such as 20us, not {}",
@@ -80,7 +89,8 @@ Limit parse_limit(Limit::Kind kind, std::string_view text) {
   return {kind, sizes,
           is_bandwidth ? parse_bandwidth(value, option)
                        : static_cast<double>(parse_duration(value, option).count()) / 1e3,
-          fmt::format("{} {}", option, text)};
+          fmt::format("{} {}", option, text),
+          std::string(has_stage ? kStages.at(find_spelling(kStages, parts[0], "--min-busbw stage")).name : "")};
 }
 
 }  // namespace collbench

@@ -27,6 +27,7 @@ struct Limit {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> sizes;
   double value;  ///< In GB/s or microseconds.
   std::string text;
+  std::string stage = {};  ///< Of a health check, if the limit is for that one alone.
 };
 
 /// Throws UsageError.

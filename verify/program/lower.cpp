@@ -179,7 +179,7 @@ void append(Program& program, const CollectiveSpec& spec,
 Program lower(const Case& item, int rank, bool is_outline) {
   const Terms& terms = item.terms;
   Program program{.rank = rank,
-                  .partition = item.partition,
+                  .partition = item.timed_groups ? item.timed_groups : item.partition,
                   .is_outline = is_outline,
                   .calls_together = std::max(item.in_flight, item.aggregate),
                   .is_in_flight = item.in_flight > 0,
@@ -193,7 +193,7 @@ Program lower(const Case& item, int rank, bool is_outline) {
     append(program, *item.collective(), item.partition, terms);
   }
   if (rank != 0 || is_outline) return program;
-  for (const Group& ranks : item.partition->groups)
+  for (const Group& ranks : program.partition->groups)
     program.bus_factors.push_back(item.bus_factor(static_cast<int>(ranks.size())));
   return program;
 }

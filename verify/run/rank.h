@@ -12,6 +12,7 @@
 #include "verify/plan/partition.h"
 #include "verify/plan/settings.h"
 #include "verify/watch/heartbeat.h"
+#include "transports/groups/fabric.h"
 
 namespace collbench {
 
@@ -21,7 +22,7 @@ struct Rank {
   Device& device;
   Communicator& world;
   Heartbeat& heartbeat;
-  const Settings& settings;
+  Settings settings;  ///< A job that chooses its cases may change them between two.
   std::span<const std::string> hosts;
   std::uint64_t seed;
   std::byte* memory = nullptr;
@@ -35,6 +36,7 @@ struct Rank {
   bool has_new_group = false;  ///< Since `begins_connecting` was last asked.
   /// By host, how many of the GPUs that its processes see no rank uses. Known only on rank 0.
   std::map<std::string, int> idle_gpus = {};
+  Fabric fabric = {};
 
   int ordinal() const { return control.index(); }
 

@@ -1,0 +1,230 @@
+#include "verify/health/flap_detector.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+namespace collbench {
+namespace {
+
+constexpr int kTimelineSteps = 100;
+constexpr std::size_t kEpisodesKept = 100;
+/// A slowdown that has not ended after this long is more than a moment.
+constexpr auto kLastingSlowdown = std::chrono::seconds(10);
+
+/// A bound on the chance that a Poisson variable of this mean reaches `count`.
+double chance_of_at_least(int count, double mean) {
+  if (mean >= count) return 1;
+  double log_term = -mean;
+  for (int i = 1; i <= count; ++i) log_term += std::log(mean / i);
+  return std::exp(log_term) / (1 - mean / (count + 1));
+}
+
+}  // namespace
+
+void FlapDetector::Track::add_slow(int partner, Episode when) {
+  if (run++ == 0) {
+    first_partner = partner;
+    has_two_partners = is_own = false;
+    latest.from = when.from;
+  }
+  has_two_partners |= partner != first_partner;
+  if (is_counted) slow_time += when.to - latest.to;
+  latest.to = when.to;
+  if (is_counted && std::ssize(episodes) == count) episodes.back() = latest;
+}
+
+void FlapDetector::Track::count_episode() {
+  if (std::exchange(is_counted, true)) return;
+  ++count;
+  slow_time += latest.to - latest.from;
+  if (episodes.size() < kEpisodesKept) episodes.push_back(latest);
+}
+
+FlapDetector::FlapDetector(std::vector<int> switches, const SlowThreshold& threshold,
+                           Duration length)
+    : switches_(std::move(switches)),
+      threshold_(threshold),
+      step_(std::max<Duration>(length / kTimelineSteps, std::chrono::seconds(1))),
+      units_(switches_.size()),
+      timelines_(switches_.size(), std::vector<Step>(length / step_ + 1)) {}
+
+/// Against what this link usually takes, as the wiring may make that longer than the typical time.
+double FlapDetector::slowness_of(UnitPair way, double time_us) {
+  double& best = best_us_.try_emplace(way, time_us).first->second;
+  best = std::min(best, time_us);
+  return time_us / std::max(best, threshold_.typical_us);
+}
+
+bool FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode when) {
+  watched_ = {std::min(watched_.from, when.from), when.to};
+  std::vector<std::array<bool, 2>> slow;
+  std::size_t slow_pairs = 0;
+  for (const auto& [pair, forward_us, back_us] : round) {
+    const double forward = slowness_of(pair, forward_us);
+    const double back = slowness_of({pair.second, pair.first}, back_us);
+    slow.push_back({forward > 1 + 2 * threshold_.margin, back > 1 + 2 * threshold_.margin});
+    slow_pairs += slow.back()[0] || slow.back()[1] ? 1 : 0;
+    for (const int unit : {pair.first, pair.second}) {
+      std::vector<Step>& steps = timelines_[unit];
+      Step& step = steps[std::min<std::size_t>(when.to / step_, steps.size() - 1)];
+      step.sum += static_cast<float>(1 / std::max(forward, back));
+      ++step.tests;
+    }
+  }
+  ++rounds_;
+  // One bad uplink may slow most pairs that are not neighbours.
+  const std::size_t most_by_one_fault = are_neighbours ? round.size() * 2 / 3 : round.size() - 1;
+  if (slow_pairs > std::max<std::size_t>(most_by_one_fault, 1)) {
+    ++shared_rounds_;
+    return false;
+  }
+  follow_units(round, slow, are_neighbours, when);
+  if (!are_neighbours) follow_switches(round, slow, when);
+  for (std::size_t i = 0; i < round.size(); ++i) {
+    Track& link = links_[std::minmax(round[i].pair.first, round[i].pair.second)];
+    slow[i][0] || slow[i][1] ? link.add_slow(0, when) : link.add_fast();
+    if (link.run >= 2) link.count_episode();
+  }
+  return slow_pairs > 0;
+}
+
+void FlapDetector::follow_units(std::span<const Test> round,
+                                const std::vector<std::array<bool, 2>>& slow, bool are_neighbours,
+                                Episode when) {
+  std::map<int, int> slow_partners;
+  for (std::size_t i = 0; i < round.size(); ++i) {
+    for (const int side : {0, 1}) {
+      const auto [a, b] = round[i].pair;
+      const auto [unit, partner] = side == 0 ? UnitPair(a, b) : UnitPair(b, a);
+      Track& track = units_[unit];
+      if (!slow[i][0] && !slow[i][1]) {
+        track.add_fast();
+        continue;
+      }
+      slow_partners[unit] = partner;
+      track.add_slow(partner, when);
+      track.slow_tests[0] += slow[i][side] && track.has_two_partners ? 1 : 0;
+      track.slow_tests[1] += slow[i][1 - side] && track.has_two_partners ? 1 : 0;
+    }
+  }
+  const auto count = static_cast<int>(units_.size());
+  for (const auto& [unit, partner] : slow_partners) {
+    Track& track = units_[unit];
+    const int above = switches_[unit];
+    track.is_own |= are_neighbours && (above < 0 || above == switches_[partner]);
+    // With no topology, the unit beside it that is slow at the same time may share its uplink.
+    for (const int beside : {(unit + 1) % count, (unit + count - 1) % count}) {
+      if (above < 0 && beside != partner && slow_partners.contains(beside) && !track.is_counted)
+        track.run = 0;
+    }
+    if (track.run >= 3 && track.has_two_partners && track.is_own) track.count_episode();
+  }
+}
+
+// An uplink is slow in a round if all pairs through it are.
+void FlapDetector::follow_switches(std::span<const Test> round,
+                                   const std::vector<std::array<bool, 2>>& slow, Episode when) {
+  std::map<int, std::vector<int>> slow_towards;
+  std::set<int> fast;
+  for (std::size_t i = 0; i < round.size(); ++i) {
+    const int a = switches_[round[i].pair.first];
+    const int b = switches_[round[i].pair.second];
+    if (a == b || std::min(a, b) < 0) continue;
+    if (slow[i][0] || slow[i][1]) {
+      slow_towards[a].push_back(b);
+      slow_towards[b].push_back(a);
+    } else {
+      fast.insert({a, b});
+    }
+  }
+  for (const int above : fast) uplinks_[above].add_fast();
+  for (const auto& [above, others] : slow_towards) {
+    if (fast.contains(above)) continue;
+    Track& track = uplinks_[above];
+    for (const int other : others) track.add_slow(other, when);
+    if (track.run >= 3 && track.has_two_partners) track.count_episode();
+  }
+}
+
+// Every part has a slow moment now and then. One flaps if it has far more than the others do.
+void FlapDetector::find_flaps(Flap::Part part,
+                              std::vector<std::pair<UnitPair, const Track*>> tracks,
+                              std::vector<Flap>& found) const {
+  std::ranges::stable_sort(tracks, std::greater{},
+                           [](const auto& entry) { return entry.second->count; });
+  const auto parts = static_cast<double>(tracks.size());
+  double rest = 0.1;
+  for (const auto& [which, track] : tracks) rest += track->count;
+  std::size_t flapping = 0;
+  for (std::size_t top = 1; top <= tracks.size() / 3; ++top) {
+    const int count = tracks[top - 1].second->count;
+    rest -= count;
+    if (count < (part == Flap::Part::kLink ? 3 : 2)) break;
+    const double mean = rest / (parts - static_cast<double>(top));
+    if (chance_of_at_least(count, mean) * parts <= 0.01) flapping = top;
+  }
+  for (std::size_t place = 0; place < tracks.size(); ++place) {
+    const auto& [which, track] = tracks[place];
+    const bool has_lasted =
+        track->is_counted && track->latest.to - track->latest.from >= kLastingSlowdown;
+    const bool is_mostly_slow =
+        track->slow_time >= kLastingSlowdown && 2 * track->slow_time > watched_.to - watched_.from;
+    if (place < flapping || has_lasted || is_mostly_slow)
+      found.push_back({part, which, place >= flapping && track->count == 1 && track->is_counted,
+                       track->count, track->episodes, track->slow_tests});
+  }
+}
+
+std::vector<Flap> FlapDetector::flaps() const {
+  std::vector<Flap> found;
+  std::vector<std::pair<UnitPair, const Track*>> tracks;
+  tracks.reserve(units_.size());
+  for (int unit = 0; unit < std::ssize(units_); ++unit)
+    tracks.emplace_back(UnitPair(unit, unit), &units_[unit]);
+  find_flaps(Flap::Part::kUnit, std::exchange(tracks, {}), found);
+  // A part that flaps makes those around it seem to.
+  std::set<int> units;
+  std::set<int> racks_of_units;
+  for (const Flap& flap : found) {
+    units.insert(flap.which.first);
+    racks_of_units.insert(switches_[flap.which.first]);
+  }
+  for (const auto& [above, track] : uplinks_) {
+    if (!racks_of_units.contains(above)) tracks.emplace_back(UnitPair(above, above), &track);
+  }
+  find_flaps(Flap::Part::kSwitch, std::exchange(tracks, {}), found);
+  std::set<int> switches;
+  for (const Flap& flap : found) {
+    if (flap.part == Flap::Part::kSwitch) switches.insert(flap.which.first);
+  }
+  for (const auto& [pair, track] : links_) {
+    const auto is_explained = [&](int unit, int partner) {
+      return units.contains(unit) ||
+             (switches.contains(switches_[unit]) && switches_[unit] != switches_[partner]);
+    };
+    if (!is_explained(pair.first, pair.second) && !is_explained(pair.second, pair.first))
+      tracks.emplace_back(pair, &track);
+  }
+  find_flaps(Flap::Part::kLink, std::move(tracks), found);
+  return found;
+}
+
+std::vector<int> FlapDetector::units_with_episodes() const {
+  std::vector<int> units;
+  for (int unit = 0; unit < std::ssize(units_); ++unit) {
+    if (units_[unit].count > 0) units.push_back(unit);
+  }
+  return units;
+}
+
+std::vector<double> FlapDetector::timeline_of(int unit) const {
+  std::vector<double> shares(timelines_[unit].size());
+  std::ranges::transform(timelines_[unit], shares.begin(), [](const Step& step) {
+    return step.tests == 0 ? 0 : std::round(100 * step.sum / static_cast<float>(step.tests)) / 100.0;
+  });
+  return shares;
+}
+
+}  // namespace collbench

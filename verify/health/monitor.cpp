@@ -1,0 +1,78 @@
+#include "verify/health/monitor.h"
+
+#include <algorithm>
+#include <map>
+
+namespace collbench {
+namespace {
+
+/// Rounds whose pairs are not neighbours. They are few, so that each link is seen often.
+std::vector<PairRound> distant_rounds(const PairLayout& layout, const std::vector<int>& switches,
+                                      bool are_uplinks_narrow) {
+  constexpr int kMostRounds = 15;
+  std::map<int, std::vector<int>> by_switch;
+  for (int unit = 0; unit < layout.units(); ++unit) by_switch[switches[unit]].push_back(unit);
+  std::vector<PairRound> rounds;
+  if (!are_uplinks_narrow || by_switch.size() < 2) {
+    for (int round = 0; round < std::min(layout.every_pair_rounds(), kMostRounds); ++round)
+      rounds.push_back(layout.every_pair(round));
+  } else {
+    // One host of each rack, as pairs that share an uplink would slow each other.
+    const PairLayout racks = PairLayout::flat(static_cast<int>(by_switch.size()));
+    for (int round = 0; round < std::clamp(racks.every_pair_rounds(), 6, kMostRounds); ++round) {
+      std::vector<int> chosen;
+      chosen.reserve(by_switch.size());
+      for (const auto& [above, units] : by_switch) chosen.push_back(units[round % units.size()]);
+      PairRound& pairs = rounds.emplace_back();
+      for (const auto& [a, b] : racks.every_pair(round)) {
+        if (layout.may_meet({chosen[a], chosen[b]})) pairs.emplace_back(chosen[a], chosen[b]);
+      }
+    }
+  }
+  std::erase_if(rounds, [](const PairRound& pairs) { return pairs.empty(); });
+  return rounds;
+}
+
+}  // namespace
+
+void monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvidence& evidence) {
+  const Assessment& found = stage.found();
+  if (!found.threshold) return;
+  const PairLayout& layout = stage.search.layout();
+  const bool has_racks = std::ranges::max(layout.switches) >= 0;
+  const std::vector<int> switches =
+      !has_racks && !found.wiring.empty() ? found.components : layout.switches;
+  const std::vector<PairRound> distant = distant_rounds(
+      layout, switches, found.is_uneven || !found.wiring.empty() || evidence.are_uplinks_narrow);
+  FlapDetector& detector = evidence.flaps.emplace(switches, *found.threshold, length);
+  evidence.watched = &stage;
+  // Short tests fit into short faults.
+  TransferPlan plan = stage.transfers.value();
+  plan.samples = std::max(plan.samples * 2 / 3, 2);
+  // What is under suspicion is tested once more at the end.
+  const int reserve = std::ranges::max(found.units) > UnitStatus::kGood || !found.links.empty()
+                          ? kSlowTests
+                          : 0;
+  bool is_right = true;
+  const auto is_slow = [&](const PairRound& pairs, bool are_neighbours) {
+    if (pairs.empty() || !is_right || runner.rounds_left() <= reserve) return false;
+    const Duration from = runner.elapsed();
+    const auto [forward, back] = runner.test(stage.units, pairs, plan, /*is_kept=*/false);
+    std::vector<FlapDetector::Test> tests;
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (forward[i].is_wrong) stage.search.add_wrong(pairs[i]);
+      if (back[i].is_wrong) stage.search.add_wrong({pairs[i].second, pairs[i].first});
+      is_right &= !forward[i].is_wrong && !back[i].is_wrong;
+      tests.push_back({pairs[i], forward[i].time_us, back[i].time_us});
+    }
+    return detector.add(tests, are_neighbours, {from, runner.elapsed()});
+  };
+  for (int round = 0; !distant.empty() && is_right && runner.rounds_left() > reserve; ++round) {
+    is_slow(layout.neighbours(round), true);
+    // A distant pair will not meet again for a while, so a slow one is tested twice.
+    const PairRound& pairs = distant[round % distant.size()];
+    if (is_slow(pairs, false)) is_slow(pairs, false);
+  }
+}
+
+}  // namespace collbench

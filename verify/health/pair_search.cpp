@@ -1,0 +1,255 @@
+#include "verify/health/pair_search.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace collbench {
+
+PairSearch::PairSearch(PairLayout layout, const SpeedCriteria& criteria, bool is_one_way,
+                       int fewest_tests)
+    : layout_(std::move(layout)),
+      criteria_(criteria),
+      fewest_tests_(fewest_tests),
+      places_(layout_.units()),
+      records_{is_one_way} {
+  for (std::size_t ring = 0; ring < layout_.rings.size(); ++ring) {
+    for (std::size_t place = 0; place < layout_.rings[ring].size(); ++place)
+      places_[layout_.rings[ring][place]] = {ring, place};
+  }
+  reassess();
+}
+
+void PairSearch::begin(Step step) {
+  step_ = step;
+  rounds_ = 0;
+  is_stale_ = true;
+  if (step == Step::kRetests) plan_meetings();
+}
+
+void PairSearch::set_tolerance(double tolerance) {
+  criteria_.tolerance = tolerance;
+  is_stale_ = true;
+  reassess();
+}
+
+void PairSearch::reassess() {
+  if (std::exchange(is_stale_, false)) assessment_ = assess(records_, layout_, criteria_);
+}
+
+UnitPair PairSearch::key_of(UnitPair pair) const {
+  return records_.is_one_way ? pair : UnitPair(std::minmax(pair.first, pair.second));
+}
+
+const PairRound& PairSearch::next(int rounds_left) {
+  has_control_ = false;
+  round_ = rounds_left > 0 ? choose(rounds_left) : PairRound{};
+  ++rounds_;
+  if (round_.empty()) reassess();
+  return round_;
+}
+
+PairRound PairSearch::choose(int rounds_left) {
+  switch (step_) {
+    case Step::kNeighbours:
+      return neighbours();
+    case Step::kAlone: {
+      const auto pair = typical_pair(std::vector<bool>(layout_.units()));
+      return pair && rounds_ == 0 ? PairRound{*pair} : PairRound{};
+    }
+    case Step::kRetests:
+      return retests();
+    case Step::kRecheck:
+      return rounds_ < 2 ? retests_of(UnitStatus::kSlow) : PairRound{};
+    default:
+      return survey(rounds_left);
+  }
+}
+
+// A one-way round is made twice in a row, as the second needs no new communicator.
+PairRound PairSearch::neighbours() {
+  const bool has_short_odd_ring = std::ranges::any_of(
+      layout_.rings, [](const auto& ring) { return ring.size() % 2 == 1 && ring.size() < 8; });
+  const int repeats = records_.ports_in_unit();
+  for (; rounds_ < 4 * fewest_tests_; ++rounds_) {
+    if (rounds_ >= (has_short_odd_ring ? 3 : 2) * repeats && tests_ >= fewest_tests_) break;
+    if (PairRound pairs = layout_.neighbours(rounds_ / repeats); !pairs.empty()) return pairs;
+  }
+  return {};
+}
+
+PairRound PairSearch::survey(int rounds_left) {
+  constexpr int kFewRounds = 2;
+  const int untried = layout_.every_pair_rounds() - surveyed_;
+  if (step_ == Step::kSurvey) {
+    reassess();
+    const bool is_affordable = rounds_left >= untried + 2 * kSlowTests;
+    if (assessment_.is_uneven || rounds_left <= kSlowTests ||
+        (rounds_ >= kFewRounds && !is_affordable))
+      return {};
+  }
+  while (surveyed_ < layout_.every_pair_rounds()) {
+    PairRound pairs = layout_.every_pair(surveyed_++);
+    std::erase_if(pairs, [&](UnitPair pair) { return records_.links.contains(key_of(pair)); });
+    if (!pairs.empty()) return pairs;
+  }
+  return {};
+}
+
+// Units that are slow with all their neighbours may be fast with each other, behind one uplink.
+void PairSearch::plan_meetings() {
+  constexpr int kMostMeetings = 7;
+  reassess();
+  std::vector<int> slow;
+  for (int unit = 0; unit < layout_.units(); ++unit) {
+    const int first = unit * records_.ports_in_unit();
+    const bool was_fast = assessment_.ports[first].was_fast &&
+                          assessment_.ports[first + records_.ports_in_unit() - 1].was_fast;
+    if (!was_fast && layout_.switches[unit] < 0) slow.push_back(unit);
+  }
+  const std::size_t before = have_met_.size();
+  have_met_.insert(slow.begin(), slow.end());
+  if (slow.size() < 2 || have_met_.size() == before || !assessment_.threshold) return;
+  const PairLayout among = PairLayout::flat(static_cast<int>(slow.size()));
+  const bool are_few = among.every_pair_rounds() <= kMostMeetings;
+  for (int round = 0; round < std::min(among.every_pair_rounds(), kMostMeetings); ++round) {
+    PairRound pairs;
+    for (const auto& [a, b] : are_few || round >= 2 ? among.every_pair(round)
+                                                    : among.neighbours(round)) {
+      if (layout_.may_meet({slow[a], slow[b]})) pairs.emplace_back(slow[a], slow[b]);
+    }
+    if (!pairs.empty()) meetings_.push_back(std::move(pairs));
+  }
+}
+
+PairRound PairSearch::retests() {
+  if (!meetings_.empty()) {
+    PairRound pairs = std::move(meetings_.back());
+    meetings_.pop_back();
+    rounds_ = -1;
+    return pairs;
+  }
+  reassess();
+  const int most =
+      4 * kSlowTests + static_cast<int>(std::bit_width(static_cast<unsigned>(layout_.units())));
+  if (assessment_.is_settled() || rounds_ >= (assessment_.threshold ? most : 3)) return {};
+  const bool has_doubtful_unit = std::ranges::count(assessment_.units, UnitStatus::kDoubtful) > 0;
+  if (assessment_.to_test_alone && (!has_doubtful_unit || rounds_ % 2 == 0))
+    return {*assessment_.to_test_alone};
+  const PairRound pairs = retests_of(UnitStatus::kDoubtful);
+  return pairs.empty() ? layout_.every_pair(rounds_) : pairs;
+}
+
+PairRound PairSearch::retests_of(UnitStatus status) {
+  std::vector<int> good;
+  for (int unit = 0; unit < layout_.units(); ++unit) {
+    if (assessment_.units[unit] == UnitStatus::kGood) good.push_back(unit);
+  }
+  std::vector<bool> is_taken(layout_.units());
+  PairRound pairs;
+  const auto take = [&](std::optional<UnitPair> pair) {
+    if (!pair || is_taken[pair->first] || is_taken[pair->second]) return false;
+    is_taken[pair->first] = is_taken[pair->second] = true;
+    pairs.push_back(*pair);
+    return true;
+  };
+  for (int unit = 0; unit < layout_.units(); ++unit) {
+    if (assessment_.units[unit] == status && !is_taken[unit]) take(retest_of(unit, good, is_taken));
+  }
+  for (const auto& [pair, own] : assessment_.links) {
+    if (own == status) take(pair);
+  }
+  has_control_ = !pairs.empty() && take(typical_pair(is_taken));
+  return pairs;
+}
+
+/// It grows with the pair's tests, and faster on a slow path, which says little of either end.
+double PairSearch::effort_on(UnitPair pair) const {
+  double effort = 0;
+  for (const UnitPair& way : {pair, UnitPair(pair.second, pair.first)}) {
+    const auto found = records_.links.find(way);
+    if (found == records_.links.end()) continue;
+    const TestRecord& record = found->second;
+    const double time = record.times_us.empty() ? assessment_.threshold->typical_us
+                                                : std::ranges::min(record.times_us);
+    effort += record.tests() * time * time;
+  }
+  return effort;
+}
+
+std::optional<UnitPair> PairSearch::retest_of(int unit, const std::vector<int>& good,
+                                              const std::vector<bool>& is_taken) {
+  constexpr std::size_t kOffers = 4;
+  constexpr std::size_t kReach = 16;
+  const auto is_good = [&](int other) { return assessment_.units[other] == UnitStatus::kGood; };
+  // Its best link comes first, as that may clear it or show that its other paths are narrow.
+  for (int way = 0; way < records_.ports_in_unit(); ++way) {
+    const PortAssessment& port = assessment_.ports[unit * records_.ports_in_unit() + way];
+    if (port.status != UnitStatus::kDoubtful || !port.best_link) continue;
+    const int partner = port.best_link->first + port.best_link->second - unit;
+    const int tests = records_.links.at(*port.best_link).tests();
+    const bool is_due = rounds_ % 2 == 1 && tests < 2 * kSlowTests &&
+                        assessment_.units[partner] == UnitStatus::kDoubtful;
+    if (!is_taken[partner] && (tests < 2 || is_due)) return port.best_link;
+  }
+  std::vector<UnitPair> offers;
+  const auto offer = [&](int other) {
+    if (other != unit && is_good(other) && !is_taken[other] && layout_.may_meet({unit, other}))
+      offers.emplace_back(unit, other);
+  };
+  const std::vector<int>& ring = layout_.rings[places_[unit].first];
+  const std::size_t place = places_[unit].second;
+  for (std::size_t step = 1; step <= std::min(kReach, ring.size() / 2); ++step) {
+    if (offers.size() >= kOffers) break;
+    offer(ring[(place + step) % ring.size()]);
+    if (2 * step < ring.size()) offer(ring[(place + ring.size() - step) % ring.size()]);
+  }
+  for (std::size_t tried = 0; offers.size() < 2 && tried < std::min(good.size(), 4 * kReach);
+       ++tried) {
+    const int other = good[cursor_++ % good.size()];
+    if (offers.empty() || offers.front().second != other) offer(other);
+  }
+  if (offers.empty()) return std::nullopt;
+  return std::ranges::min(offers, {}, [&](UnitPair pair) { return effort_on(pair); });
+}
+
+/// Of the first few free pairs of good units that are each other's best, the middle one by time.
+std::optional<UnitPair> PairSearch::typical_pair(const std::vector<bool>& is_taken) const {
+  std::vector<std::pair<double, UnitPair>> offers;
+  for (const PortAssessment& port : assessment_.ports) {
+    if (!port.best_link || offers.size() == 15) continue;
+    const auto [a, b] = *port.best_link;
+    if (!is_taken[a] && !is_taken[b] &&
+        std::max(assessment_.units[a], assessment_.units[b]) == UnitStatus::kGood &&
+        !assessment_.links.contains({a, b}) && !assessment_.links.contains({b, a}))
+      offers.emplace_back(port.time_us, *port.best_link);
+  }
+  if (offers.empty()) return std::nullopt;
+  std::sort(offers.begin(), offers.end());
+  return offers[offers.size() / 2].second;
+}
+
+void PairSearch::add(std::span<const Measurement> forward, std::span<const Measurement> back) {
+  is_stale_ = true;
+  for (const bool is_back : {false, true}) {
+    const std::span<const Measurement> all = is_back ? back : forward;
+    if (all.empty()) continue;
+    // If even the good pair was slow, the moment was, and its times say nothing of the others.
+    const bool is_void = has_control_ && assessment_.threshold->is_slow(all.back().time_us);
+    for (std::size_t i = 0; i < round_.size(); ++i) {
+      if (step_ == Step::kAlone && !all[i].is_wrong) {
+        alone_us_ = std::max(alone_us_.value_or(0), all[i].time_us);
+        continue;
+      }
+      if ((is_void || (has_control_ && i + 1 == round_.size())) && !all[i].is_wrong) continue;
+      const auto [a, b] = round_[i];
+      TestRecord& record = records_.links[key_of(is_back ? UnitPair(b, a) : UnitPair(a, b))];
+      record.add(all[i]);
+      ++tests_;
+      if (round_.size() == 1 && !all[i].is_wrong)
+        record.alone_us = std::min(record.alone_us.value_or(HUGE_VAL), all[i].time_us);
+    }
+  }
+}
+
+}  // namespace collbench
