@@ -35,7 +35,7 @@ TextTable comparison_text_table(const RunComparison& comparison) {
 }
 
 TextTable stage_text_table(const Health& health) {
-  TextTable table{"Stages", {"CallStage", "Ranks", "Size", "Time us", "Busbw GB/s", "Slow beyond"}};
+  TextTable table{"Stages", {"Stage", "Ranks", "Size", "Time us", "Busbw GB/s", "Slow beyond"}};
   for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages)
     table.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure(time),
                           figure(busbw), fmt::format("+{:.0f}%", 100 * margin)});

@@ -56,8 +56,8 @@ void failing_check(collbench::cuda::TaskList sweep) {
 }
 
 bool emulate_reductions() {
-  for (const collbench::DataType dtype : collbench::all_values<DataType>()) {
-    for (const collbench::Op op : collbench::all_values<Op>()) {
+  for (const collbench::DataType dtype : collbench::all_values<collbench::DataType>()) {
+    for (const collbench::Op op : collbench::all_values<collbench::Op>()) {
       emulate(reinterpret_cast<void (*)(collbench::cuda::Mix)>(
           const_cast<void*>(collbench::cuda::reduce_kernel(dtype, op))));
     }

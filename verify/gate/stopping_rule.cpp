@@ -13,7 +13,7 @@ StoppingRule::StoppingRule(Criteria criteria, Duration budget)
   criteria_.is_paired = true;
 }
 
-std::optional<GateVerdict> StoppingRule::add(std::size_t side, Launches::Outcome launch,
+std::optional<GateVerdict> StoppingRule::add(std::size_t side, Launches::Outcome&& launch,
                                              Duration began, Duration ended) {
   auto& [report, signal, is_late] = launch;
   if (report.verdict >= Verdict::kError || signal != 0) {

@@ -25,7 +25,7 @@ class StoppingRule {
 
   /// Takes a launch, with its times from the gate's start. Each side has one in every two. The
   /// result is empty while the gate should go on.
-  std::optional<GateVerdict> add(std::size_t side, Launches::Outcome launch, Duration began,
+  std::optional<GateVerdict> add(std::size_t side, Launches::Outcome&& launch, Duration began,
                                  Duration ended);
 
  private:
