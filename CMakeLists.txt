@@ -59,6 +59,8 @@ include(cmake/install.cmake)
 
 add_executable(channel-cost EXCLUDE_FROM_ALL benchmarks/channel_cost.cpp)
 target_link_libraries(channel-cost PRIVATE collbench_table collbench_gpu)
+add_executable(simulated-health EXCLUDE_FROM_ALL benchmarks/simulated_health.cpp)
+target_link_libraries(simulated-health PRIVATE collbench_table collbench_gpu)
 if(TARGET MPI::MPI_CXX)
   add_executable(bare-loop EXCLUDE_FROM_ALL benchmarks/bare_loop.cpp)
   add_library(slow-mpi MODULE EXCLUDE_FROM_ALL benchmarks/slow_mpi.cpp)

@@ -1,8 +1,10 @@
-"""Several hosts on one machine: network namespaces on a bridge. It needs root."""
+"""Several hosts on one machine: network namespaces on bridges. It needs root."""
 
 import os
 import shutil
 import subprocess
+import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 AGENT = """#!/bin/sh
@@ -19,10 +21,18 @@ def is_possible() -> bool:
 
 
 class Cluster:
-    """Hosts n0, n1, ... that can reach each other and nothing else."""
+    """Hosts n0, n1, ... that can reach each other and nothing else.
 
-    def __init__(self, count: int, folder: Path) -> None:
+    `racks` gives each host's rack by number. Racks r0, r1, ... then have an uplink each to a spine.
+    """
+
+    def __init__(self, count: int, folder: Path, racks: Sequence[int] = ()) -> None:
         self.hosts = [f"n{i}" for i in range(count)]
+        self.rack_of = {host: f"r{rack}" for host, rack in zip(self.hosts, racks, strict=False)}
+        self.racks = sorted(set(self.rack_of.values()))
+        self.rates: dict[str, str] = {}
+        self.ended = threading.Event()
+        self.flappers: list[threading.Thread] = []
         self.prefix = f"collbench{os.getpid()}"
         self.agent = folder / "agent"
         self.agent.write_text(AGENT.format(prefix=self.prefix))
@@ -33,17 +43,36 @@ class Cluster:
             subprocess.run(["ip", "netns", "add", f"{self.prefix}-{name}"], check=True)
             self.run(name, "ip link set lo up")
         self.run("hub", "ip link add br0 up type bridge", "ip addr add 10.9.0.254/24 dev br0")
+        for rack in self.racks:
+            self.run(
+                "hub",
+                f"ip link add {rack} up type bridge",
+                f"ip link add {rack}-up up master {rack} type veth peer name {rack}-down",
+                f"ip link set {rack}-down up master br0",
+            )
         for host in self.hosts:
             peer = f"peer name eth0 netns {self.prefix}-{host}"
-            self.run("hub", f"ip link add {host} up master br0 type veth {peer}")
+            bridge = self.rack_of.get(host, "br0")
+            self.run("hub", f"ip link add {host} up master {bridge} type veth {peer}")
             self.run(host, f"ip addr add {self.address(host)}/24 dev eth0", "ip link set eth0 up")
         return self
 
     def __exit__(self, *_error: object) -> None:
+        self.ended.set()
+        for flapper in self.flappers:
+            flapper.join()
         for name in ["hub", *self.hosts]:
             for process in self.processes(name):
                 subprocess.run(["kill", "-9", str(process)], capture_output=True)
             subprocess.run(["ip", "netns", "delete", f"{self.prefix}-{name}"])
+
+    def topology(self) -> str:
+        """As Slurm's topology.conf."""
+        lines = [
+            f"SwitchName={rack} Nodes={','.join(h for h in self.hosts if self.rack_of[h] == rack)}"
+            for rack in self.racks
+        ]
+        return "\n".join([*lines, f"SwitchName=spine Switches={','.join(self.racks)}", ""])
 
     def address(self, host: str) -> str:
         return f"10.9.0.{self.hosts.index(host) + 1}"
@@ -84,15 +113,39 @@ class Cluster:
         launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", *words, "-H", places]
         return [*self.within("hub"), *launcher]
 
-    def throttle(self, host: str) -> None:
-        self.run(host, "tc qdisc add dev eth0 root tbf rate 200mbit burst 64kb latency 50ms")
+    def shape(self, name: str, rate: str | None) -> None:
+        """Sets what a host sends, or with `n2:in` receives, or both ways of a rack's uplink."""
+        host, _, inward = name.partition(":")
+        devices = [("hub", host)] if inward else [(host, "eth0")]
+        if name in self.racks:
+            devices = [("hub", f"{name}-up"), ("hub", f"{name}-down")]
+        queue = f"tbf rate {rate} burst 32kb latency 400ms" if rate else "pfifo"
+        for place, device in devices:
+            self.run(place, f"tc qdisc replace dev {device} root {queue}")
 
-    def throttle_link(self, host: str, other: str) -> None:
+    def hold(self, name: str, rate: str) -> None:
+        self.rates[name] = rate
+        self.shape(name, rate)
+
+    def flap(self, name: str, rate: str, slow_s: float = 3, period_s: float = 10) -> None:
+        def alternate() -> None:
+            while not self.ended.wait(period_s - slow_s):
+                self.shape(name, rate)
+                self.ended.wait(slow_s)
+                self.shape(name, self.rates.get(name))
+
+        self.flappers.append(threading.Thread(target=alternate))
+        self.flappers[-1].start()
+
+    def throttle_link(self, host: str, other: str, rate: str) -> None:
+        """Holds what `host` sends to `other`, and leaves the rest at the host's own rate."""
+        whole = self.rates.get(host, "100gbit")
         match = f"u32 match ip dst {self.address(other)} flowid 1:1"
         self.run(
             host,
-            "tc qdisc add dev eth0 root handle 1: htb",
-            "tc class add dev eth0 parent 1: classid 1:1 htb rate 200mbit quantum 60000",
+            "tc qdisc replace dev eth0 root handle 1: htb default 2",
+            f"tc class add dev eth0 parent 1: classid 1:1 htb rate {rate} burst 32kb quantum 60000",
+            f"tc class add dev eth0 parent 1: classid 1:2 htb rate {whole} burst 32kb quantum 60000",
             f"tc filter add dev eth0 parent 1: protocol ip {match}",
         )
 

@@ -1,4 +1,4 @@
-"""Trials of the health check and the watchdog on hosts that are network namespaces."""
+"""Trials of the watchdog on hosts that are network namespaces."""
 
 import json
 import os
@@ -6,53 +6,13 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from cluster import Cluster
-from programs import BUILD, COLLBENCH
+from programs import COLLBENCH
 
 TIMEOUT = 3
-
-
-def blamed(report: Any) -> str:
-    suspects = [f"{each['kind']} {'-'.join(each['hosts'])}" for each in report["suspects"]]
-    return f"{report['verdict']}: {', '.join(suspects) or 'nobody'}"
-
-
-def health_trials(fault: str, hosts: int, ranks_per_host: int, trials: int) -> None:
-    with tempfile.TemporaryDirectory() as name, Cluster(hosts, Path(name)) as cluster:
-        report = Path(name) / "report.json"
-        command = [COLLBENCH, "health", "--device", "cpu", "--json", str(report)]
-        if fault == "host":
-            cluster.throttle("n2")
-        if fault == "link":
-            cluster.throttle_link("n1", "n3")
-        if fault == "data":
-            layer = BUILD.parent / "dev/tests/libcorrupt-mpi.so"
-            settings = ["FAULT=bit", "FAULT_CALL=-1", f"FAULT_RANK={2 * ranks_per_host}"]
-            command = ["env", f"LD_PRELOAD={layer}", *settings, *command]
-        reports = []
-        for _ in range(trials):
-            subprocess.run([*cluster.mpirun(ranks_per_host), *command], capture_output=True)
-            reports.append(json.loads(report.read_text()))
-    stages = [stage for each in reports for stage in each["health"]["stages"]]
-    margins = sorted(stage["margin"] for stage in stages if stage["name"] == "pairs")
-    print(
-        f"{fault:<5} {hosts}x{ranks_per_host} {dict(Counter(map(blamed, reports)))},",
-        f"median margin {margins[len(margins) // 2]:.0%},",
-        f"longest {max(each['elapsed_s'] for each in reports):.1f} s",
-        flush=True,
-    )
-
-
-def health(trials: int) -> None:
-    """Who is blamed. The faults are on n2, or between n1 and n3. It needs the dev build too"""
-    for hosts, ranks_per_host in ((4, 1), (8, 1), (4, 2)):
-        for fault in ("none", "host", "link", "data"):
-            health_trials(fault, hosts, ranks_per_host, trials * (2 if fault == "none" else 1))
 
 
 def hang_trial(name: str, strike: Callable[[Cluster], None] | None) -> None:

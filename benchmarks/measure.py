@@ -9,7 +9,8 @@ import subprocess
 import tempfile
 from collections import Counter
 
-from fleet import hangs, health
+from fleet import hangs
+from health_trials import health
 from launches import alternate, bare, checked, compare, output_of, print_ratios, wall
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
@@ -126,9 +127,14 @@ def channel(_pairs: int) -> None:
     print(output_of([str(BUILD / "channel-cost")]), end="")
 
 
+def simulated_health(_pairs: int) -> None:
+    """The health search on simulated fleets with 3% noise, --tolerance 5% and several faults"""
+    print(output_of([str(BUILD / "simulated-health")]), end="")
+
+
 def main() -> None:
     speeds = (sweep, local_sweep, accuracy, first_case, local, threads, startup, kernels)
-    others = (memory, scale, large, health, hangs, channel, gate)
+    others = (memory, scale, large, health, simulated_health, hangs, channel, gate)
     known = {each.__name__: each for each in (*speeds, *others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=[*known, "peers"])

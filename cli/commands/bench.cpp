@@ -11,7 +11,7 @@ int bench_command(const Words& arguments) {
 Usage:
   collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
   collbench verify                                 Run the conformance suite, or a soak
-  collbench health                                 Find the bad host, rank or link
+  collbench health                                 Find the bad host, link or switch
   collbench gate --baseline CMD --candidate CMD    Launch both in turn until there is a verdict
   collbench compare BASELINE CANDIDATE             Judge stored results
   collbench repeat N --out DIR -- CMD              Launch a command N times, to make a baseline

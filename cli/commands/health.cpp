@@ -17,10 +17,16 @@ OptionGroup health_options(HealthOptions& own, bool& nagios, RunOptions& run) {
       "Health",
       {{"--budget", "TIME", "Longest time for the check, once started (default 30s)",
         last([&](auto text) { own.budget = parse_duration(text, "--budget"); })},
+       {"--duration", "TIME",
+        "Keep testing for this long, to find what flaps; it takes\nthe place of --budget",
+        last([&](auto text) { own.duration = parse_duration(text, "--duration"); })},
        {"--tolerance", "PERCENT",
-        "How much slower than the typical group is slow (default 10%);\nnoise widens it",
+        "How much slower than the typical host is slow (default 10%);\na pass needs a run that "
+        "would show twice as much",
         last([&](auto text) { own.terms.tolerance = parse_percent(text, "--tolerance"); })},
-       {"--sizes", "SIZE", "The one size that is compared (default: 256M on GPUs, else 1M)",
+       {"--sizes", "SIZE",
+        "The all_reduce's size (default: 256M on GPUs, else 1M), and\nthe most that a one-way "
+        "transfer has",
         last([&](auto text) { own.size = parse_size(text, "--sizes"); })},
        {"--all-pairs", "", "Give no pass unless every pair was tried", set(own.terms.all_pairs)},
        {"--baseline", "FILE", "An earlier health report, to catch a fleet that is slow all over",
@@ -50,14 +56,15 @@ Presentation nagios_presentation() {
 int run_health(const Words& arguments, bool& nagios) {
   constexpr const char* kHelp = R"(Usage: collbench health [OPTIONS]
 
-Finds the bad host, rank or link. It runs checked all_reduce calls over the whole job, inside each
-host, between pairs of hosts and along rails, and retests suspects with good partners. On one host
-it pairs the ranks. It drains nothing.
+Finds the slow or wrong host, rank, link or switch. It times checked transfers one way at a time,
+between pairs of hosts and across racks, and runs checked all_reduce calls inside each host, in
+pairs, along rails and over the whole job. On one host it pairs the ranks. It drains nothing.
 
 Examples:
   srun --ntasks-per-node 8 collbench health --bad-hosts bad.txt --good-hosts good.txt
-  collbench health --expect-gpus 8 --min-busbw 200GB/s --nagios
-  mpirun collbench health --budget 5m --all-pairs --baseline accepted.json
+  mpirun collbench health --topology topology.conf --min-busbw host=400GB/s,pairs=40GB/s
+  mpirun collbench health --duration 10m --html health.html
+  collbench health --expect-gpus 8 --baseline accepted.json --nagios
 )";
   HealthOptions own;
   RunOptions options;

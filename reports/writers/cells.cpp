@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include <cmath>
 #include "base/text.h"
 #include "reports/records/json_text.h"
 
@@ -35,10 +36,18 @@ TextTable comparison_text_table(const RunComparison& comparison) {
 }
 
 TextTable stage_text_table(const Health& health) {
-  TextTable table{"Stages", {"Stage", "Ranks", "Size", "Time us", "Busbw GB/s", "Slow beyond"}};
+  TextTable table{"Stages", {"Stage", "Ranks", "Size", "Time us", "Busbw GB/s", "Margin"}};
   for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages)
     table.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure(time),
                           figure(busbw), fmt::format("+{:.0f}%", 100 * margin)});
+  return table;
+}
+
+TextTable transfer_text_table(const Health& health) {
+  TextTable table{"One-way stages", {"Stage", "Lanes", "Size", "Time us", "GB/s", "Resolution"}};
+  for (const Health::TransferStage& stage : health.transfers)
+    table.rows.push_back({stage.name, std::to_string(stage.lanes), size_text(stage.bytes),
+                          figure(stage.time_us), figure(stage.gb_s), resolution_text(stage)});
   return table;
 }
 
@@ -117,6 +126,10 @@ std::string interval_text(const CaseComparison& row) {
                   : "from " + ratio_text(row.low);
 }
 
+std::string resolution_text(const Health::TransferStage& stage) {
+  return stage.units.size() < 3 ? "-" : fmt::format("{:.0f}%", std::ceil(100 * stage.resolution));
+}
+
 std::vector<FailureNote> failures_of(const Report& report) {
   std::vector<FailureNote> notes;
   for (const Suspect& suspect : report.suspects)
@@ -133,10 +146,11 @@ std::vector<FailureNote> failures_of(const Report& report) {
 }
 
 std::vector<TextTable> tables_of(const Report& report) {
-  std::vector<TextTable> tables = report.comparison
-                                      ? std::vector{comparison_text_table(*report.comparison)}
-                                  : report.health ? std::vector{stage_text_table(*report.health)}
-                                                  : case_text_tables(report);
+  std::vector<TextTable> tables =
+      report.comparison ? std::vector{comparison_text_table(*report.comparison)}
+      : report.health
+          ? std::vector{stage_text_table(*report.health), transfer_text_table(*report.health)}
+          : case_text_tables(report);
   std::erase_if(tables, [](const TextTable& table) { return table.rows.empty(); });
   return tables;
 }

@@ -23,6 +23,7 @@ Qualifiers shown_qualifiers(const Result& result);
 std::string setup_text(const Setup& setup);
 std::string ratio_text(std::optional<double> ratio);
 std::string interval_text(const CaseComparison& row);
+std::string resolution_text(const Health::TransferStage& stage);
 
 /// Plain text in rows and columns.
 struct TextTable {

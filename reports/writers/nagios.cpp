@@ -21,8 +21,12 @@ class NagiosView final : public View {
         "COLLBENCH {}: {}", kStates.at(nagios_code(exit_code(report.verdict))), report.summary);
     // A bar begins the performance data.
     std::ranges::replace(line, '|', '/');
-    line += fmt::format(" | suspects={}", report.suspects.size());
-    for (const Health::Stage& stage : report.health.value_or(Health{}).stages)
+    line += fmt::format(" | suspects={} switches={} intermittent={}", report.suspects.size(),
+                        std::ranges::count(report.suspects, Suspect::Kind::kSwitch, &Suspect::kind),
+                        std::ranges::count(report.suspects, true, &Suspect::intermittent));
+    const Health health = report.health.value_or(Health{});
+    if (health.resolution) line += fmt::format(" resolution={:.3f}", *health.resolution);
+    for (const Health::Stage& stage : health.stages)
       line += fmt::format(" {}_busbw_gb_s={:.3f}", stage.name, stage.busbw_gb_s);
     return line + "\n";
   }

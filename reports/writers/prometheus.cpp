@@ -55,11 +55,19 @@ std::string run_metrics(const Report& report) {
   if (std::tm time{}; strptime(report.setup.started.c_str(), "%FT%TZ", &time) != nullptr)
     start.add("", static_cast<double>(timegm(&time)));
   MetricFamily suspects("suspect", "A host that a hang or a health check points to.");
+  MetricFamily switches("suspect_switch", "A slow switch; one with no name has its first host's.");
+  MetricFamily flapping("suspect_intermittent", "A suspect whose fault came and went.");
   for (const Suspect& suspect : report.suspects) {
-    for (const std::string& host : suspect.hosts)
-      suspects.add(label("host", host) + "," + label("kind", name_of(suspect.kind)), 1);
+    for (const std::string& host : suspect.hosts) {
+      const std::string labels = label("host", host) + "," + label("kind", name_of(suspect.kind));
+      suspects.add(labels, 1);
+      if (suspect.intermittent) flapping.add(labels, 1);
+    }
+    if (suspect.kind == Suspect::Kind::kSwitch && !suspect.hosts.empty())
+      switches.add(
+          label("switch", suspect.name.empty() ? "above " + suspect.hosts[0] : suspect.name), 1);
   }
-  return verdict.text() + start.text() + suspects.text() +
+  return verdict.text() + start.text() + suspects.text() + switches.text() + flapping.text() +
          MetricFamily("duration_seconds", "How long the run took.")
              .add("", report.elapsed_s)
              .text() +
@@ -97,7 +105,19 @@ std::string health_metrics(const Report& report) {
   MetricFamily hosts("host_good", "1 for a host that was cleared, and 0 for one that was blamed.");
   for (const std::string& host : bad_hosts(report)) hosts.add(label("host", host), 0);
   for (const std::string& host : good_hosts(report)) hosts.add(label("host", host), 1);
-  return stages.text() + hosts.text();
+  MetricFamily resolution("resolution_ratio",
+                          "The least loss of a host's bandwidth that would show.");
+  if (report.health->resolution) resolution.add("", *report.health->resolution);
+  MetricFamily rates("one_way_bytes_per_second", "What a host, or on one host a rank, carries.");
+  for (const Health::TransferStage& stage : report.health->transfers) {
+    if (stage.name == "uplinks") continue;
+    for (const Health::UnitRates& unit : stage.units) {
+      const std::string labels = label("stage", stage.name) + "," + label("member", unit.name);
+      rates.add(labels + ",direction=\"send\"", unit.send_gb_s * 1e9);
+      rates.add(labels + ",direction=\"receive\"", unit.receive_gb_s * 1e9);
+    }
+  }
+  return stages.text() + hosts.text() + resolution.text() + rates.text();
 }
 
 }  // namespace

@@ -21,10 +21,13 @@ struct HealthRound {
   bool is_kept = true;       ///< In the report, even if its data is right.
 };
 
-/// Of a round with very many groups, the report keeps only those that failed.
+constexpr std::size_t kMostGroupsReported = 64;
+
+/// Of a round with more groups, the report keeps only those that failed.
 inline void trim_for_report(Result& round) {
-  if (round.groups.size() <= 64) return;
-  std::erase_if(round.groups, [](const GroupResult& group) { return group.status == Status::kPass; });
+  if (round.groups.size() <= kMostGroupsReported) return;
+  std::erase_if(round.groups,
+                [](const GroupResult& group) { return group.status == Status::kPass; });
   round.groups.shrink_to_fit();
 }
 

@@ -1,210 +1,418 @@
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <bit>
-#include <cmath>
-#include <random>
-#include <set>
 
-#include "verify/health/health_search.h"
-#include "verify/plan/sweep.h"
+#include <fmt/ranges.h>
+#include <numeric>
+#include "reports/records/verdict.h"
+#include "tests/support/simulated_fleet.h"
 
 namespace collbench {
 namespace {
 
+using namespace std::chrono_literals;
+using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
 
-/// Hosts differ by 1% for good, and each test by 3%.
-struct Fleet {
-  Fleet(int hosts, unsigned seed) : random(seed), paces(hosts) {
-    for (double& pace : paces) pace = 1 + 0.01 * noise(random);
+/// Such as "pass" or "slow: host n2 send".
+std::string outcome_of(const Health& health) {
+  std::string text(name_of(health.verdict));
+  for (const Suspect& suspect : health.suspects) {
+    text += fmt::format(
+        ": {}{} {}", suspect.intermittent ? "intermittent " : "", name_of(suspect.kind),
+        suspect.name.empty() ? fmt::format("{}", fmt::join(suspect.hosts, ",")) : suspect.name);
   }
+  return text;
+}
 
-  PairSearch search(bool has_time_for_all = false) {
-    PairSearch search(static_cast<int>(paces.size()), {});
-    for (std::vector<UnitPair> pairs;
-         !(pairs = search.next(has_time_for_all ? 1000 : 13)).empty();) {
-      ++rounds;
-      std::set<int> busy;
-      std::vector<Measurement> measurements;
-      for (const auto& [a, b] : pairs) {
-        EXPECT_TRUE(busy.insert(a).second && busy.insert(b).second);
-        const double link = UnitPair(a, b) == slow_link ? 1.3 : 1;
-        const bool corrupts = (a == corrupter || b == corrupter) && random() % 4 != 0;
-        measurements.push_back(
-            {std::max(paces[a], paces[b]) * link * (1 + 0.03 * noise(random)), corrupts});
-      }
-      search.add(measurements);
-    }
-    return search;
-  }
-
-  std::mt19937 random;
-  std::normal_distribution<double> noise;
-  std::vector<double> paces;
-  UnitPair slow_link = {-1, -1};
-  int corrupter = -1;
-  int rounds = 0;
-};
-
-TEST(PairSearch, FindsSlowHostsInLogarithmicRounds) {
-  for (const int hosts : {8, 9, 64, 512, 4096}) {
-    int slow = 0;
-    int found = 0;
-    int good = 0;
-    int blamed = 0;
-    int most_rounds = 0;
-    for (int seed = 0; seed < std::max(8, 8000 / hosts); ++seed) {
-      Fleet fleet(hosts, seed);
-      for (int i = seed % 4 * std::max(hosts / 20, 1) / 3; i > 0; --i)
-        fleet.paces[fleet.random() % hosts] = 1.2;
-      const Assessment assessment = fleet.search().assessment();
-      for (int host = 0; host < hosts; ++host) {
-        const bool is_slow = fleet.paces[host] == 1.2;
-        ++(is_slow ? slow : good);
-        if (assessment.units[host] == UnitStatus::kSlow) ++(is_slow ? found : blamed);
-      }
-      EXPECT_TRUE(assessment.links.empty());
-      most_rounds = std::max(most_rounds, fleet.rounds);
-    }
-    RecordProperty(std::to_string(hosts), fmt::format("{} of {}, {} of {}, {} rounds", found, slow,
-                                                      blamed, good, most_rounds));
-    EXPECT_GE(found, 0.99 * slow) << hosts;
-    EXPECT_LT(blamed, 0.001 * good) << hosts;
-    EXPECT_LE(most_rounds, 28 + std::bit_width(static_cast<unsigned>(hosts)));
+/// Checks fleets of many seeds, which `build` sets up, and expects this outcome of each.
+void expect_outcome(int hosts, const std::string& expected,
+                    const std::function<void(SimulatedFleet&)>& build) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    SimulatedFleet fleet(hosts, seed);
+    fleet.noise = 0.02;
+    build(fleet);
+    const Health health = fleet.check();
+    EXPECT_EQ(outcome_of(health), expected)
+        << hosts << " hosts, seed " << seed << ": " << health.summary;
   }
 }
 
-TEST(PairSearch, TellsALinkFromAHost) {
-  for (const int hosts : {3, 4, 5, 16}) {
-    Fleet fleet(hosts, 1);
-    fleet.slow_link = {1, 2};
-    const PairSearch search = fleet.search(true);
-    EXPECT_EQ(search.records().size(), hosts * (hosts - 1) / 2);
-    EXPECT_THAT(search.assessment().units, testing::Each(UnitStatus::kGood));
-    EXPECT_THAT(search.assessment().links,
-                ElementsAre(std::pair(UnitPair(1, 2), UnitStatus::kSlow)));
-  }
-}
-
-TEST(PairSearch, NamesAHostThatCorruptsNowAndThen) {
-  for (unsigned seed = 0; seed < 20; ++seed) {
-    Fleet fleet(6, seed);
-    fleet.corrupter = 4;
-    std::vector expected(6, UnitStatus::kGood);
-    expected[4] = UnitStatus::kWrong;
-    EXPECT_EQ(fleet.search().assessment().units, expected);
-  }
-}
-
-/// Hosts n0, n1, ... with so many ranks each.
-Health examine_hosts(const std::vector<int>& sizes,
-                     const std::function<Measurement(const Group&)>& read,
-                     const HealthTerms& terms = {}, int rounds = 1000) {
-  std::vector<std::string> hosts;
-  for (std::size_t host = 0; host < sizes.size(); ++host)
-    hosts.insert(hosts.end(), sizes[host], fmt::format("n{}", host));
-  const Case probe = expand({{Collective::kAllReduce}, {1000}}, hosts).front();
-  HealthSearch search(hosts, probe, terms);
-  for (Grouping groups; !(groups = search.next(std::chrono::seconds(rounds--))).empty();) {
-    std::vector<Measurement> measurements(groups.size());
-    std::ranges::transform(groups, measurements.begin(), read);
-    search.add(measurements, std::chrono::seconds(1));
-  }
-  return search.conclude();
-}
-
-Health examine_fleet(int count, const std::function<Measurement(const Group&)>& read,
-                     int rounds = 1000) {
-  return examine_hosts(std::vector(count, 4), read, {}, rounds);
+int total_of(const std::vector<int>& sizes) {
+  return std::accumulate(sizes.begin(), sizes.end(), 0);
 }
 
 bool has(const Group& group, int rank) { return std::ranges::count(group, rank) > 0; }
 
-TEST(HealthSearch, FollowsASlowRailToItsRank) {
-  const Health health = examine_fleet(5, [](const Group& group) {
-    return Measurement{has(group, 9) && !has(group, 8) ? 2.0 : 1.0};
-  });
-  ASSERT_EQ(health.suspects.size(), 1);
-  EXPECT_THAT(health.suspects[0].ranks, ElementsAre(9));
-  EXPECT_THAT(health.good_hosts, ElementsAre("n0", "n1", "n3", "n4"));
+TEST(HealthSearch, FindsSeveralFaultsInLogarithmicRounds) {
+  FleetScore all;
+  for (const auto& [hosts, tiers, fleets] : {std::tuple(64, 2, 20), {512, 3, 4}, {2048, 3, 1}}) {
+    for (int seed = 0; seed < fleets; ++seed) {
+      SimulatedFleet fleet(hosts, seed);
+      EXPECT_LE(all.add(fleet, tiers).rounds, 20 * std::bit_width(static_cast<unsigned>(hosts)));
+    }
+  }
+  EXPECT_GE(all.slow_hosts_found, 0.99 * all.slow_hosts);
+  EXPECT_GE(all.slow_uplinks_found, 0.99 * all.slow_uplinks);
+  EXPECT_EQ(all.good_hosts_blamed + all.other_suspects, 0);
 }
 
-TEST(HealthSearch, BlamesNoHostForWhatIsWrongEverywhere) {
-  const Health health = examine_fleet(5, [](const Group& group) {
-    return Measurement{1, group.size() > 4};
-  });
-  EXPECT_EQ(health.verdict, Verdict::kWrong);
-  EXPECT_THAT(health.summary, HasSubstr("the library"));
-  EXPECT_TRUE(health.suspects.empty() && health.good_hosts.empty());
-}
-
-TEST(HealthSearch, HalfAFleetThatIsSlowIsNoPass) {
-  const Health health = examine_fleet(4, [](const Group& group) {
-    return Measurement{group.size() == 8 && (has(group, 0) || has(group, 4)) ? 9.0 : 1.0};
-  });
-  EXPECT_NE(health.verdict, Verdict::kPass);
-  EXPECT_THAT(health.good_hosts, testing::Not(testing::Contains("n0")));
-}
-
-TEST(HealthSearch, ClearsNobodyWhenNoiseWouldHideASlowHost) {
-  for (const double spread : {1.05, 4.0}) {
-    std::mt19937 random(1);
-    const Health health = examine_fleet(8, [&](const Group& group) {
-      const double share = static_cast<double>(random() % 1000) / 1000;
-      return Measurement{group.size() == 8 ? std::pow(spread, share) : 1.0};
-    });
-    EXPECT_EQ(health.verdict, spread > 2 ? Verdict::kInconclusive : Verdict::kPass);
-    EXPECT_EQ(health.good_hosts.size(), spread > 2 ? 0 : 8);
+TEST(HealthSearch, PassesAHealthyFleetEarlyAndSaysWhatItCouldHaveSeen) {
+  for (const int hosts : {3, 4, 5, 8, 31}) {
+    SimulatedFleet fleet(hosts, 1);
+    const Health health = fleet.check();
+    EXPECT_EQ(outcome_of(health), "pass") << health.summary;
+    EXPECT_NEAR(health.resolution.value(), 0.13, 0.04);
+    EXPECT_EQ(health.pairs.size(), hosts * (hosts - 1) / 2);
+    EXPECT_EQ(health.good_hosts.size(), hosts);
+    EXPECT_LT(fleet.seconds(), 5);
   }
 }
 
-TEST(HealthSearch, OnUnevenHostsNoSlowRankGoesUntimed) {
-  const HealthTerms terms{.baseline = {{"pairs", 1000, 6, 1.0}, {"pairs", 1000, 2, 1.0}}};
-  for (const std::vector<int>& sizes : {std::vector{4, 3, 3}, {4, 3}, {3, 8, 4, 4}, {1, 1, 5}}) {
-    EXPECT_EQ(examine_hosts(
-                  sizes, [](const Group&) { return Measurement{1}; }, terms)
-                  .verdict,
-              Verdict::kPass);
-    for (int host = 0, rank = 0; host < std::ssize(sizes); ++host) {
-      for (const int end = rank + sizes[host]; rank < end; ++rank) {
-        const Health health = examine_hosts(
-            sizes, [&](const Group& group) { return Measurement{has(group, rank) ? 9.0 : 1.0}; },
-            terms);
-        EXPECT_NE(health.verdict, Verdict::kPass) << rank;
-        EXPECT_THAT(health.good_hosts, testing::Not(testing::Contains(fmt::format("n{}", host))));
-        for (const Suspect& suspect : health.suspects) EXPECT_TRUE(has(suspect.ranks, rank));
+TEST(HealthSearch, AHostThatHasLostTheResolutionIsReported) {
+  for (const double noise : {0.01, 0.03, 0.06}) {
+    int reported = 0;
+    for (unsigned seed = 0; seed < 40; ++seed) {
+      SimulatedFleet healthy(12, seed);
+      SimulatedFleet faulty(12, seed);
+      healthy.noise = faulty.noise = noise;
+      faulty.sends[5] = 1 - healthy.check().resolution.value();
+      reported += faulty.check().verdict == Verdict::kPass ? 0 : 1;
+    }
+    EXPECT_GE(reported, 34) << noise;
+  }
+}
+
+TEST(HealthSearch, SaysWhetherAHostSendsOrReceivesSlowly) {
+  for (const int hosts : {3, 4, 5, 10}) {
+    for (const std::string direction : {"send", "receive", "both"}) {
+      SimulatedFleet fleet(hosts, 2);
+      if (direction != "receive") fleet.sends[1] = 0.8;
+      if (direction != "send") fleet.receives[1] = 0.8;
+      const Health health = fleet.check();
+      ASSERT_EQ(outcome_of(health), "slow: host n1") << hosts << direction;
+      EXPECT_EQ(health.suspects[0].direction, direction);
+      EXPECT_EQ(health.good_hosts.size(), hosts - 1);
+    }
+  }
+}
+
+TEST(HealthSearch, TellsALinkFromAHost) {
+  for (const int hosts : {3, 4, 5, 16}) {
+    for (const int other : {1, 2}) {
+      expect_outcome(hosts, fmt::format("slow: link n0,n{}", other), [&](SimulatedFleet& fleet) {
+        fleet.pace = [=](UnitPair way, double) { return way == UnitPair(other, 0) ? 0.7 : 1; };
+      });
+    }
+  }
+  expect_outcome(9, "slow: link n1,n7", [&](SimulatedFleet& fleet) {
+    fleet.add_racks({3, 3, 3}, 10);
+    fleet.pace = [](UnitPair way, double) { return way == UnitPair(1, 7) ? 0.5 : 1; };
+  });
+}
+
+TEST(HealthSearch, EquallyNarrowUplinksAreADesign) {
+  for (const std::vector<int>& racks :
+       {std::vector{3, 3, 3}, {2, 2, 2}, {4, 3, 2}, {4, 3, 1}, {5, 5}, {8, 4, 4, 2, 1, 1}}) {
+    for (const double uplink : {0.4, 1.0, 2.0}) {
+      for (const bool has_topology : {true, false}) {
+        if (!has_topology && racks.back() == 1) continue;
+        SCOPED_TRACE(fmt::format("{} {} {}", fmt::join(racks, "+"), uplink, has_topology));
+        expect_outcome(total_of(racks), "pass", [&](SimulatedFleet& fleet) {
+          fleet.add_racks(racks, uplink);
+          if (!has_topology) fleet.fabric = {};
+        });
       }
     }
   }
 }
 
-TEST(HealthSearch, NamesTheHostWhoseExtraRankIsSlow) {
-  const Health health = examine_hosts(
-      {4, 3, 3}, [](const Group& group) { return Measurement{has(group, 3) ? 9.0 : 1.0}; });
-  ASSERT_EQ(health.suspects.size(), 1);
-  EXPECT_THAT(health.suspects[0].hosts, ElementsAre("n0"));
-  EXPECT_THAT(health.good_hosts, ElementsAre("n1", "n2"));
+TEST(HealthSearch, FindsAHostBehindNarrowUplinks) {
+  for (const bool has_topology : {true, false}) {
+    expect_outcome(10, "slow: host n3", [&](SimulatedFleet& fleet) {
+      fleet.add_racks({3, 3, 4}, 0.4);
+      fleet.sends[3] = 0.8;
+      if (!has_topology) fleet.fabric = {};
+    });
+  }
+  const auto in_pairs = [](double uplink) {
+    return [=](SimulatedFleet& fleet) {
+      fleet.add_racks({2, 2, 2}, uplink);
+      fleet.sends[3] = 0.8;
+    };
+  };
+  expect_outcome(6, "slow: host n3", in_pairs(1));
+  // No third host can tell the sender from the receiver.
+  expect_outcome(6, "slow: link n2,n3", in_pairs(0.4));
 }
 
-TEST(HealthSearch, AHostWithIdleGpusIsNeitherClearedNorBlamed) {
-  const Health health = examine_hosts({2, 2, 2}, [](const Group&) { return Measurement{1}; },
-                                      {.idle_gpus = {{"n1", 6}}});
-  EXPECT_EQ(health.verdict, Verdict::kInconclusive);
-  EXPECT_THAT(health.good_hosts, ElementsAre("n0", "n2"));
-  EXPECT_TRUE(health.suspects.empty());
+TEST(HealthSearch, PutsASlowUplinkDownToItsSwitch) {
+  for (const std::vector<int>& racks : {std::vector{3, 3, 3}, {2, 2, 2}, {4, 2, 3}, {3, 1, 3}}) {
+    for (const double others : {1.0, 10.0}) {
+      expect_outcome(total_of(racks), "slow: switch r1", [&](SimulatedFleet& fleet) {
+        fleet.add_racks(racks, others);
+        fleet.uplinks[1] = 0.4;
+      });
+    }
+  }
+  // One pair alone cannot fill this uplink.
+  expect_outcome(24, "slow: switch r2", [&](SimulatedFleet& fleet) {
+    fleet.add_racks({8, 8, 8}, 8);
+    fleet.uplinks[2] = 4;
+  });
+}
+
+TEST(HealthSearch, HostsThatAreSlowOnlyTowardsOutsidersAreOneUnnamedSwitch) {
+  for (const bool is_interleaved : {false, true}) {
+    expect_outcome(9, is_interleaved ? "slow: switch n1,n4,n7" : "slow: switch n3,n4,n5",
+                   [&](SimulatedFleet& fleet) {
+                     fleet.add_tier(
+                         "r", [&](int host) { return is_interleaved ? host % 3 : host / 3; }, 10);
+                     fleet.uplinks[1] = 0.4;
+                     fleet.fabric = {};
+                   });
+  }
+}
+
+TEST(HealthSearch, TwoSwitchesAreTooFewToBlameOne) {
+  SimulatedFleet fleet(8, 1);
+  fleet.add_racks({4, 4}, 10);
+  fleet.uplinks[1] = 0.4;
+  const Health health = fleet.check();
+  EXPECT_EQ(outcome_of(health), "pass");
+  EXPECT_THAT(health.warnings, ElementsAre(HasSubstr("switch r0 and switch r1")));
+}
+
+void add_domains(SimulatedFleet& fleet, const std::vector<int>& domains) {
+  for (const int domain : domains) fleet.fabric.nvlink_domains.push_back(std::to_string(domain));
+  fleet.pace = [=](UnitPair way, double) {
+    return domains[way.first] == domains[way.second] ? 9 : 1;
+  };
+}
+
+TEST(HealthSearch, ComparesPairsOnlyWithinTheirNvlinkClass) {
+  const std::vector<int> domains = {0, 0, 0, 0, 1, 1, 1, 1, 2};
+  expect_outcome(9, "pass", [&](SimulatedFleet& fleet) { add_domains(fleet, domains); });
+  for (const bool is_inside : {true, false}) {
+    expect_outcome(9, "slow: host n5", [&](SimulatedFleet& fleet) {
+      add_domains(fleet, domains);
+      fleet.pace = [=, healthy = fleet.pace](UnitPair way, double time) {
+        const bool is_hit = way.first == 5 && (domains[way.second] == 1) == is_inside;
+        return healthy(way, time) * (is_hit ? 0.8 : 1);
+      };
+    });
+  }
+  SimulatedFleet fleet(9, 1);
+  add_domains(fleet, domains);
+  EXPECT_THAT(fleet.check().warnings, ElementsAre(HasSubstr("n8 (2)")));
+}
+
+TEST(HealthSearch, ClearsNobodyWhenNoiseWouldHideASlowHost) {
+  expect_outcome(8, "inconclusive", [](SimulatedFleet& fleet) { fleet.noise = 0.3; });
+  SimulatedFleet fleet(8, 1);
+  fleet.noise = 0.3;
+  const Health health = fleet.check();
+  EXPECT_GT(health.resolution, 0.2);
+  EXPECT_THAT(health.good_hosts, IsEmpty());
+}
+
+TEST(HealthSearch, LatencyThatWouldHideASlowHostIsNoPass) {
+  SimulatedFleet fleet(8, 1);
+  fleet.latency_us = 5000;
+  EXPECT_THAT(fleet.check().summary, HasSubstr("raise --sizes"));
+}
+
+TEST(HealthSearch, APaceThatPairsShareDoesNotHideASlowHost) {
+  expect_outcome(8, "slow: host n2", [](SimulatedFleet& fleet) {
+    fleet.sends[2] = 0.7;
+    fleet.spoil = [](const HealthRound& round, const Group&, Measurement& measurement) {
+      const double shared_us = static_cast<double>(round.one_way_bytes * round.groups.size()) / 2e3;
+      measurement.time_us = std::max(measurement.time_us, shared_us);
+    };
+  });
+}
+
+TEST(HealthSearch, SlowTestsThatStrikeAtRandomBlameNobody) {
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    SimulatedFleet fleet(8, seed);
+    fleet.spoil = [&](const HealthRound&, const Group&, Measurement& measurement) {
+      if (fleet.random() % 3 == 0)
+        measurement.time_us *= 1.2 + 0.1 * static_cast<double>(fleet.random() % 10);
+    };
+    EXPECT_THAT(fleet.check().suspects, IsEmpty()) << seed;
+  }
+}
+
+TEST(HealthSearch, MostOfAFleetThatIsSlowIsNoPass) {
+  for (const auto& [hosts, slow] : {std::pair(4, 2), {5, 3}, {8, 6}}) {
+    SimulatedFleet fleet(hosts, 1);
+    for (int host = 0; host < slow; ++host) fleet.sends[host] = fleet.receives[host] = 0.7;
+    const Health health = fleet.check();
+    EXPECT_NE(health.verdict, Verdict::kPass) << hosts;
+    EXPECT_THAT(health.good_hosts, Not(Contains("n0")));
+  }
 }
 
 TEST(HealthSearch, NeverPassesWhenCutShort) {
-  const auto read = [](const Group& group) {
-    return Measurement{group.size() == 8 && has(group, 8) ? 2.0 : 1.0};
-  };
-  for (int rounds = 0; rounds < 30; ++rounds) {
-    const Health health = examine_fleet(6, read, rounds);
+  for (Duration length = 0s; length < 3s; length += 50ms) {
+    SimulatedFleet fleet(6, 1);
+    fleet.sends[2] = 0.5;
+    fleet.terms.length = length;
+    const Health health = fleet.check();
     EXPECT_NE(health.verdict, Verdict::kPass);
-    EXPECT_THAT(health.good_hosts, testing::Not(testing::Contains("n2")));
+    EXPECT_THAT(health.good_hosts, Not(Contains("n2")));
   }
+}
+
+TEST(HealthSearch, TwoHostsPassOnlyAgainstAStandardThatIsCloseEnough) {
+  for (const auto& [busbw, verdict] :
+       {std::pair(0.1, Verdict::kInconclusive), {0.9, Verdict::kPass}, {1.2, Verdict::kSlow}}) {
+    SimulatedFleet fleet(2, 1);
+    fleet.terms.stage_limits = {
+        parse_limit(Limit::Kind::kMinBusbw, fmt::format("pairs={}GB/s", busbw))};
+    EXPECT_EQ(fleet.check().verdict, verdict) << busbw;
+  }
+}
+
+TEST(HealthSearch, NamesAHostThatCorruptsNowAndThen) {
+  expect_outcome(6, "wrong: host n4", [](SimulatedFleet& fleet) {
+    fleet.spoil = [&](const HealthRound&, const Group& ranks, Measurement& measurement) {
+      measurement.is_wrong = ranks.size() > 1 && has(ranks, 4) && fleet.random() % 4 != 0;
+    };
+  });
+}
+
+TEST(HealthSearch, BlamesNoHostForWhatIsWrongEverywhere) {
+  SimulatedFleet fleet(std::vector(5, 4), 1);
+  fleet.spoil = [](const HealthRound&, const Group& ranks, Measurement& measurement) {
+    measurement.is_wrong = ranks.size() > 4;
+  };
+  const Health health = fleet.check();
+  EXPECT_EQ(outcome_of(health), "wrong");
+  EXPECT_THAT(health.summary, HasSubstr("the library"));
+  EXPECT_THAT(health.good_hosts, IsEmpty());
+}
+
+TEST(HealthSearch, FollowsASlowRailToItsRank) {
+  SimulatedFleet fleet(std::vector(5, 4), 1);
+  fleet.spoil = [](const HealthRound&, const Group& ranks, Measurement& measurement) {
+    if (has(ranks, 9) && !has(ranks, 8)) measurement.time_us *= 2;
+  };
+  const Health health = fleet.check();
+  ASSERT_EQ(outcome_of(health), "slow: rank n2");
+  EXPECT_THAT(health.suspects[0].ranks, ElementsAre(9));
+  EXPECT_THAT(health.good_hosts, ElementsAre("n0", "n1", "n3", "n4"));
+}
+
+TEST(HealthSearch, OnUnevenHostsNoSlowRankGoesUntimed) {
+  for (const std::vector<int>& sizes : {std::vector{4, 3, 3}, {4, 3}, {3, 8, 4, 4}, {1, 1, 5}}) {
+    for (int rank = -1; rank < total_of(sizes); ++rank) {
+      SimulatedFleet fleet(sizes, 1);
+      fleet.noise = 0.01;
+      fleet.terms.baseline = {{"pairs", 1'000'000, 6, 1000}, {"pairs", 1'000'000, 2, 1000}};
+      fleet.spoil = [&](const HealthRound&, const Group& ranks, Measurement& measurement) {
+        if (has(ranks, rank)) measurement.time_us /= 0.8;
+      };
+      const Health health = fleet.check();
+      EXPECT_EQ(health.verdict == Verdict::kPass, rank < 0) << rank << ": " << health.summary;
+      if (rank < 0) continue;
+      EXPECT_THAT(health.good_hosts, Not(Contains(fleet.hosts[rank])));
+      for (const Suspect& suspect : health.suspects)
+        EXPECT_TRUE(has(suspect.ranks, rank)) << suspect.reason;
+    }
+  }
+}
+
+TEST(HealthSearch, AHostWithIdleGpusIsNeitherClearedNorBlamed) {
+  SimulatedFleet fleet({2, 2, 2}, 1);
+  fleet.terms.idle_gpus = {{"n1", 6}};
+  const Health health = fleet.check();
+  EXPECT_EQ(outcome_of(health), "inconclusive");
+  EXPECT_THAT(health.good_hosts, ElementsAre("n0", "n2"));
+}
+
+/// Runs for 40 s, in which `is_hit` says which ways drop to 30% at which times.
+void watch(SimulatedFleet& fleet, const std::function<bool(UnitPair, double)>& is_hit) {
+  fleet.terms.keeps_testing = true;
+  fleet.terms.length = 40s;
+  fleet.pace = [=](UnitPair way, double time) { return is_hit(way, time) ? 0.3 : 1; };
+}
+
+bool is_in_flap(double time) { return std::fmod(time, 10) < 3; }
+
+TEST(HealthDuration, NamesWhatFlaps) {
+  for (const int hosts : {3, 6, 9}) {
+    expect_outcome(hosts, "slow: intermittent host n2", [](SimulatedFleet& fleet) {
+      watch(fleet, [](UnitPair way, double time) { return way.first == 2 && is_in_flap(time); });
+    });
+  }
+  expect_outcome(8, "slow: intermittent link n1,n5", [](SimulatedFleet& fleet) {
+    watch(fleet,
+          [](UnitPair way, double time) { return way == UnitPair(1, 5) && is_in_flap(time); });
+  });
+  const auto flap_uplink = [](SimulatedFleet& fleet) {
+    watch(fleet, [](UnitPair way, double time) {
+      return way.first / 3 == 1 && way.second / 3 != 1 && is_in_flap(time + 5);
+    });
+  };
+  expect_outcome(9, "slow: intermittent switch r1", [&](SimulatedFleet& fleet) {
+    fleet.add_racks({3, 3, 3}, 10);
+    flap_uplink(fleet);
+  });
+  SimulatedFleet unknown(9, 1);
+  flap_uplink(unknown);
+  const Health health = unknown.check();
+  EXPECT_EQ(health.verdict, Verdict::kSlow);
+  EXPECT_THAT(bad_hosts({.suspects = health.suspects}), IsEmpty());
+}
+
+TEST(HealthDuration, GivesTheTimesAtWhichAHostWasSlow) {
+  SimulatedFleet fleet(6, 1);
+  watch(fleet, [](UnitPair way, double time) { return way.second == 2 && is_in_flap(time + 5); });
+  const Health health = fleet.check();
+  ASSERT_EQ(health.suspects.size(), 1);
+  EXPECT_EQ(health.suspects[0].direction, "receive");
+  ASSERT_EQ(health.suspects[0].slow_times.size(), 4);
+  EXPECT_NEAR(health.suspects[0].slow_times[1].at_s, 15, 0.3);
+  EXPECT_NEAR(health.suspects[0].slow_times[1].duration_s, 3, 0.3);
+  EXPECT_EQ(health.suspects[0].slow_times[1].started, "1970-01-01T00:00:15Z");
+  EXPECT_NEAR(health.timeline.value().units[2].shares[16], 0.3, 0.03);
+  EXPECT_NEAR(fleet.seconds(), 40, 0.5);
+}
+
+TEST(HealthDuration, OneSlowMomentOrASharedOneBlamesNobody) {
+  for (const double from : {0.0, 20.0, 38.0}) {
+    expect_outcome(6, "pass", [&](SimulatedFleet& fleet) {
+      watch(fleet, [=](UnitPair way, double time) {
+        return way.first == 2 && time >= from && time < from + 3;
+      });
+    });
+  }
+  for (const int hosts : {3, 6}) {
+    expect_outcome(hosts, "pass", [](SimulatedFleet& fleet) {
+      watch(fleet, [](UnitPair, double time) { return is_in_flap(time + 5); });
+    });
+  }
+}
+
+TEST(HealthDuration, AHostThatBecomesSlowAndStaysSoIsBlamed) {
+  for (const double from : {0.0, 25.0}) {
+    expect_outcome(6, "slow: host n2", [&](SimulatedFleet& fleet) {
+      watch(fleet, [=](UnitPair way, double time) { return way.first == 2 && time >= from; });
+    });
+  }
+}
+
+TEST(HealthDuration, WrongDataLateInTheRunIsFollowedUp) {
+  expect_outcome(6, "wrong: host n4", [](SimulatedFleet& fleet) {
+    watch(fleet, [](UnitPair, double) { return false; });
+    fleet.spoil = [&](const HealthRound&, const Group& ranks, Measurement& measurement) {
+      measurement.is_wrong = has(ranks, 4) && fleet.seconds() > 20;
+    };
+  });
 }
 
 }  // namespace
