@@ -40,7 +40,12 @@ collbench_compile_by_folder(collbench_timed)
 # Everything but main, the table of transports and the CUDA parts, which the tests swap for others.
 list(REMOVE_ITEM sources ${timed_sources})
 add_library(collbench_core STATIC ${sources})
-target_compile_options(collbench_core PRIVATE $<$<CONFIG:Release>:-O1>)
+set(light_optimisation -O1)
+if(COLLBENCH_SANITIZE AND NOT COLLBENCH_SANITIZE MATCHES fuzzer)
+  # Optimising instrumented code takes longer than the tests would gain.
+  set(light_optimisation -O0)
+endif()
+target_compile_options(collbench_core PRIVATE $<$<CONFIG:Release>:${light_optimisation}>)
 target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(collbench_core
   PUBLIC collbench_flags Threads::Threads ${CMAKE_DL_LIBS}

@@ -57,9 +57,16 @@ install_build_tools() {
 
 # install_test_tools [PACKAGE...]
 install_test_tools() {
+  local lock
+  mkdir -p "$root/build"
+  # Two scripts may run at once, but two installers may not.
+  exec {lock}>"$root/build/install.lock"
+  flock "$lock"
   install_build_tools
   install_packages libgtest-dev libgmock-dev librapidcheck-dev "$@"
   pip_install -r "$root/tests/requirements.txt"
+  flock --unlock "$lock"
+  exec {lock}>&-
 }
 
 # build PRESET [TARGET...]
