@@ -88,7 +88,7 @@ void judge_flaps(HealthFindings& findings) {
   }
   for (int unit = 0; unit < std::ssize(units) && shown.size() < kMostTimelines; ++unit)
     shown.insert(unit);
-  Health::OverTime& timeline = findings.health.timeline.emplace();
+  Health::OverTime& timeline = findings.health.timeline.emplace(Health::OverTime{});
   timeline.step_s = std::chrono::duration<double>(detector.step()).count();
   for (const int unit : shown)
     timeline.units.push_back({units[unit].name, detector.timeline_of(unit)});
