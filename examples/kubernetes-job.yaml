@@ -34,9 +34,10 @@ spec:
           # their pods are.
           #
           # Without RDMA, NCCL falls back to sockets, on which all nodes are equally slow. The limit
-          # is there to catch that. It holds for every stage, so keep it well under the rate of one
-          # NIC; this one is for NICs of 200 Gb/s or more.
-          command: [collbench, health, --gpus, "8", --expect-hosts, "4", --min-busbw, 10GB/s,
+          # on pairs of nodes is there to catch that, and is for NICs of 200 Gb/s or more. The limit
+          # inside a host is for NVLink.
+          command: [collbench, health, --gpus, "8", --expect-hosts, "4",
+                    --min-busbw, "host=200GB/s,pairs=10GB/s",
                     --budget, 10m, --timeout, 5m, --json, "-"]
           env:
             - name: RANK

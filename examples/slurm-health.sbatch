@@ -7,13 +7,15 @@
 # --gpus-per-task would prevent. --propagate=NONE keeps a login node's limit on locked memory from
 # the NICs. --time leaves room for 5 minutes of start-up before the budget.
 #
-# To catch a fleet that is slow all over, add --baseline with the report of an accepted run. A
-# --min-busbw holds for every stage, so it must be under what one NIC can carry.
+# The switches come from the job's own topology. The limits catch a fleet that is slow all over:
+# host= is for NVLink inside a node, and pairs= for two nodes with all their NICs. Set them a little
+# under what an accepted run shows, or give that run's report as --baseline.
 
 # By job, so that an earlier job's list is never taken for this one's.
 bad=bad-$SLURM_JOB_ID.txt
 srun --kill-on-bad-exit=0 --propagate=NONE \
   collbench health --budget 2m --expect-hosts "$SLURM_JOB_NUM_NODES" --expect-gpus 8 \
+  --min-busbw host=200GB/s,pairs=40GB/s \
   --json "health-$SLURM_JOB_ID.json" --bad-hosts "$bad" --good-hosts "good-$SLURM_JOB_ID.txt"
 code=$?
 if [[ -s $bad ]]; then

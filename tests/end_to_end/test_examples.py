@@ -115,7 +115,9 @@ def test_the_batch_script_lists_only_its_own_bad_hosts(shell, path):
         done = shell(script, env, **{"srun": srun} | programs)
         return done.returncode, "To drain them" in done.stdout
 
-    assert job(1, collbench=standin()) == (0, False)
+    # The stand-ins are far under the script's limits.
+    assert job(1, collbench=standin()) == (5, False)
+    assert job(1, collbench='set -- "${@//GB/B}"; ' + standin()) == (0, False)
     assert job(2, collbench=standin("STANDIN_GPUS=7")) == (1, True)
     assert job(3, srun="exit 1") == (1, False)
 
@@ -123,6 +125,6 @@ def test_the_batch_script_lists_only_its_own_bad_hosts(shell, path):
 @needs_nccl
 def test_the_command_of_the_kubernetes_job_is_one_that_collbench_takes(shell, path):
     manifest = (ROOT / "examples/kubernetes-job.yaml").read_text()
-    words = re.search(r"command: \[(.*?)\]", manifest, re.S)[1].replace(",", " ").split()
+    words = re.split(r",\s+", re.search(r"command: \[(.*?)\]", manifest, re.S)[1])
     done = shell(" ".join(words), {"PATH": path}, collbench=standin())
     assert done.returncode == 1 and "--expect-hosts is 4, but the ranks are on 1" in done.stderr

@@ -68,6 +68,63 @@ def test_nagios_codes(collbench, via):
     collbench("health --nagios --bugdet 1s", via).expect(3)
 
 
+def test_a_run_that_could_not_see_a_slow_rank_clears_nobody(collbench):
+    # A transfer of 8 bytes owes nothing to bandwidth.
+    run = collbench("health --sizes 8 -n 2 --tolerance 1% --good-hosts good", ranks=3)
+    assert run.code in (5, 6) and run.report["health"]["resolution"] > 0.02
+    assert (collbench.folder / "good").read_text() == ""
+
+
+def test_each_stage_takes_its_own_limit(collbench):
+    def check(limits, code):
+        return collbench(f"health {CALM} --min-busbw {limits}", ranks=3).expect(code)
+
+    check("host=1KB/s,Pairs=1KB/s", 0)
+    assert "stage pairs is slow" in check("host=1KB/s,pairs=9TB/s", 5).report["summary"]
+    assert "stage job is slow" in check("host=9TB/s,pairs=1KB/s", 5).report["summary"]
+    assert "stage job is slow" in check("9TB/s,pairs=1KB/s", 5).report["summary"]
+    assert "rail=1KB/s took effect in no case" in check("rail=1KB/s", 6).report["summary"]
+    assert "did you mean" in check("hots=1KB/s", 2).err.lower()
+    assert "has stages" in collbench("all_reduce --min-busbw host=1KB/s").expect(2).err
+
+
+def test_a_report_with_no_one_way_stages_is_a_baseline(collbench):
+    old = collbench(f"health {CALM}", ranks=3).expect(0).report
+    for field in ("resolution", "transfers", "timeline"):
+        del old["health"][field]
+    (collbench.folder / "old.json").write_text(json.dumps(old))
+    collbench(f"health {CALM} --baseline old.json", ranks=3).expect(0)
+
+
+def test_a_duration_keeps_testing_but_keeps_few_results(collbench):
+    run = collbench(f"health {CALM} --duration 3s --html page.html", ranks=3)
+    health = run.report["health"]
+    assert run.code == 0 or "too little time" in run.report["summary"]
+    if run.code == 0:
+        assert run.report["elapsed_s"] > 2 and len(run.results) < health["rounds"]
+        assert len(health["timeline"]["units"]) == 3
+        assert "Over time" in (collbench.folder / "page.html").read_text()
+
+
+def test_a_stored_switch_and_flap_reach_every_writer(collbench):
+    report = collbench(f"health {CALM}", ranks=3).expect(0).report
+    times = [{"started": "2026-01-01T00:00:07Z", "at_s": 7.0, "duration_s": 3.0}]
+    suspects = [
+        {"kind": "switch", "ranks": [0], "hosts": ["a"], "reason": "<s1>", "name": 's"1'},
+        {"kind": "host", "ranks": [1], "hosts": ["b"], "reason": "b", "name": None},
+    ]
+    suspects[0] |= {"intermittent": False}
+    suspects[1] |= {"intermittent": True, "direction": "send", "slow_times": times}
+    (collbench.folder / "in.json").write_text(json.dumps(report | {"suspects": suspects}))
+    run = collbench("report in.json --prometheus m.prom --bad-hosts bad --html p.html", "bare")
+    assert run.report["suspects"] == suspects
+    assert (collbench.folder / "bad").read_text() == "b\n"
+    metrics = (collbench.folder / "m.prom").read_text()
+    assert 'collbench_suspect_switch{switch="s\\"1"} 1' in metrics
+    assert 'collbench_suspect_intermittent{host="b",kind="host"} 1' in metrics
+    assert "&lt;s1&gt;" in (collbench.folder / "p.html").read_text()
+
+
 def test_limits_hold_for_each_size_and_group(collbench):
     line = "all_reduce --sizes 8,1K -n 2 -w 0 --groups even-odd --inject slow:rank=3,delay=500ms"
     run = collbench(f"{line} --max-latency 400ms", ranks=4).expect(5)
@@ -104,6 +161,18 @@ def test_a_host_that_corrupts_is_named(cluster):
     assert (report["verdict"], report["health"]["bad_hosts"]) == ("wrong", ["n2"])
     assert report["health"]["good_hosts"] == ["n0", "n1", "n3"]
     assert {stage["name"] for stage in report["health"]["stages"]} == {"host", "pairs", "rail"}
+
+
+@pytest.mark.skipif(not (is_possible() and CORRUPTOR.exists()), reason="needs MPI and root")
+def test_a_slow_uplink_is_put_down_to_its_switch(tmp_path):
+    with Cluster(6, tmp_path, [0, 1, 2, 0, 1, 2]) as cluster:
+        cluster.hold("r1", "4mbit")
+        (tmp_path / "racks").write_text(cluster.topology())
+        options = f"--topology {tmp_path}/racks --sizes 128K -n 1 --budget 10m --tolerance 400%"
+        report = on_hosts(cluster, f"health {options}", ranks=1)
+    found = [(each["kind"], each["name"], each["hosts"]) for each in report["suspects"]]
+    assert found == [("switch", "r1", ["n1", "n4"])]
+    assert report["health"]["bad_hosts"] == []
 
 
 @pytest.mark.parametrize("rank", [0, 1])

@@ -29,7 +29,6 @@ constexpr std::size_t kMostCurves = 8;
 /// Sizes are on a logarithmic scale. There must be a point, and values must be above 0 if `is_log`.
 std::string curve_chart(std::string_view title, const std::vector<Curve>& curves, bool is_log);
 
-std::string pair_map(const Health& health);
 std::string ratio_chart(const RunComparison& comparison);
 
 }  // namespace collbench

@@ -9,6 +9,8 @@
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/html/charts.h"
+#include "reports/writers/html/health_charts.h"
+#include "reports/writers/html/markup.h"
 
 namespace collbench {
 namespace {
@@ -46,12 +48,6 @@ tr>:first-child,tr>:last-child{text-align:left}details{margin:12px 0}summary{cur
 .failure{background:var(--panel);padding:8px 16px;margin:8px 0}code{font-size:12px}
 </style>
 )";
-
-std::string tagged(std::string_view tag, std::string_view text, std::string_view style = "") {
-  return fmt::format("<{0}{1}>{2}</{0}>", tag,
-                     style.empty() ? "" : fmt::format(" class=\"{}\"", style),
-                     markup_escaped(text));
-}
 
 /// The middle half of the samples, or failing those their range.
 std::pair<double, double> spread_of(const Result& result) {
@@ -201,7 +197,7 @@ std::string html_of(std::span<const Report> reports) {
   }
   for (const Report& report : reports) {
     if (report.comparison) text += tagged("h2", "Ratios") + ratio_chart(*report.comparison);
-    if (report.health) text += tagged("h2", "Pairs") + pair_map(*report.health);
+    if (report.health) text += health_charts(*report.health);
   }
   text += charts.html();
   for (const Report& report : reports)
