@@ -116,7 +116,7 @@ def test_a_stored_switch_and_flap_reach_every_writer(collbench):
     suspects[0] |= {"intermittent": False}
     suspects[1] |= {"intermittent": True, "direction": "send", "slow_times": times}
     (collbench.folder / "in.json").write_text(json.dumps(report | {"suspects": suspects}))
-    run = collbench("report in.json --prometheus m.prom --bad-hosts bad --html p.html", "bare")
+    run = collbench("report in.json --prometheus m.prom --bad-hosts bad --html p.html", None, None)
     assert run.report["suspects"] == suspects
     assert (collbench.folder / "bad").read_text() == "b\n"
     metrics = (collbench.folder / "m.prom").read_text()

@@ -26,6 +26,7 @@ double chance_of_at_least(int count, double mean) {
 void FlapDetector::Track::add_slow(int partner, Episode when) {
   if (run++ == 0) {
     first_partner = partner;
+    first_neighbour = -1;
     has_two_partners = is_own = false;
     latest.from = when.from;
   }
@@ -93,7 +94,6 @@ bool FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode
 void FlapDetector::follow_units(std::span<const Test> round,
                                 const std::vector<std::array<bool, 2>>& slow, bool are_neighbours,
                                 Episode when) {
-  std::map<int, int> slow_partners;
   for (std::size_t i = 0; i < round.size(); ++i) {
     for (const int side : {0, 1}) {
       const auto [a, b] = round[i].pair;
@@ -103,23 +103,15 @@ void FlapDetector::follow_units(std::span<const Test> round,
         track.add_fast();
         continue;
       }
-      slow_partners[unit] = partner;
       track.add_slow(partner, when);
       track.slow_tests[0] += slow[i][side] && track.has_two_partners ? 1 : 0;
       track.slow_tests[1] += slow[i][1 - side] && track.has_two_partners ? 1 : 0;
+      // With no topology, one of its two neighbours may be under another switch.
+      if (are_neighbours && track.first_neighbour < 0) track.first_neighbour = partner;
+      track.is_own |= switches_[unit] < 0 ? are_neighbours && partner != track.first_neighbour
+                                          : switches_[unit] == switches_[partner];
+      if (track.run >= 3 && track.has_two_partners && track.is_own) track.count_episode();
     }
-  }
-  const auto count = static_cast<int>(units_.size());
-  for (const auto& [unit, partner] : slow_partners) {
-    Track& track = units_[unit];
-    const int above = switches_[unit];
-    track.is_own |= are_neighbours && (above < 0 || above == switches_[partner]);
-    // With no topology, the unit beside it that is slow at the same time may share its uplink.
-    for (const int beside : {(unit + 1) % count, (unit + count - 1) % count}) {
-      if (above < 0 && beside != partner && slow_partners.contains(beside) && !track.is_counted)
-        track.run = 0;
-    }
-    if (track.run >= 3 && track.has_two_partners && track.is_own) track.count_episode();
   }
 }
 
@@ -222,7 +214,8 @@ std::vector<int> FlapDetector::units_with_episodes() const {
 std::vector<double> FlapDetector::timeline_of(int unit) const {
   std::vector<double> shares(timelines_[unit].size());
   std::ranges::transform(timelines_[unit], shares.begin(), [](const Step& step) {
-    return step.tests == 0 ? 0 : std::round(100 * step.sum / static_cast<float>(step.tests)) / 100.0;
+    return step.tests == 0 ? 0
+                           : std::round(100 * step.sum / static_cast<float>(step.tests)) / 100.0;
   });
   return shares;
 }

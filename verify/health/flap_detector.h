@@ -64,6 +64,7 @@ class FlapDetector {
   struct Track {
     int run = 0;  ///< Slow tests in a row.
     int first_partner = 0;
+    int first_neighbour = -1;
     bool has_two_partners = false;
     bool is_own = false;  ///< The run shows that the fault is this part's.
     bool is_counted = false;

@@ -1,6 +1,7 @@
 #include "verify/health/monitor.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 namespace collbench {
@@ -50,27 +51,32 @@ void monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvide
   TransferPlan plan = stage.transfers.value();
   plan.samples = std::max(plan.samples * 2 / 3, 2);
   // What is under suspicion is tested once more at the end.
-  const int reserve = std::ranges::max(found.units) > UnitStatus::kGood || !found.links.empty()
-                          ? kSlowTests
-                          : 0;
-  bool is_right = true;
+  const int reserve =
+      std::ranges::max(found.units) > UnitStatus::kGood || !found.links.empty() ? kSlowTests : 0;
+  // A few more rounds after wrong data show whose it is.
+  int rounds_to_go = std::numeric_limits<int>::max();
+  const auto goes_on = [&] { return rounds_to_go > 0 && runner.rounds_left() > reserve; };
   const auto is_slow = [&](const PairRound& pairs, bool are_neighbours) {
-    if (pairs.empty() || !is_right || runner.rounds_left() <= reserve) return false;
+    if (pairs.empty() || !goes_on()) return false;
+    --rounds_to_go;
     const Duration from = runner.elapsed();
     const auto [forward, back] = runner.test(stage.units, pairs, plan, /*is_kept=*/false);
     std::vector<FlapDetector::Test> tests;
     for (std::size_t i = 0; i < pairs.size(); ++i) {
       if (forward[i].is_wrong) stage.search.add_wrong(pairs[i]);
       if (back[i].is_wrong) stage.search.add_wrong({pairs[i].second, pairs[i].first});
-      is_right &= !forward[i].is_wrong && !back[i].is_wrong;
+      if (forward[i].is_wrong || back[i].is_wrong) rounds_to_go = std::min(rounds_to_go, 8);
       tests.push_back({pairs[i], forward[i].time_us, back[i].time_us});
     }
     return detector.add(tests, are_neighbours, {from, runner.elapsed()});
   };
-  for (int round = 0; !distant.empty() && is_right && runner.rounds_left() > reserve; ++round) {
-    is_slow(layout.neighbours(round), true);
-    // A distant pair will not meet again for a while, so a slow one is tested twice.
-    const PairRound& pairs = distant[round % distant.size()];
+  for (std::size_t far = 0, near = 0; !distant.empty() && goes_on(); ++far) {
+    // What is slow is followed up at once, as the fault may soon be over: a unit with its other
+    // neighbour, and a distant pair, which will not meet again for a while, with itself.
+    int again = 2;
+    while (is_slow(layout.neighbours(static_cast<int>(near++ % 6)), true) && again-- > 0) {
+    }
+    const PairRound& pairs = distant[far % distant.size()];
     if (is_slow(pairs, false)) is_slow(pairs, false);
   }
 }

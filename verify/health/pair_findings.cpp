@@ -19,8 +19,9 @@ bool is_explained_by_uplink(const Unit& host, const HealthEvidence& evidence) {
     for (std::size_t i = 0; i < stage.units.size(); ++i) {
       const UnitStatus status = stage.found().units[i];
       const Group& ranks = stage.units[i].ranks;
-      if (status == UnitStatus::kGood ? ranks == host.ranks
-                                      : is_bad(status) && std::ranges::count(ranks, host.ranks[0]) > 0)
+      if (status == UnitStatus::kGood
+              ? ranks == host.ranks
+              : is_bad(status) && std::ranges::count(ranks, host.ranks[0]) > 0)
         return true;
     }
   }
@@ -55,6 +56,8 @@ class PairBlame {
       const Group ranks = lanes_of(stage_.units, pair);
       if (record.wrong > 0) {
         blame(Suspect::Kind::kLink, ranks, link + wrong_text(record.wrong, record.tests()), kWrong);
+      } else if (stage_.hosts_in_unit > 1 && has_slow_link_among(ranks)) {
+        continue;
       } else if (status == kSlow) {
         blame(Suspect::Kind::kLink, ranks,
               link + " is slow" + speed_text(median_of(record.times_us), record.tests()), kSlow);
@@ -80,8 +83,11 @@ class PairBlame {
       }
       if (names.size() >= 2 && names.size() == units.size()) {
         const std::string title = title_of(all, Suspect::Kind::kSwitch, findings_.request.hosts);
-        findings_.suspects.blame({Suspect::Kind::kSwitch, all.ranks, {},
-                                  title + " is slow for every host under it", all.name},
+        findings_.suspects.blame({Suspect::Kind::kSwitch,
+                                  all.ranks,
+                                  {},
+                                  title + " is slow for every host under it",
+                                  all.name},
                                  kSlow);
       } else if (!names.empty()) {
         findings_.suspects.doubt(
@@ -99,6 +105,13 @@ class PairBlame {
 
   void blame(Suspect::Kind kind, const Group& ranks, const std::string& reason, UnitStatus status) {
     findings_.suspects.blame({kind, ranks, {}, reason}, status);
+  }
+
+  bool has_slow_link_among(const Group& ranks) const {
+    const std::set<int> all(ranks.begin(), ranks.end());
+    return std::ranges::any_of(findings_.suspects.suspects(), [&](const Suspect& suspect) {
+      return suspect.kind == Suspect::Kind::kLink && std::ranges::includes(all, suspect.ranks);
+    });
   }
 
   void doubt(const std::string& what, const Group& ranks) {
@@ -132,11 +145,15 @@ class PairBlame {
                                    : wrong_text(first.wrong + last.wrong, first.tests + last.tests);
       return findings_.suspects.blame(std::move(suspect), kWrong);
     }
-    if (count == 2) suspect.direction = direction_of(first.status == kSlow, last.status == kSlow);
+    const auto is_slow = [&](const PortAssessment& port) {
+      return port.status == kSlow ||
+             (port.status != kGood && found_.threshold->is_slow(port.time_us));
+    };
+    if (count == 2) suspect.direction = direction_of(is_slow(first), is_slow(last));
     const PortAssessment& slow = first.status == kSlow ? first : last;
-    const bool is_alone = stage_.kind == Suspect::Kind::kSwitch &&
-                          findings_.request.hosts[unit.ranks.front()] ==
-                              findings_.request.hosts[unit.ranks.back()];
+    const bool is_alone =
+        stage_.kind == Suspect::Kind::kSwitch &&
+        findings_.request.hosts[unit.ranks.front()] == findings_.request.hosts[unit.ranks.back()];
     if (is_alone)
       suspect.reason += fmt::format(", or {}, its only host in this job,",
                                     findings_.request.hosts[unit.ranks.front()]);

@@ -1,6 +1,7 @@
 #include "verify/health/pair_search.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -60,7 +61,7 @@ PairRound PairSearch::choose(int rounds_left) {
     case Step::kRetests:
       return retests();
     case Step::kRecheck:
-      return rounds_ < 2 ? retests_of(UnitStatus::kSlow) : PairRound{};
+      return recheck();
     default:
       return survey(rounds_left);
   }
@@ -114,8 +115,8 @@ void PairSearch::plan_meetings() {
   const bool are_few = among.every_pair_rounds() <= kMostMeetings;
   for (int round = 0; round < std::min(among.every_pair_rounds(), kMostMeetings); ++round) {
     PairRound pairs;
-    for (const auto& [a, b] : are_few || round >= 2 ? among.every_pair(round)
-                                                    : among.neighbours(round)) {
+    for (const auto& [a, b] :
+         are_few || round >= 2 ? among.every_pair(round) : among.neighbours(round)) {
       if (layout_.may_meet({slow[a], slow[b]})) pairs.emplace_back(slow[a], slow[b]);
     }
     if (!pairs.empty()) meetings_.push_back(std::move(pairs));
@@ -140,6 +141,24 @@ PairRound PairSearch::retests() {
   return pairs.empty() ? layout_.every_pair(rounds_) : pairs;
 }
 
+// A unit that is now fast twice was slow for a moment only, and its slow tests are forgotten.
+PairRound PairSearch::recheck() {
+  if (rounds_ == 0) fast_rechecks_.clear();
+  if (rounds_ < 2 || (rounds_ < 4 && !fast_rechecks_.empty())) return retests_of(UnitStatus::kSlow);
+  for (const auto& [unit, count] : fast_rechecks_) {
+    if (count >= 2) recovered_.insert(unit);
+  }
+  for (auto& [pair, record] : records_.links) {
+    if (!recovered_.contains(pair.first) && !recovered_.contains(pair.second)) continue;
+    std::erase_if(record.times_us,
+                  [&](double time) { return assessment_.threshold->is_slow(time); });
+    record.alone_us.reset();
+  }
+  std::erase_if(records_.links, [](const auto& link) { return link.second.tests() == 0; });
+  is_stale_ = true;
+  return {};
+}
+
 PairRound PairSearch::retests_of(UnitStatus status) {
   std::vector<int> good;
   for (int unit = 0; unit < layout_.units(); ++unit) {
@@ -147,14 +166,26 @@ PairRound PairSearch::retests_of(UnitStatus status) {
   }
   std::vector<bool> is_taken(layout_.units());
   PairRound pairs;
+  // Pairs that share an uplink would slow each other.
+  std::set<int> uplinks;
   const auto take = [&](std::optional<UnitPair> pair) {
     if (!pair || is_taken[pair->first] || is_taken[pair->second]) return false;
+    if (!layout_.share_switch(*pair) && layout_.across != PairLayout::Across::kAlways) {
+      const std::array ends{layout_.switches[pair->first], layout_.switches[pair->second]};
+      if (uplinks.contains(ends[0]) || uplinks.contains(ends[1])) return false;
+      uplinks.insert(ends.begin(), ends.end());
+      uplinks.erase(-1);
+    }
     is_taken[pair->first] = is_taken[pair->second] = true;
     pairs.push_back(*pair);
     return true;
   };
-  for (int unit = 0; unit < layout_.units(); ++unit) {
-    if (assessment_.units[unit] == status && !is_taken[unit]) take(retest_of(unit, good, is_taken));
+  // With no topology, units next to each other may share one. They take turns to go first.
+  for (int place = 0, last = -2; place < layout_.units(); ++place) {
+    const int unit = rounds_ / 2 % 2 == 0 ? place : layout_.units() - 1 - place;
+    const bool must_wait = layout_.switches[unit] < 0 && place == last + 1;
+    if (assessment_.units[unit] != status || is_taken[unit] || must_wait) continue;
+    if (take(retest_of(unit, good, is_taken))) last = place;
   }
   for (const auto& [pair, own] : assessment_.links) {
     if (own == status) take(pair);
@@ -231,6 +262,14 @@ std::optional<UnitPair> PairSearch::typical_pair(const std::vector<bool>& is_tak
 
 void PairSearch::add(std::span<const Measurement> forward, std::span<const Measurement> back) {
   is_stale_ = true;
+  for (std::size_t i = 0; step_ == Step::kRecheck && i < back.size(); ++i) {
+    const int unit = round_[i].first;
+    if (assessment_.units[unit] != UnitStatus::kSlow) continue;
+    const bool is_slow =
+        assessment_.threshold->is_slow(std::max(forward[i].time_us, back[i].time_us));
+    if (!is_slow) ++fast_rechecks_[unit];
+    if (is_slow) fast_rechecks_.erase(unit);
+  }
   for (const bool is_back : {false, true}) {
     const std::span<const Measurement> all = is_back ? back : forward;
     if (all.empty()) continue;

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <map>
 #include "verify/health/assessment.h"
 
 namespace collbench {
@@ -40,6 +41,8 @@ class PairSearch {
   const PairRecords& records() const { return records_; }
   /// As of the last step's end.
   const Assessment& assessment() const { return assessment_; }
+  /// The units that had been found slow, and were fast in kRecheck.
+  const std::set<int>& recovered() const { return recovered_; }
   /// What the pair of kAlone took.
   std::optional<double> alone_us() const { return alone_us_; }
 
@@ -48,6 +51,7 @@ class PairSearch {
   PairRound neighbours();
   PairRound survey(int rounds_left);
   PairRound retests();
+  PairRound recheck();
   PairRound retests_of(UnitStatus status);
   void plan_meetings();
   std::optional<UnitPair> retest_of(int unit, const std::vector<int>& good,
@@ -68,6 +72,8 @@ class PairSearch {
   std::size_t cursor_ = 0;  ///< Among the good units.
   std::vector<PairRound> meetings_;
   std::set<int> have_met_;
+  std::map<int, int> fast_rechecks_;  ///< In a row, by unit.
+  std::set<int> recovered_;
   PairRound round_;
   bool has_control_ = false;  ///< The round's last pair is known to be good.
   PairRecords records_;

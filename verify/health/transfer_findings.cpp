@@ -24,7 +24,8 @@ void record_rates(const PairStage& stage, std::vector<Health::UnitRates>& rates)
 std::string remedy_for(const PairStage& stage, const HealthRequest& request) {
   const SlowThreshold& threshold = stage.found().threshold.value();
   const std::optional<double> alone = stage.search.alone_us();
-  if (request.terms.ranks_share_cpus) return "give each rank a CPU of its own, or raise --tolerance";
+  if (request.terms.ranks_share_cpus)
+    return "give each rank a CPU of its own, or raise --tolerance";
   if (alone && *alone * (1 + request.tolerance()) < threshold.typical_us)
     return "pairs slow each other, so give --topology or raise --budget";
   if (4 * stage.transfers->latency_us > threshold.typical_us)
@@ -63,7 +64,8 @@ void judge_standard(const PairStage& stage, HealthFindings& findings) {
     if (stage.name == "uplinks") return findings.health.warnings.push_back(reason);
     findings.suspects.blame_nobody(reason, Verdict::kInconclusive);
   }
-  const bool has_too_few = stage.units.size() > 2 && std::ranges::max(found.units) == UnitStatus::kBehindSwitch &&
+  const bool has_too_few = stage.units.size() > 2 &&
+                           std::ranges::max(found.units) == UnitStatus::kBehindSwitch &&
                            std::ranges::count(found.units, UnitStatus::kGood) < 3;
   if (has_too_few && stage.kind == Suspect::Kind::kHost)
     findings.suspects.blame_nobody("too few hosts share a rack to compare their speeds",
@@ -105,16 +107,29 @@ void warn_of_uplinks(const PairStage& stage, const PairStage& hosts, HealthFindi
   }
   for (std::size_t unit = 0; unit < stage.units.size(); ++unit) {
     if (stage.found().units[unit] == UnitStatus::kBehindSwitch)
-      findings.health.warnings.push_back(title(unit) +
-                                         " is slow, but has no faster one like it to be held against");
+      findings.health.warnings.push_back(
+          title(unit) + " is slow, but has no faster one like it to be held against");
   }
+}
+
+void warn_of_recovery(const PairStage& stage, HealthFindings& findings) {
+  Words names;
+  for (const int unit : stage.search.recovered()) {
+    if (!findings.suspects.is_in_question(findings.request.hosts[stage.units[unit].ranks.front()]))
+      names.push_back(title_of(stage.units[unit], stage.kind, findings.request.hosts));
+  }
+  if (!names.empty())
+    findings.health.warnings.push_back(
+        fmt::format("a slow moment, which blames nobody, was seen on {}{}", listed(names),
+                    findings.request.terms.keeps_testing ? "" : "; --duration finds what flaps"));
 }
 
 void warn_of_layout(const PairStage& stage, HealthFindings& findings) {
   const auto is_unexplained = [&](UnitPair pair) {
     return stage.units[pair.first].above.empty() && stage.units[pair.second].above.empty();
   };
-  if (findings.suspects.suspects().empty() && std::ranges::any_of(stage.found().wiring, is_unexplained))
+  if (findings.suspects.suspects().empty() &&
+      std::ranges::any_of(stage.found().wiring, is_unexplained))
     findings.health.warnings.push_back(fmt::format(
         "some pairs are much slower than the rest, in a way that the wiring may explain, and were "
         "not judged one by one{}",
@@ -130,9 +145,8 @@ void warn_of_layout(const PairStage& stage, HealthFindings& findings) {
     alone.push_back(fmt::format("{} ({})", stage.units[unit].name, id.empty() ? "none" : id));
   }
   if (!alone.empty())
-    findings.health.warnings.push_back(
-        "no other host is in the NVLink domain of " + listed(alone) +
-        ", so only the network was tested there");
+    findings.health.warnings.push_back("no other host is in the NVLink domain of " + listed(alone) +
+                                       ", so only the network was tested there");
 }
 
 }  // namespace
@@ -145,6 +159,7 @@ void judge_transfers(HealthFindings& findings) {
     if (!stage.transfers || !stage.found().threshold) continue;
     judge_resolution(stage, findings);
     if (stage.units.size() > 2) judge_standard(stage, findings);
+    warn_of_recovery(stage, findings);
     if (stage.first_turn != nullptr) compare_turns(stage, findings);
     if (stage.first_turn != nullptr || stage.name == "rail") continue;
     const double time = stage.found().threshold->typical_us;
