@@ -98,7 +98,7 @@ class Assessor {
   /// Slow, and by so much more than `than_us` that noise is not the cause.
   bool is_far_slower(double time_us, double than_us) const {
     return threshold().is_slow(time_us) &&
-           time_us > than_us * (1 + std::min(2 * threshold().margin, 0.5));
+           time_us > than_us * (1 + std::clamp(2 * threshold().margin, 0.2, 0.5));
   }
 
   int right_tests(int port, const LinkTimes& but) const {
@@ -334,6 +334,15 @@ class Assessor {
     });
   }
 
+  /// The port's usual time on its other links that have been fast; 0 if it has none.
+  double time_with_others(int port, const LinkTimes& but) const {
+    std::vector<double> times;
+    for (const LinkTimes* link : links_of_[port]) {
+      if (link != &but && link->fast() > 0) times.push_back(link->median);
+    }
+    return times.empty() ? 0 : std::min(median_of(std::move(times)), threshold().slowest_us);
+  }
+
   void judge_speed(const LinkTimes& link) {
     const SlowThreshold& fleet = threshold();
     const bool is_one_way = ports_in_unit_ == 2;
@@ -345,6 +354,11 @@ class Assessor {
     if (!is_one_way && link.median <= criteria_.slowest_us.value_or(HUGE_VAL)) return;
     const std::optional<double> alone = link.record->alone_us;
     if (link.slow <= link.fast() || (alone && !fleet.is_slow(*alone))) return;
+    // An end that is a little slow, though within the tolerance, may push a link over it.
+    const auto is_like_its_end = [&](int port) {
+      return link.median <= time_with_others(port, link) * fleet.slowest_us / fleet.typical_us;
+    };
+    if (is_one_way && link.timed() >= 3 && std::ranges::any_of(link.ports, is_like_its_end)) return;
     // A link that is fast in one test of five is noise, not a fault.
     const bool is_mostly_slow = 5 * link.fast() <= link.slow;
     if (!is_mostly_slow && link.timed() >= 2 * kSlowTests) return;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "verify/health/flap_detector.h"
 #include "verify/health/group_comparison.h"
 #include "verify/health/pair_search.h"
@@ -60,6 +61,7 @@ struct GroupStage {
   Grouping groups;
   std::size_t ranks;  ///< In most groups. The others are only checked for wrong data.
   GroupComparison found;
+  std::set<std::size_t> recovered = {};  ///< Groups that were slow for a moment only.
 
   bool is_wrong_everywhere() const;
 };

@@ -86,6 +86,7 @@ bool FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode
   for (std::size_t i = 0; i < round.size(); ++i) {
     Track& link = links_[std::minmax(round[i].pair.first, round[i].pair.second)];
     slow[i][0] || slow[i][1] ? link.add_slow(0, when) : link.add_fast();
+    if (are_neighbours) neighbours_.insert(std::minmax(round[i].pair.first, round[i].pair.second));
     if (link.run >= 2) link.count_episode();
   }
   return slow_pairs > 0;
@@ -191,15 +192,19 @@ std::vector<Flap> FlapDetector::flaps() const {
   for (const Flap& flap : found) {
     if (flap.part == Flap::Part::kSwitch) switches.insert(flap.which.first);
   }
-  for (const auto& [pair, track] : links_) {
-    const auto is_explained = [&](int unit, int partner) {
-      return units.contains(unit) ||
-             (switches.contains(switches_[unit]) && switches_[unit] != switches_[partner]);
-    };
-    if (!is_explained(pair.first, pair.second) && !is_explained(pair.second, pair.first))
-      tracks.emplace_back(pair, &track);
+  const auto is_explained = [&](int unit, int partner) {
+    return units.contains(unit) ||
+           (switches.contains(switches_[unit]) && switches_[unit] != switches_[partner]);
+  };
+  // An unknown switch that flaps takes most distant links with it, but few between neighbours.
+  for (const bool are_neighbours : {true, false}) {
+    for (const auto& [pair, track] : links_) {
+      if (neighbours_.contains(pair) == are_neighbours && !is_explained(pair.first, pair.second) &&
+          !is_explained(pair.second, pair.first))
+        tracks.emplace_back(pair, &track);
+    }
+    find_flaps(Flap::Part::kLink, std::exchange(tracks, {}), found);
   }
-  find_flaps(Flap::Part::kLink, std::move(tracks), found);
   return found;
 }
 

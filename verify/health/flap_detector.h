@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <set>
 #include "base/clock.h"
 #include "verify/health/pair_layout.h"
 #include "verify/health/slow_threshold.h"
@@ -101,6 +102,7 @@ class FlapDetector {
   std::map<UnitPair, double> best_us_;  ///< By sender and receiver.
   std::vector<Track> units_;
   std::map<UnitPair, Track> links_;
+  std::set<UnitPair> neighbours_;
   std::map<int, Track> uplinks_;
   std::vector<std::vector<Step>> timelines_;
 };

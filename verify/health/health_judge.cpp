@@ -104,10 +104,10 @@ class HealthJudge {
   std::optional<double> close_stage(const std::string& name, std::size_t ranks,
                                     const std::optional<SlowThreshold>& threshold) {
     if (!threshold || ranks == 1 || !terms_.times_count) return std::nullopt;
-    const Health::Stage& stage = health_.stages.emplace_back(Health::Stage{
-        name, request_.probe.bytes, static_cast<int>(ranks), threshold->typical_us,
-        request_.busbw_of(threshold->typical_us, ranks),
-        std::max(request_.tolerance(), std::expm1(kStageSigmas * threshold->noise))});
+    const Health::Stage& stage = health_.stages.emplace_back(
+        Health::Stage{name, request_.probe.bytes, static_cast<int>(ranks), threshold->typical_us,
+                      request_.busbw_of(threshold->typical_us, ranks),
+                      std::max(request_.tolerance(), std::expm1(kStageSigmas * threshold->noise))});
     std::optional<double> standard;
     const auto hold_against = [&](double slowest_us, const std::string& what) {
       has_standard_ = true;
@@ -156,15 +156,22 @@ class HealthJudge {
       const auto is_on_rail = [&](const Suspect& suspect) {
         return std::ranges::includes(ranks, suspect.ranks);
       };
-      if (stage.name == "host") {
-        suspects_.blame({Suspect::Kind::kHost, ranks, {},
+      if (stage.recovered.contains(group)) {
+        suspects_.doubt(fmt::format("stage {} was slow for a moment on {}; run again", stage.name,
+                                    numbered("rank", ranks)),
+                        ranks);
+      } else if (stage.name == "host") {
+        suspects_.blame({Suspect::Kind::kHost,
+                         ranks,
+                         {},
                          fmt::format("{}, on its own, {}", request_.hosts[ranks[0]], evidence)},
                         statuses[group]);
       } else if (stage.name == "job") {
         suspects_.blame_nobody("wrong data in the whole job, but in none of its parts");
       } else if (std::ranges::none_of(suspects_.suspects(), is_on_rail)) {
-        suspects_.blame({Suspect::Kind::kLink, ranks, {}, fmt::format("rail {} {}", group, evidence)},
-                        statuses[group]);
+        suspects_.blame(
+            {Suspect::Kind::kLink, ranks, {}, fmt::format("rail {} {}", group, evidence)},
+            statuses[group]);
       }
     }
   }
@@ -225,9 +232,9 @@ class HealthJudge {
       const auto [a, b] = std::minmax(members[pair.first], members[pair.second]);
       health_.pairs.push_back({a, b, time, time > 0 ? request_.busbw_of(time, ranks.size()) : 0,
                                record.tests(),
-                               record.wrong > 0                 ? Status::kWrong
+                               record.wrong > 0               ? Status::kWrong
                                : is_slow && !is_by_wrong_data ? Status::kSlow
-                                                                : Status::kPass});
+                                                              : Status::kPass});
     }
   }
 

@@ -10,7 +10,8 @@
 namespace collbench {
 namespace {
 
-/// The order of the stages. What a verdict needs comes first, and surveys take the time that is left.
+/// The order of the stages. What a verdict needs comes first, and surveys take the time that is
+/// left.
 class FleetSearch {
   using enum PairSearch::Step;
 
@@ -37,9 +38,10 @@ class FleetSearch {
     if (request_.terms.keeps_testing)
       monitor(*first_transfers_.back(), request_.terms.length, stages_, evidence_);
     for (PairStage& stage : evidence_.pairs) {
-      if (stage.transfers && stage.hosts_in_unit == 1)
+      if (stage.hosts_in_unit == 1 || request_.terms.keeps_testing)
         stages_.take_steps(stage, {kRecheck, kRetests});
     }
+    for (GroupStage& stage : evidence_.groups) stages_.recheck(stage);
     return evidence_;
   }
 
@@ -50,8 +52,9 @@ class FleetSearch {
     for (const Suspect& suspect : health.suspects) {
       if (suspect.kind == Suspect::Kind::kHost) blamed_.insert(suspect.hosts.front());
     }
-    is_wrong_everywhere_ = std::ranges::any_of(evidence_.groups, &GroupStage::is_wrong_everywhere) ||
-                   std::ranges::any_of(evidence_.pairs, &PairStage::is_wrong_everywhere);
+    is_wrong_everywhere_ =
+        std::ranges::any_of(evidence_.groups, &GroupStage::is_wrong_everywhere) ||
+        std::ranges::any_of(evidence_.pairs, &PairStage::is_wrong_everywhere);
     runner_.publish(std::move(health));
   }
 
@@ -81,9 +84,9 @@ class FleetSearch {
       for (std::size_t number = 0; number < classes.size(); ++number) {
         const char* const name = number == 0 ? "pairs" : "across";
         const bool is_first = from == 0 || number >= first_transfers_.size();
-        PairStage& transfers =
-            stages_.transfer_in_pairs(name, Suspect::Kind::kHost, classes[number],
-                                      is_first ? std::nullopt : first_transfers_[number]->transfers);
+        PairStage& transfers = stages_.transfer_in_pairs(
+            name, Suspect::Kind::kHost, classes[number],
+            is_first ? std::nullopt : first_transfers_[number]->transfers);
         if (!is_first) transfers.first_turn = first_transfers_[number];
         publish();
         PairStage& reductions =

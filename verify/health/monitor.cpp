@@ -51,8 +51,16 @@ void monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvide
   TransferPlan plan = stage.transfers.value();
   plan.samples = std::max(plan.samples * 2 / 3, 2);
   // What is under suspicion is tested once more at the end.
-  const int reserve =
-      std::ranges::max(found.units) > UnitStatus::kGood || !found.links.empty() ? kSlowTests : 0;
+  const bool has_suspect =
+      std::ranges::any_of(evidence.pairs,
+                          [](const PairStage& each) {
+                            return std::ranges::max(each.found().units) > UnitStatus::kGood ||
+                                   !each.found().links.empty();
+                          }) ||
+      std::ranges::any_of(evidence.groups, [](const GroupStage& each) {
+        return std::ranges::max(each.found.statuses) == UnitStatus::kSlow;
+      });
+  const int reserve = has_suspect ? 2 * kSlowTests : 0;
   // A few more rounds after wrong data show whose it is.
   int rounds_to_go = std::numeric_limits<int>::max();
   const auto goes_on = [&] { return rounds_to_go > 0 && runner.rounds_left() > reserve; };

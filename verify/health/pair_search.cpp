@@ -262,11 +262,11 @@ std::optional<UnitPair> PairSearch::typical_pair(const std::vector<bool>& is_tak
 
 void PairSearch::add(std::span<const Measurement> forward, std::span<const Measurement> back) {
   is_stale_ = true;
-  for (std::size_t i = 0; step_ == Step::kRecheck && i < back.size(); ++i) {
+  for (std::size_t i = 0; step_ == Step::kRecheck && i < forward.size(); ++i) {
     const int unit = round_[i].first;
     if (assessment_.units[unit] != UnitStatus::kSlow) continue;
-    const bool is_slow =
-        assessment_.threshold->is_slow(std::max(forward[i].time_us, back[i].time_us));
+    const bool is_slow = assessment_.threshold->is_slow(
+        std::max(forward[i].time_us, back.empty() ? 0 : back[i].time_us));
     if (!is_slow) ++fast_rechecks_[unit];
     if (is_slow) fast_rechecks_.erase(unit);
   }

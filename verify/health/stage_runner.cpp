@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <set>
 #include "reports/records/statistics.h"
 
 namespace collbench {
@@ -70,6 +71,21 @@ const GroupStage& StageRunner::compare_groups(const std::string& name, Grouping 
     found.add(measurements);
   }
   return evidence_.groups.emplace_back(GroupStage{name, std::move(groups), ranks, found});
+}
+
+void StageRunner::recheck(GroupStage& stage) {
+  std::set<std::size_t> fast;
+  for (std::size_t group = 0; group < stage.groups.size(); ++group) {
+    if (stage.found.statuses[group] == UnitStatus::kSlow) fast.insert(group);
+  }
+  for (int round = 0; round < 2 && !fast.empty(); ++round) {
+    if (rounds_left() == 0) return;
+    const std::vector<Measurement> measurements = run({stage.groups});
+    std::erase_if(fast, [&](std::size_t group) {
+      return stage.found.threshold->is_slow(measurements[group].time_us);
+    });
+  }
+  stage.recovered = fast;
 }
 
 StageRunner::BothWays StageRunner::test(const std::vector<Unit>& units, const PairRound& pairs,
@@ -182,9 +198,9 @@ PairStage& StageRunner::transfer_in_pairs(const std::string& name, Suspect::Kind
   const int fewest_tests = !is_judged ? 4 : is_switch ? 12 : 24;
   for (int attempt = 0;; ++attempt) {
     const Duration start = elapsed();
-    PairStage& stage = evidence_.pairs.emplace_back(PairStage{
-        name, kind, alike.units, alike.hosts_in_unit,
-        PairSearch(alike.layout, {tolerance}, true, fewest_tests), plan});
+    PairStage& stage = evidence_.pairs.emplace_back(
+        PairStage{name, kind, alike.units, alike.hosts_in_unit,
+                  PairSearch(alike.layout, {tolerance}, true, fewest_tests), plan});
     take_steps(stage, {kNeighbours});
     if (!is_switch && alike.units.size() > 3) take_steps(stage, {kAlone});
     const bool is_coarse = is_judged && stage.found().threshold &&

@@ -19,6 +19,8 @@ class StageRunner {
       : request_(request), runner_(runner), evidence_(evidence) {}
 
   const GroupStage& compare_groups(const std::string& name, Grouping groups);
+  /// Marks the groups that had been slow, and are now fast twice.
+  void recheck(GroupStage& stage);
 
   /// Runs all_reduce between neighbours, and retests what is in doubt.
   PairStage& reduce_in_pairs(const std::string& name, Suspect::Kind kind, const UnitClass& alike);
