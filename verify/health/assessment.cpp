@@ -35,6 +35,13 @@ double lower_median(std::vector<double> values) {
   return *middle;
 }
 
+/// A bound on the chance of so many hits, if each test is one with chance `each`.
+double chance_of(int hits, int misses, double each) {
+  double chance = std::pow(each, hits);
+  for (int i = 1; i <= misses; ++i) chance *= static_cast<double>(hits + i) / i;
+  return chance;
+}
+
 class Assessor {
   using enum UnitStatus;
 
@@ -170,9 +177,7 @@ class Assessor {
 
   /// Whether so many slow tests would hardly come about by chance anywhere in this fleet.
   bool is_surely_slow(int slow, int fast) const {
-    double chance = std::pow(slow_by_chance_, slow) * ports();
-    for (int i = 1; i <= fast; ++i) chance *= static_cast<double>(slow + i) / i;
-    return slow >= kSlowTests && chance <= 1e-3;
+    return slow >= kSlowTests && chance_of(slow, fast, slow_by_chance_) * ports() <= 1e-3;
   }
 
   void judge_ports() {
@@ -200,6 +205,7 @@ class Assessor {
     PortAssessment& own = found_.ports[port];
     int fast = 0;
     int slow = 0;
+    int slow_by_link = 0;  // One slow link that was tested often must not count against its ends.
     int partners = 0;
     double fast_partners = 0;
     bool has_lead = false;
@@ -208,6 +214,7 @@ class Assessor {
       has_lead |= link->pair == own.best_link && link->timed() < 2;
       if (!is_witness[link->other(port)] || !speaks_of(*link, port)) continue;
       slow += link->slow;
+      slow_by_link += std::min(link->slow, link->fast() + 2);
       fast += link->fast();
       fast_partners += static_cast<double>(link->fast()) / link->timed();
       ++partners;
@@ -221,7 +228,10 @@ class Assessor {
     }
     if (partners >= 2 && 5 * fast_partners <= partners && !has_lead && is_surely_slow(slow, fast))
       return kSlow;
-    const bool is_clear = (fast >= 2 && slow == 0) || (fast >= 3 && 3 * fast_partners >= partners);
+    // At the resolution, one test in ten is still fast.
+    const bool is_clear =
+        (ports_in_unit_ == 1 && fast >= 2 && slow == 0) ||
+        (3 * fast_partners >= partners && chance_of(fast, slow_by_link, 0.1) <= 5e-3);
     return is_clear ? kGood : kDoubtful;
   }
 
