@@ -42,6 +42,12 @@ foreach(program IN ITEMS collbench-standin unit-tests)
     collbench_cuda_device standin-kernels standin-cuda collbench_table)
 endforeach()
 
+# It lies where the program's run path leads, so that no real NVML is asked about a stand-in GPU.
+add_library(standin-nvml SHARED standin/nvml.cpp)
+target_link_libraries(standin-nvml PRIVATE standin-cuda)
+set_target_properties(standin-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+add_dependencies(collbench-standin standin-nvml)
+
 # Built against NCCL's real header, so that it also tests the product's own declarations.
 find_path(COLLBENCH_NCCL_INCLUDE nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 if(NOT COLLBENCH_NCCL_INCLUDE)

@@ -157,3 +157,13 @@ def test_mpi_takes_gpu_buffers_only_if_it_says_so(collbench):
 def test_what_would_mean_nothing_is_no_pass(collbench):
     assert "share a GPU" in collbench("all_reduce --min-busbw 1KB/s", "shared-gpu").expect(2).err
     assert "or captured" in collbench("barrier --graph yes", "nccl").expect(2).err
+
+
+@pytest.mark.parametrize("clique,code", [(7, 0), (8, 1)])
+def test_gpu_check_holds_the_nvlink_domain_against_nvidia_smi(collbench, clique, code):
+    mock = collbench.folder / "nvidia-smi"
+    mock.write_text(f"#!/bin/sh\necho '01010101-0101-0101-0101-010101010101, {clique}'\n")
+    mock.chmod(0o755)
+    settings = {"STANDIN_CLIQUE": "7", "PATH": f"{collbench.folder}:/usr/bin:/bin"}
+    done = gpu_check(collbench.folder, "--only", "^nvlink", **settings)
+    assert done.returncode == code, done.stdout + done.stderr

@@ -20,11 +20,11 @@ void expect(bool kept, std::string_view rule);
 
 int setting(const char* name, int otherwise);
 
-/// A step at which the real libraries may be awkward: count, open, load, init, register, split,
-/// connect (a collective's first call on the world), connect-group (on any other communicator) or
-/// destroy. It takes STANDIN_SLOW_MS if STANDIN_SLOW lists it, as in "open,init". The process is
-/// stopped there if STANDIN_STOPS does, and calls exit(0) if STANDIN_EXITS does. STANDIN_ONLY_GPU
-/// limits all that to one device.
+/// A step at which the real libraries may be awkward: count, open, nvml, load, init, register,
+/// split, connect (a collective's first call on the world), connect-group (on any other
+/// communicator) or destroy. It takes STANDIN_SLOW_MS if STANDIN_SLOW lists it, as in "open,init".
+/// The process is stopped there if STANDIN_STOPS does, and calls exit(0) if STANDIN_EXITS does.
+/// STANDIN_ONLY_GPU limits all that to one device.
 void reach(std::string_view step);
 
 int current_device();
