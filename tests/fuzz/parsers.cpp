@@ -4,8 +4,11 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 #include <map>
 
@@ -19,6 +22,7 @@
 #include "reports/writers/view.h"
 #include "transports/control/listener.h"
 #include "transports/control/wire.h"
+#include "transports/groups/host_location.h"
 #include "transports/launch/rendezvous_address.h"
 #include "verify/plan/limits.h"
 #include "verify/plan/profile.h"
@@ -62,6 +66,34 @@ void layouts(std::string_view text) {
     Reshard(mesh, parse_shape(parts[1], "--global-shape"), parts[2], parts[3]).route();
 }
 
+void require_forest(const Fabric& fabric) {
+  std::map<std::string, Words> above;
+  for (const auto& [host, path] : fabric.switches) {
+    if (path.empty()) std::abort();
+    for (auto tier = path.begin(); tier != path.end(); ++tier) {
+      const Words rest(tier + 1, path.end());
+      if (above.try_emplace(*tier, rest).first->second != rest) std::abort();
+    }
+  }
+}
+
+/// A form feed parts two files, `a` and `b`, which are also tried as Slurm's address and pattern.
+void topologies(std::string_view input) {
+  std::string text(input);
+  // An include must not reach any other file.
+  std::ranges::replace(text, '/', '_');
+  const std::size_t end = std::min(text.find('\f'), text.size());
+  const std::string first = text.substr(0, end);
+  const std::string second = text.substr(std::min(end + 1, text.size()));
+  const std::vector<HostLocation> hosts = {{"n1", "", first, second}, {"n2.x"}, {"h", "n3"}};
+  require_forest(locate_hosts(hosts, nullptr).fabric);
+  std::filesystem::create_directory("topology-input");
+  std::ofstream("topology-input/a") << first;
+  std::ofstream("topology-input/b") << second;
+  const TopologyFile file = read_topology("topology-input/a");
+  require_forest(locate_hosts(hosts, &file).fabric);
+}
+
 void control_messages(std::string_view bytes) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) std::abort();
@@ -92,6 +124,7 @@ std::function<void(std::string_view)> chosen() {
       {"pairs", [](std::string_view text) { Pairing::parse(text).pairs_for(6); }},
       {"layouts", layouts},
       {"profiles", [](std::string_view text) { through_file(text, read_profile); }},
+      {"topology", topologies},
       {"logs", results},
       {"reports", results},
       {"control", control_messages}};

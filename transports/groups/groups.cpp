@@ -28,13 +28,21 @@ Grouping group_by(std::size_t ranks, KeyOf key_of) {
   return grouping;
 }
 
-Grouping named_groups(std::string_view name, std::span<const std::string> hosts) {
-  enum class Name : std::uint8_t { kEvenOdd, kNode, kRail };
-  constexpr auto kNames = std::to_array<Spelling>({{"even-odd"}, {"node", "host"}, {"rail"}});
+Grouping named_groups(std::string_view name, std::span<const std::string> hosts,
+                      std::span<const int> racks) {
+  enum class Name : std::uint8_t { kEvenOdd, kNode, kRail, kRack };
+  constexpr auto kNames =
+      std::to_array<Spelling>({{"even-odd"}, {"node", "host"}, {"rail"}, {"rack"}});
   const auto chosen = parse_name<Name>(kNames, name, "--groups name");
+  if (chosen == Name::kRack && racks.empty()) {
+    throw UsageError(
+        "--groups rack needs a topology; give --topology FILE, or start the ranks with srun on a "
+        "cluster that has one");
+  }
   std::map<std::string_view, std::size_t> by_host;
   return group_by(hosts.size(), [&](std::size_t rank) -> std::size_t {
     if (chosen == Name::kEvenOdd) return rank % 2;
+    if (chosen == Name::kRack) return racks[rank];
     if (chosen == Name::kRail) return by_host[hosts[rank]]++;
     return by_host.try_emplace(hosts[rank], by_host.size()).first->second;
   });
@@ -103,10 +111,11 @@ std::vector<std::vector<int>> parse_nested_lists(std::string_view text, std::str
   return lists;
 }
 
-Grouping parse_groups(std::string_view text, std::span<const std::string> hosts) {
+Grouping parse_groups(std::string_view text, std::span<const std::string> hosts,
+                      std::span<const int> racks) {
   text = trim(text);
   if (!text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0)
-    return named_groups(text, hosts);
+    return named_groups(text, hosts, racks);
   const Grouping grouping = text.find("<=") != std::string_view::npos
                                 ? parse_iota(text)
                                 : parse_nested_lists(text, "--groups");

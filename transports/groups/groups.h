@@ -17,8 +17,10 @@ using Grouping = std::vector<Group>;
 
 Grouping whole_world(int ranks);
 
-/// Reads any form of `--groups`, for a world with these hosts by rank. Throws UsageError.
-Grouping parse_groups(std::string_view text, std::span<const std::string> hosts);
+/// Reads any form of `--groups`, for a world with these hosts and `rack_numbers` by rank. Throws
+/// UsageError.
+Grouping parse_groups(std::string_view text, std::span<const std::string> hosts,
+                      std::span<const int> racks = {});
 
 /// "0,2;1,3", which parse_groups reads.
 std::string grouping_text(const Grouping& grouping);
