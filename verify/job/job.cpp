@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "transports/launch/processes.h"
 #include "transports/launch/unjoined_job.h"
+#include "verify/job/job_topology.h"
 #include "verify/job/joined_run.h"
 #include "verify/job/supervised_run.h"
 #include "verify/run/setup.h"
@@ -111,6 +112,13 @@ void set_library_output_aside(std::span<OutputRequest> outputs, bool is_shared) 
   unbuffer_library_output();
 }
 
+int list_on_this_host(const JobKind& kind, const RunOptions& options, const GivenTopology& topology,
+                      std::span<const std::string> hosts) {
+  const auto [fabric, warnings] =
+      locate_hosts(std::vector{own_location()}, topology.file ? &*topology.file : nullptr);
+  return list_cases(plan_cases(kind, options, {hosts, rack_numbers(fabric, hosts)}), warnings);
+}
+
 ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, const Words& arguments,
                             const Presentation& presentation) {
   const FileTime start = FileTime::clock::now();
@@ -119,13 +127,19 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
     throw UsageError(
         "ranks that share a GPU have no meaningful times, so they take no limit on speed");
   const bool starts_ranks = launch.launcher.kind == Launcher::Kind::kNone;
+  const GivenTopology topology = launch.launcher.process == 0
+                                     ? read_given_topology(options.topology, options.outputs)
+                                     : GivenTopology{};
   if (starts_ranks) {
-    const std::vector<Case> cases = plan_cases(kind, options, Words(launch.ranks(), host_name()));
-    if (options.list) return {list_cases(cases)};
+    if (!topology.error.empty()) throw UsageError(topology.error);
+    const Words hosts(launch.ranks(), host_name());
+    if (options.list) return {list_on_this_host(kind, options, topology, hosts)};
+    // This only finds mistakes early. mpirun may put the ranks elsewhere, so racks must wait.
+    plan_cases(kind, options, {hosts, std::vector(hosts.size(), 0)});
   }
   const Setup setup = setup_for(kind, options, launch, arguments);
   std::optional<Recorder> own_recorder;
-  if (launch.launcher.process == 0 && !options.list)
+  if (launch.launcher.process == 0 && !options.list && topology.error.empty())
     own_recorder.emplace(setup, with_snapshot(options.outputs), presentation.view(),
                          presentation.note_failure);
   Recorder* const recorder = own_recorder ? &*own_recorder : nullptr;
@@ -156,8 +170,8 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
                      report_for_leader,
                      [](ExitStatus status) { tell_supervisor(status); },
                      presentation.translate_code});
-  return watchdog.conclude(
-      join_and_run({kind, options, arguments, launch, setup, recorder, watchdog, children}));
+  return watchdog.conclude(join_and_run(
+      {kind, options, arguments, launch, setup, topology, recorder, watchdog, children}));
 }
 
 /// The collbench that started mpirun needs the real status, and translates it itself.

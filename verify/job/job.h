@@ -23,10 +23,20 @@ struct RunOptions {
   Selection selection;
   std::vector<OutputRequest> outputs;
   bool list = false;
+  std::string topology;  ///< A path, if one was given.
 };
 
-/// Gives cases for a world with these hosts by rank. Throws UsageError.
-using Planner = std::function<std::vector<Case>(std::span<const std::string> hosts)>;
+/// Where a job's ranks are, by rank.
+struct World {
+  std::span<const std::string> hosts;
+  std::span<const int> racks;  ///< As `rack_numbers` gives them.
+
+  /// Most planners need only the hosts.
+  operator std::span<const std::string>() const { return hosts; }
+};
+
+/// Gives cases for a world. Throws UsageError.
+using Planner = std::function<std::vector<Case>(const World&)>;
 
 /// What a kind of job runs, such as a sweep, a soak or a health check.
 struct JobKind {

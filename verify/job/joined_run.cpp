@@ -62,9 +62,13 @@ ExitStatus plan_and_run(const JoinedRun& run, Rendezvous& met) {
             shortfall->source};
   }
   run.watchdog.enter("set-up (planning)");
+  const JobTopology topology = share_topology(processes, run.topology, hosts);
+  const Words& warnings = topology.located.warnings;
+  const World world{hosts, topology.racks};
   std::vector<Case> cases;
-  all_or_none(processes, [&] { cases = plan_cases(kind, run.options, hosts); });
-  if (run.options.list) return {processes.index() == 0 ? list_cases(cases) : 0};
+  all_or_none(processes, [&] { cases = plan_cases(kind, run.options, world); });
+  if (run.options.list) return {processes.index() == 0 ? list_cases(cases, warnings) : 0};
+  setup.warnings.insert(setup.warnings.end(), warnings.begin(), warnings.end());
 
   std::optional<ProcessContext> process;
   Platform platform{setup.transport, setup.device, "", run.launch.ranks()};
@@ -78,11 +82,11 @@ ExitStatus plan_and_run(const JoinedRun& run, Rendezvous& met) {
   apply_profile(profile, platform, cases);
   if (run.recorder != nullptr && !profile.empty()) {
     // A pattern is not idle just because --filter has left its cases out.
-    std::vector<Case> all = (kind.sample ? kind.sample : kind.plan)(hosts);
+    std::vector<Case> all = (kind.sample ? kind.sample : kind.plan)(world);
     std::ranges::move(apply_profile(profile, platform, all), std::back_inserter(setup.warnings));
   }
-  return {run_session(
-      {*process, cases, run.options.settings, setup, run.recorder, run.watchdog, adaptive})};
+  return {run_session({*process, cases, run.options.settings, setup, run.recorder, run.watchdog,
+                       adaptive, topology.located.fabric})};
 }
 
 ExitStatus give_up(const JoinedRun& run, const SharedError& error) {
@@ -132,16 +136,15 @@ ExitStatus join_and_run(const JoinedRun& run) {
   return status;
 }
 
-std::vector<Case> plan_cases(const JobKind& kind, const RunOptions& options,
-                             std::span<const std::string> hosts) {
+std::vector<Case> plan_cases(const JobKind& kind, const RunOptions& options, const World& world) {
   const Selection& selection = options.selection;
-  std::vector<Case> cases = kind.plan(hosts);
+  std::vector<Case> cases = kind.plan(world);
   if (!selection.filters.empty())
-    selection.require_matches(kind.sample ? kind.sample(hosts) : cases);
+    selection.require_matches(kind.sample ? kind.sample(world) : cases);
   if (!kind.sample)
     std::erase_if(cases, [&](const Case& item) { return !selection.includes(item); });
-  selection.set_terms(cases, hosts.size());
-  if (options.settings.dump) refuse_large_dump(cases, hosts.size());
+  selection.set_terms(cases, world.hosts.size());
+  if (options.settings.dump) refuse_large_dump(cases, world.hosts.size());
   return cases;
 }
 
@@ -150,7 +153,9 @@ int complain(std::string_view message, bool usage, bool speaks) {
   return usage ? kUsageExitCode : exit_code(Verdict::kError);
 }
 
-int list_cases(std::span<const Case> cases) {
+int list_cases(std::span<const Case> cases, std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings)
+    fmt::print(stderr, "collbench: warning: {}\n", warning);
   std::string text;
   for (const Case& item : cases) text += item.id() + "\n";
   write_all(standard_output(), text, "the list");

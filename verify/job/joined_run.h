@@ -5,6 +5,7 @@
 
 #include "transports/launch/processes.h"
 #include "verify/job/job.h"
+#include "verify/job/job_topology.h"
 
 namespace collbench {
 
@@ -15,6 +16,7 @@ struct JoinedRun {
   const Words& arguments;
   const Launch& launch;
   const Setup& setup;
+  const GivenTopology& topology;
   Recorder* recorder;
   Watchdog& watchdog;
   Children& children;
@@ -25,11 +27,10 @@ struct JoinedRun {
 ExitStatus join_and_run(const JoinedRun& run);
 
 /// The cases that the options leave, with their terms. Throws UsageError.
-std::vector<Case> plan_cases(const JobKind& kind, const RunOptions& options,
-                             std::span<const std::string> hosts);
+std::vector<Case> plan_cases(const JobKind& kind, const RunOptions& options, const World& world);
 
 // Both return the exit code.
 int complain(std::string_view message, bool usage, bool speaks);
-int list_cases(std::span<const Case> cases);
+int list_cases(std::span<const Case> cases, std::span<const std::string> warnings);
 
 }  // namespace collbench

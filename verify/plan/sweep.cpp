@@ -27,14 +27,15 @@ void require_fit(const Mesh& mesh, int ranks) {
   throw UsageError("--mesh has {}, but the run has {}", counted(mesh.ranks(), "rank"), ranks);
 }
 
-Partitions partitions_of(const Sweep& sweep, std::span<const std::string> hosts) {
+Partitions partitions_of(const Sweep& sweep, std::span<const std::string> hosts,
+                         std::span<const int> racks) {
   const int ranks = static_cast<int>(hosts.size());
   if (sweep.mesh) require_fit(*sweep.mesh, ranks);
   Partitions partitions;
   const auto add = [&](Grouping grouping, const std::string& axes = "") {
     partitions.emplace_back(std::make_shared<Partition>(std::move(grouping), ranks), axes);
   };
-  for (const std::string& text : sweep.groups) add(parse_groups(text, hosts));
+  for (const std::string& text : sweep.groups) add(parse_groups(text, hosts, racks));
   if (sweep.mesh) {
     for (const std::string& axes : sweep.axes) add(sweep.mesh->groups_along(axes), axes);
   }
@@ -199,14 +200,15 @@ std::string why_impossible(const Case& item) {
 
 }  // namespace
 
-std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts) {
+std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts,
+                         std::span<const int> racks) {
   std::vector<Case> cases;
   std::unordered_set<std::string> ids;
   const auto add = [&](const Case& item) {
     if (ids.insert(item.id()).second) cases.push_back(item);
     refuse_beyond_limit(cases.size());
   };
-  const Partitions partitions = partitions_of(sweep, hosts);
+  const Partitions partitions = partitions_of(sweep, hosts, racks);
   for (const Collective collective : sweep.collectives) {
     const bool has_data = traits_of(collective).has_data();
     for (const auto& [partition, axes] : partitions) {

@@ -41,9 +41,10 @@ struct Sweep {
   std::vector<bool> graphs = {false};
 };
 
-/// The sweep's cases for a world with these hosts by rank, each once. Those that no
+/// The sweep's cases for a world with these hosts and racks by rank, each once. Those that no
 /// transport could run are marked as skipped. Throws UsageError.
-std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts);
+std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts,
+                         std::span<const int> racks = {});
 
 /// A case for each dtype. Throws UsageError.
 std::vector<Case> expand(const std::shared_ptr<const Reshard>& reshard,

@@ -99,6 +99,20 @@ RankInventory inventory_of(const Device& device, const std::string& host,
           machine_id()};
 }
 
+void note_racks(const Fabric& fabric, std::span<RankInventory> entries) {
+  for (RankInventory& entry : entries) {
+    if (const auto found = fabric.switches.find(entry.info.host); found != fabric.switches.end())
+      entry.info.rack = found->second.front();
+  }
+}
+
+std::vector<std::string> nvlink_domains(std::span<const RankInventory> entries) {
+  std::vector<std::string> domains;
+  for (const RankInventory& entry : entries) domains.push_back(entry.info.nvlink_domain);
+  if (std::ranges::all_of(domains, &std::string::empty)) domains.clear();
+  return domains;
+}
+
 std::string why_too_large(std::span<const RankInventory> entries) {
   std::map<std::string, std::uint64_t> needed;
   const auto pool_of = [](const RankInfo& info) {

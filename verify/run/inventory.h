@@ -8,6 +8,7 @@
 
 #include "kernels/device.h"
 #include "reports/records/report.h"
+#include "transports/groups/fabric.h"
 
 namespace collbench {
 
@@ -22,11 +23,17 @@ struct RankInventory {
 
 void fields(auto& wire, RankInventory& e) {
   wire(e.info.host, e.info.cpu_binding, e.info.device, e.info.gpu_uuid, e.info.gpu_pci_address,
-       e.info.gpu_index, e.info.pid, e.needed_bytes, e.available_bytes, e.machine, e.visible_gpus);
+       e.info.gpu_index, e.info.pid, e.info.nvlink_domain, e.needed_bytes, e.available_bytes,
+       e.machine, e.visible_gpus);
 }
 
 RankInventory inventory_of(const Device& device, const std::string& host,
                            std::uint64_t needed_bytes);
+
+void note_racks(const Fabric& fabric, std::span<RankInventory> entries);
+
+/// As a `Fabric` holds them.
+std::vector<std::string> nvlink_domains(std::span<const RankInventory> entries);
 
 /// Why the ranks that share a host's or a GPU's memory do not fit in it; empty if they do.
 std::string why_too_large(std::span<const RankInventory> entries);

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "kernels/bench/self_check.h"
+#include "kernels/nvml/nvlink_domain.h"
 #include "transports/control/thread_control.h"
 #include "transports/launch/library_settings.h"
 #include "verify/run/preflight.h"
@@ -90,6 +91,7 @@ class RankMain {
   int run() {
     step("set-up (opening the device)", [&] {
       device_ = session_.process.open_device(control_.index());
+      nvlink_domain_ = nvlink_domain_of(device_->info().uuid);
       if (session_.settings.check) require_working_check(*device_);
     });
     const Launch& launch = session_.process.launch();
@@ -144,7 +146,12 @@ class RankMain {
     heartbeat_.reach(CallStage::kWaiting);
     RankInventory own = inventory_of(*device_, session_.process.hosts()[control_.index()], bytes);
     own.visible_gpus = session_.process.visible_gpus();
-    const std::vector<RankInventory> entries = gather_values(control_, own);
+    own.info.nvlink_domain = nvlink_domain_;
+    std::vector<RankInventory> entries = gather_values(control_, own);
+    if (control_.index() == 0) {
+      note_racks(session_.fabric, entries);
+      rank_->fabric = {session_.fabric.switches, nvlink_domains(entries)};
+    }
     rank_->idle_gpus = idle_gpus(entries);
     rank_->ranks_wait_for_cpus =
         session_.process.launch().device == DeviceKind::kCpu && !crowding(entries).empty();
@@ -179,6 +186,7 @@ class RankMain {
   std::span<const LibrarySettings> settings_;  ///< Of all processes; known only in the first.
   Recorder* recorder_;
   std::unique_ptr<Device> device_;
+  std::string nvlink_domain_;
   Buffer memory_;
   std::unique_ptr<Communicator> world_;
   std::optional<Rank> rank_;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "reports/live/recorder.h"
+#include "transports/groups/fabric.h"
 #include "transports/launch/process_context.h"
 #include "verify/plan/case.h"
 #include "verify/plan/settings.h"
@@ -29,6 +30,7 @@ struct Session {
   Recorder* recorder;  ///< Null in every process but the first.
   Watchdog& watchdog;
   std::optional<AdaptiveRun> adaptive;  ///< With none, the cases run in order.
+  const Fabric& fabric;  ///< Known only in the first process, and without NVLink domains.
 };
 
 /// Every process calls this together, and all get the exit code that the results call for. It
