@@ -191,12 +191,12 @@ TEST_F(TopologyFiles, HostsThatItLacksAreNamedAndShareAGroup) {
 
 TEST_F(TopologyFiles, ALargeClusterOfThreeTiers) {
   std::string text = "SwitchName=top Switches=p[0-31]\n";
-  std::vector<HostLocation> hosts;
+  std::vector<HostLocation> hosts(16384);
   for (int pod = 0; pod < 32; ++pod)
     text += fmt::format("SwitchName=p{} Switches=s[{}-{}]\n", pod, 32 * pod, 32 * pod + 31);
   for (int leaf = 0; leaf < 1024; ++leaf)
     text += fmt::format("SwitchName=s{} Nodes=n[{}-{}]\n", leaf, 16 * leaf, 16 * leaf + 15);
-  for (int host = 0; host < 16384; ++host) hosts.push_back({fmt::format("n{}", host)});
+  for (int host = 0; host < 16384; ++host) hosts[host].host = fmt::format("n{}", host);
   const Fabric fabric = locate(text, hosts).fabric;
   EXPECT_EQ(fabric.switches.size(), 16384U);
   EXPECT_THAT(fabric.switches.at("n10000"), ElementsAre("s625", "p19", "top"));
