@@ -17,6 +17,7 @@ _collbench() {
       --transport) words='auto local mpi nccl' ;;
       --device) words='cpu cuda' ;;
       --timing) words='pipelined isolated' ;;
+      --groups) words='even-odd node rail rack' ;;
       --placement) words='out in both' ;;
       -o | --ops) words='sum prod min max avg premulsum all' ;;
       -d | --dtypes) words="all float{16,32,64} bfloat16 float8_{e4m3,e5m2} {u,}int{8,16,32,64}" ;;

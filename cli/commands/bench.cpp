@@ -46,7 +46,8 @@ Examples:
   sweep.collectives = parse_collectives(*collectives);
   complete_sweep(sweep);
   if (sweep.mesh) options.launch.implied_ranks = sweep.mesh->ranks();
-  return run_job({[&](auto hosts) { return expand(sweep, hosts); }}, options, arguments);
+  const auto plan = [&](const World& world) { return expand(sweep, world.hosts, world.racks); };
+  return run_job({plan}, options, arguments);
 }
 
 }  // namespace collbench

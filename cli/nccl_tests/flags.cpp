@@ -149,6 +149,11 @@ std::vector<Flag> flags_of(PerfFlags& flags, RunOptions& options, NamedFiles& fi
            }},
           {0, "init-timeout", "Longest time for NCCL to start and connect (5m)",
            [&](auto text) { settings.init_timeout = parse_duration(text, "--init-timeout"); }},
+          {0, "topology", "A file that gives each host's rack, for --json",
+           [&](auto text) {
+             files.add_input("--topology", text);
+             options.topology = text;
+           }},
           {0, "nccl-lib", "The NCCL to load",
            [&](auto text) {
              files.add_input("--nccl-lib", text);

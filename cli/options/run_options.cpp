@@ -179,6 +179,11 @@ Option transport_option(const TransportOption& option, TransportOptions& values)
 
 std::vector<OptionGroup> run_options(RunOptions& options, std::vector<OptionGroup> groups) {
   groups.push_back(launch_options(options.launch, options.expected));
+  groups.back().options.push_back(
+      {"--topology", "FILE",
+       "Slurm's topology.conf, what 'scontrol show topology' prints, or\nlines of HOST SWITCH "
+       "(default: the Slurm job's own)",
+       last([&](auto text) { options.topology = text; })});
   for (const TransportDescriptor* transport : transports()) {
     if (!transport->options.empty())
       groups.push_back(transport_options(*transport, options.launch.transport_options));

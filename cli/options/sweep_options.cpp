@@ -158,8 +158,9 @@ OptionGroup sweep_options(Sweep& sweep) {
        {"-r,--root", "LIST", "Positions in the group (default 0), or all",
         list_into(sweep.roots, root, {std::vector<int>{}})},
        {"--groups", "GROUPS",
-        "'{{0,2},{1,3}}', '0,2;1,3', '[2,2]<=[2,2]T(1,0)', even-odd, node\nor rail; repeat it for "
-        "more",
+        "'{{0,2},{1,3}}', '0,2;1,3', '[2,2]<=[2,2]T(1,0)', even-odd, node,\nrail or rack; repeat "
+        "it "
+        "for more",
         [&](const Words& occurrences) { sweep.groups = occurrences; }, true},
        mesh_option(sweep),
        {"--axes", "NAMES", "Groups that span these axes of the mesh; repeat it for more",

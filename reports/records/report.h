@@ -134,6 +134,8 @@ struct RankInfo {
   std::string gpu_pci_address = {};
   int gpu_index = 0;  ///< Among those that its process sees.
   int pid = 0;
+  std::string rack = {};
+  std::string nvlink_domain = {};
 };
 
 enum class Purpose : std::uint8_t { kSweep, kSuite, kSoak, kHealth };

@@ -70,6 +70,7 @@ struct Schema {
   static void describe(Io& io, Ref<RankInfo> r) {
     io.derived("rank", nullptr)("host", r.host)("cpu_binding", r.cpu_binding)("device", r.device);
     io.or_null("gpu_uuid", r.gpu_uuid).or_null("gpu_pci_address", r.gpu_pci_address);
+    io.or_null("rack", r.rack).or_null("nvlink_domain", r.nvlink_domain);
   }
 
   static void describe(Io& io, Ref<Soak::Drift> d) {

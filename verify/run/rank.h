@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "transports/communicator.h"
+#include "transports/groups/fabric.h"
 #include "verify/plan/partition.h"
 #include "verify/plan/settings.h"
 #include "verify/watch/heartbeat.h"
@@ -35,6 +36,7 @@ struct Rank {
   bool has_new_group = false;  ///< Since `begins_connecting` was last asked.
   /// By host, how many of the GPUs that its processes see no rank uses. Known only on rank 0.
   std::map<std::string, int> idle_gpus = {};
+  Fabric fabric = {};  ///< Known only on rank 0.
 
   int ordinal() const { return control.index(); }
 
