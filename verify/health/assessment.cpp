@@ -73,8 +73,8 @@ class Assessor {
     if (std::ranges::any_of(links_, &LinkTimes::timed)) {
       blame_wrong_data();
       set_threshold();
-      judge_ports();
       find_components();
+      judge_ports();
       judge_links();
     } else {
       for (const LinkTimes& link : links_) found_.links[link.pair] = kWrong;
@@ -192,9 +192,10 @@ class Assessor {
       double slow = 1;
       double timed = 2;
       for (const LinkTimes& link : links_) {
-        if (!joins(link, kGood) || !speaks_of(link, link.ports[0])) continue;
-        slow += link.slow;
-        timed += link.timed();
+        if (!joins(link, kGood) || link.timed() == 0 || is_apart(link)) continue;
+        const double weight = link.fast() > 0 ? link.timed() : std::min(link.timed(), 2);
+        slow += weight * link.slow / link.timed();
+        timed += weight;
       }
       slow_by_chance_ = slow / timed;
     }
@@ -226,8 +227,8 @@ class Assessor {
                         ? std::ranges::min(links_of_[port], {}, &LinkTimes::median)->median
                         : median_of(std::move(times));
     }
-    if (partners >= 2 && 5 * fast_partners <= partners && !has_lead && is_surely_slow(slow, fast))
-      return kSlow;
+    const bool is_mostly_slow = (slow < 3 * kSlowTests ? 5 : 3) * fast_partners <= partners;
+    if (partners >= 2 && is_mostly_slow && !has_lead && is_surely_slow(slow, fast)) return kSlow;
     // At the resolution, one test in ten is still fast.
     const bool is_clear =
         (ports_in_unit_ == 1 && fast >= 2 && slow == 0) ||
@@ -259,6 +260,10 @@ class Assessor {
     return link.timed() > 0 && is_far_slower(link.best, threshold().typical_us);
   }
 
+  bool is_apart(const LinkTimes& link) const {
+    return found_.components[link.pair.first] != found_.components[link.pair.second];
+  }
+
   void find_components() {
     std::vector<int>& parents = found_.components;
     parents.resize(layout_.units());
@@ -288,8 +293,6 @@ class Assessor {
     for (const LinkTimes& link : links_) {
       if (has_bad_unit(link)) continue;
       const auto [a, b] = link.ports;
-      const bool is_apart =
-          found_.components[link.pair.first] != found_.components[link.pair.second];
       if (link.record->wrong > 0) {
         found_.links[link.pair] = link.record->tests() >= kTestsOfWrongLink ? kWrong : kDoubtful;
         if (right_tests(a, link) < kTestsOfWrongLink) unsure.push_back(a);
@@ -301,7 +304,7 @@ class Assessor {
         if (is_best && link.fast() == 0 && is_surely_slow(link.slow, 0))
           found_.links[link.pair] = kSlow;
       } else if (status(a) == kBehindSwitch || status(b) == kBehindSwitch ||
-                 (is_apart && joins(link, kGood))) {
+                 (is_apart(link) && joins(link, kGood))) {
         found_.wiring.push_back(link.pair);
       } else if (joins(link, kGood)) {
         inner.push_back(&link);

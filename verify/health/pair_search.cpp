@@ -25,7 +25,6 @@ void PairSearch::begin(Step step) {
   step_ = step;
   rounds_ = 0;
   is_stale_ = true;
-  if (step == Step::kRetests) plan_meetings();
 }
 
 void PairSearch::set_tolerance(double tolerance) {
@@ -70,7 +69,7 @@ PairRound PairSearch::choose(int rounds_left) {
 // A one-way round is made twice in a row, as the second needs no new communicator.
 PairRound PairSearch::neighbours() {
   const bool has_short_odd_ring = std::ranges::any_of(
-      layout_.rings, [](const auto& ring) { return ring.size() % 2 == 1 && ring.size() < 8; });
+      layout_.rings, [](const auto& ring) { return ring.size() % 2 == 1 && ring.size() < 16; });
   const int repeats = records_.ports_in_unit();
   for (; rounds_ < 4 * fewest_tests_; ++rounds_) {
     if (rounds_ >= (has_short_odd_ring ? 3 : 2) * repeats && tests_ >= fewest_tests_) break;
@@ -101,16 +100,15 @@ PairRound PairSearch::survey(int rounds_left) {
 void PairSearch::plan_meetings() {
   constexpr int kMostMeetings = 7;
   reassess();
-  std::vector<int> slow;
-  for (int unit = 0; unit < layout_.units(); ++unit) {
+  const std::size_t before = have_met_.size();
+  for (int unit = 0; assessment_.threshold && unit < layout_.units(); ++unit) {
     const int first = unit * records_.ports_in_unit();
     const bool was_fast = assessment_.ports[first].was_fast &&
                           assessment_.ports[first + records_.ports_in_unit() - 1].was_fast;
-    if (!was_fast && layout_.switches[unit] < 0) slow.push_back(unit);
+    if (!was_fast && layout_.switches[unit] < 0) have_met_.insert(unit);
   }
-  const std::size_t before = have_met_.size();
-  have_met_.insert(slow.begin(), slow.end());
-  if (slow.size() < 2 || have_met_.size() == before || !assessment_.threshold) return;
+  if (have_met_.size() == before || have_met_.size() < 2) return;
+  const std::vector slow(have_met_.begin(), have_met_.end());
   const PairLayout among = PairLayout::flat(static_cast<int>(slow.size()));
   const bool are_few = among.every_pair_rounds() <= kMostMeetings;
   for (int round = 0; round < std::min(among.every_pair_rounds(), kMostMeetings); ++round) {
@@ -124,13 +122,13 @@ void PairSearch::plan_meetings() {
 }
 
 PairRound PairSearch::retests() {
+  if (meetings_.empty()) plan_meetings();
   if (!meetings_.empty()) {
     PairRound pairs = std::move(meetings_.back());
     meetings_.pop_back();
-    rounds_ = -1;
+    --rounds_;
     return pairs;
   }
-  reassess();
   const int most =
       4 * kSlowTests + static_cast<int>(std::bit_width(static_cast<unsigned>(layout_.units())));
   if (assessment_.is_settled() || rounds_ >= (assessment_.threshold ? most : 3)) return {};
@@ -220,7 +218,7 @@ std::optional<UnitPair> PairSearch::retest_of(int unit, const std::vector<int>& 
     const int partner = port.best_link->first + port.best_link->second - unit;
     const int tests = records_.links.at(*port.best_link).tests();
     const bool is_due = rounds_ % 2 == 1 && tests < 2 * kSlowTests &&
-                        assessment_.units[partner] == UnitStatus::kDoubtful;
+                        (port.was_fast || assessment_.units[partner] == UnitStatus::kDoubtful);
     if (!is_taken[partner] && (tests < 2 || is_due)) return port.best_link;
   }
   std::vector<UnitPair> offers;

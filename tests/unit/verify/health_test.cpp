@@ -3,6 +3,7 @@
 #include <bit>
 
 #include <fmt/ranges.h>
+#include <array>
 #include <numeric>
 #include "reports/records/verdict.h"
 #include "tests/support/simulated_fleet.h"
@@ -177,6 +178,23 @@ TEST(HealthSearch, HostsThatAreSlowOnlyTowardsOutsidersAreOneUnnamedSwitch) {
   }
 }
 
+TEST(HealthSearch, NoHostIsDrainedForItsUplinkHoweverTheRanksAreOrdered) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    SimulatedFleet fleet(static_cast<int>(6 + seed % 5), seed);
+    std::vector<int> racks(fleet.hosts.size());
+    for (std::size_t host = 0; host < racks.size(); ++host)
+      racks[host] = static_cast<int>(host % 3);
+    std::shuffle(racks.begin(), racks.end(), fleet.random);
+    fleet.add_tier(
+        "r", [&](int host) { return racks[host]; }, std::array{0.4, 1.0, 10.0}[seed % 3]);
+    fleet.uplinks[1] = 0.4;
+    if (seed % 2 == 0) fleet.fabric = {};
+    const Health health = fleet.check();
+    EXPECT_THAT(bad_hosts({.suspects = health.suspects}), IsEmpty())
+        << seed << fmt::format(" {} ", fmt::join(racks, "")) << health.summary;
+  }
+}
+
 TEST(HealthSearch, TwoSwitchesAreTooFewToBlameOne) {
   SimulatedFleet fleet(8, 1);
   fleet.add_racks({4, 4}, 10);
@@ -242,7 +260,8 @@ TEST(HealthSearch, SlowTestsThatStrikeAtRandomBlameNobody) {
       if (fleet.random() % 3 == 0)
         measurement.time_us *= 1.2 + 0.1 * static_cast<double>(fleet.random() % 10);
     };
-    EXPECT_THAT(fleet.check().suspects, IsEmpty()) << seed;
+    const Health health = fleet.check();
+    EXPECT_EQ(health.suspects.size(), 0) << seed << ": " << health.summary;
   }
 }
 
