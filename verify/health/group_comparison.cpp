@@ -16,7 +16,10 @@ void GroupComparison::add(std::span<const Measurement> measurements) {
     times.insert(times.end(), records[group].times_us.begin(), records[group].times_us.end());
   }
   if (!times.empty()) threshold = slow_threshold_of(times, criteria, kStageSigmas);
-  if (++rounds < kFewestRounds) return;
+  if (++rounds >= kFewestRounds) judge();
+}
+
+void GroupComparison::judge() {
   for (std::size_t group = 0; group < records.size(); ++group) {
     const auto slow = std::ranges::count_if(records[group].times_us, [&](double time) {
       return records.size() >= 3

@@ -20,6 +20,8 @@ struct GroupComparison {
   bool needs_round() const;
   /// Takes a measurement for each group.
   void add(std::span<const Measurement> measurements);
+  /// Sets the statuses, which `add` does only from the third round on.
+  void judge();
 
   SpeedCriteria criteria;
   int rounds = 0;

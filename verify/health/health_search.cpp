@@ -30,11 +30,13 @@ class FleetSearch {
       test_switches();
       test_rails();
     }
+    if (is_wrong_everywhere_) return evidence_;
+    survey_transfers();
     // One bad host makes the whole job bad, which would take long and be no news.
-    if (suspects_ == 0 && !is_wrong_everywhere_)
+    if (suspects_ == 0)
       stages_.compare_groups("job", whole_world(static_cast<int>(request_.hosts.size())));
-    if (is_wrong_everywhere_ || first_transfers_.empty()) return evidence_;
-    survey();
+    if (first_transfers_.empty()) return evidence_;
+    survey_reductions();
     if (request_.terms.keeps_testing)
       monitor(*first_transfers_.back(), request_.terms.length, stages_, evidence_);
     for (PairStage& stage : evidence_.pairs) {
@@ -172,29 +174,36 @@ class FleetSearch {
   }
 
   // Through narrow uplinks, a round of distant pairs is long and says nothing of any one link.
-  void survey() {
-    const HealthTerms& terms = request_.terms;
-    const PairSearch::Step step = terms.all_pairs ? kEveryPair : kSurvey;
-    if (evidence_.are_uplinks_narrow && !terms.all_pairs) return;
-    for (PairStage* stage : first_transfers_) stages_.take_steps(*stage, {step, kRetests});
+  void survey(const std::vector<PairStage*>& stages) {
+    const bool insists = request_.terms.all_pairs;
+    if (evidence_.are_uplinks_narrow && !insists) return;
+    for (PairStage* stage : stages)
+      stages_.take_steps(*stage, {insists ? kEveryPair : kSurvey, kRetests});
     publish();
+  }
+
+  void survey_transfers() {
+    if (first_transfers_.empty()) return;
+    survey(first_transfers_);
     const PairStage& hosts = *first_transfers_.back();
-    const bool has_wiring = !hosts.found().wiring.empty();
-    if (has_wiring && !has_racks_) {
-      std::vector<bool> is_sound = sound_units(hosts);
-      const PairLayout& layout = hosts.search.layout();
-      const bool are_domains = layout.across == PairLayout::Across::kAlways;
-      compare_switches(
-          hosts,
-          switches_of_components(hosts.units, is_sound,
-                                 are_domains ? layout.domains : hosts.found().components),
-          by_host_.size() == 1 ? Suspect::Kind::kLink : Suspect::Kind::kSwitch, is_sound);
-    }
-    const bool is_worth_it = !has_wiring && !(terms.keeps_testing && stages_.rounds_left() < 500);
-    for (PairStage* stage : first_reductions_) {
-      if (terms.all_pairs || is_worth_it) stages_.take_steps(*stage, {step, kRetests});
-    }
-    publish();
+    if (hosts.found().wiring.empty()) return;
+    evidence_.are_uplinks_narrow = true;
+    if (has_racks_) return;
+    std::vector<bool> is_sound = sound_units(hosts);
+    const PairLayout& layout = hosts.search.layout();
+    const bool are_domains = layout.across == PairLayout::Across::kAlways;
+    compare_switches(
+        hosts,
+        switches_of_components(hosts.units, is_sound,
+                               are_domains ? layout.domains : hosts.found().components),
+        by_host_.size() == 1 ? Suspect::Kind::kLink : Suspect::Kind::kSwitch, is_sound);
+  }
+
+  // It fills in the matrix, which a short --duration has no time to spare for.
+  void survey_reductions() {
+    const HealthTerms& terms = request_.terms;
+    if (terms.all_pairs || !terms.keeps_testing || stages_.rounds_left() >= 500)
+      survey(first_reductions_);
   }
 
   const HealthRequest& request_;

@@ -43,8 +43,8 @@ void monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvide
   const bool has_racks = std::ranges::max(layout.switches) >= 0;
   const std::vector<int> switches =
       !has_racks && !found.wiring.empty() ? found.components : layout.switches;
-  const std::vector<PairRound> distant = distant_rounds(
-      layout, switches, found.is_uneven || !found.wiring.empty() || evidence.are_uplinks_narrow);
+  const std::vector<PairRound> distant =
+      distant_rounds(layout, switches, found.is_uneven || evidence.are_uplinks_narrow);
   FlapDetector& detector = evidence.flaps.emplace(switches, *found.threshold, length);
   evidence.watched = &stage;
   // Short tests fit into short faults.

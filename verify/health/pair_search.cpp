@@ -97,35 +97,48 @@ PairRound PairSearch::survey(int rounds_left) {
 }
 
 // Units that are slow with all their neighbours may be fast with each other, behind one uplink.
-void PairSearch::plan_meetings() {
-  constexpr int kMostMeetings = 7;
+void PairSearch::pair_slow_units() {
+  constexpr int kMostRounds = 9;
   reassess();
-  const std::size_t before = have_met_.size();
+  const std::size_t before = never_fast_.size();
   for (int unit = 0; assessment_.threshold && unit < layout_.units(); ++unit) {
     const int first = unit * records_.ports_in_unit();
     const bool was_fast = assessment_.ports[first].was_fast &&
                           assessment_.ports[first + records_.ports_in_unit() - 1].was_fast;
-    if (!was_fast && layout_.switches[unit] < 0) have_met_.insert(unit);
+    if (!was_fast && layout_.switches[unit] < 0) never_fast_.insert(unit);
   }
-  if (have_met_.size() == before || have_met_.size() < 2) return;
-  const std::vector slow(have_met_.begin(), have_met_.end());
-  const PairLayout among = PairLayout::flat(static_cast<int>(slow.size()));
-  const bool are_few = among.every_pair_rounds() <= kMostMeetings;
-  for (int round = 0; round < std::min(among.every_pair_rounds(), kMostMeetings); ++round) {
+  if (never_fast_.size() == before) return;
+  // Or they may be fast with one group of good units, so each such group sends one.
+  std::map<int, int> representatives;
+  for (int unit = 0; unit < layout_.units(); ++unit) {
+    if (!never_fast_.contains(unit))
+      representatives.try_emplace(assessment_.components[unit], unit);
+  }
+  std::vector units(never_fast_.begin(), never_fast_.end());
+  const bool are_few = units.size() + representatives.size() <= kMostRounds + 1;
+  for (const auto& [component, unit] : representatives) {
+    if (are_few && representatives.size() > 1) units.push_back(unit);
+  }
+  if (units.size() < 2) return;
+  const PairLayout among = PairLayout::flat(static_cast<int>(units.size()));
+  for (int round = 0; round < std::min(among.every_pair_rounds(), kMostRounds); ++round) {
     PairRound pairs;
     for (const auto& [a, b] :
          are_few || round >= 2 ? among.every_pair(round) : among.neighbours(round)) {
-      if (layout_.may_meet({slow[a], slow[b]})) pairs.emplace_back(slow[a], slow[b]);
+      const UnitPair pair(units[a], units[b]);
+      const bool has_slow_unit = std::min(a, b) < std::ssize(never_fast_);
+      if (has_slow_unit && layout_.may_meet(pair) && !records_.links.contains(key_of(pair)))
+        pairs.push_back(pair);
     }
-    if (!pairs.empty()) meetings_.push_back(std::move(pairs));
+    if (!pairs.empty()) planned_.push_back(std::move(pairs));
   }
 }
 
 PairRound PairSearch::retests() {
-  if (meetings_.empty()) plan_meetings();
-  if (!meetings_.empty()) {
-    PairRound pairs = std::move(meetings_.back());
-    meetings_.pop_back();
+  if (planned_.empty()) pair_slow_units();
+  if (!planned_.empty()) {
+    PairRound pairs = std::move(planned_.back());
+    planned_.pop_back();
     --rounds_;
     return pairs;
   }

@@ -53,7 +53,7 @@ class PairSearch {
   PairRound retests();
   PairRound recheck();
   PairRound retests_of(UnitStatus status);
-  void plan_meetings();
+  void pair_slow_units();
   std::optional<UnitPair> retest_of(int unit, const std::vector<int>& good,
                                     const std::vector<bool>& is_taken);
   std::optional<UnitPair> typical_pair(const std::vector<bool>& is_taken) const;
@@ -70,8 +70,8 @@ class PairSearch {
   int surveyed_ = 0;  ///< Rounds of every pair.
   int tests_ = 0;
   std::size_t cursor_ = 0;  ///< Among the good units.
-  std::vector<PairRound> meetings_;
-  std::set<int> have_met_;
+  std::vector<PairRound> planned_;
+  std::set<int> never_fast_;          ///< Units that pair_slow_units has planned for.
   std::map<int, int> fast_rechecks_;  ///< In a row, by unit.
   std::set<int> recovered_;
   PairRound round_;

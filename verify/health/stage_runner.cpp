@@ -69,6 +69,10 @@ const GroupStage& StageRunner::compare_groups(const std::string& name, Grouping 
       if (groups[i].size() != ranks) measurements[i].time_us = typical;
     }
     found.add(measurements);
+    // Where a single group is held against nothing, one long round is enough.
+    if (groups.size() == 1 && !found.criteria.slowest_us && request_.terms.baseline.empty() &&
+        40 * (elapsed() - start) > request_.terms.length)
+      found.judge();
   }
   return evidence_.groups.emplace_back(GroupStage{name, std::move(groups), ranks, found});
 }
