@@ -201,6 +201,10 @@ class HealthJudge {
   void hold_wiring_to_limit(const PairStage& stage) {
     const auto limit = request_.limit_for(stage.name, 2 * stage.lanes()).slowest_us;
     for (const UnitPair& pair : limit ? stage.found().wiring : PairRound{}) {
+      const auto is_slow = [&](int unit) {
+        return suspects_.is_slow(stage.kind, stage.units[unit].ranks);
+      };
+      if (is_slow(pair.first) || is_slow(pair.second)) continue;
       if (std::ranges::min(stage.search.records().links.at(pair).times_us) <= *limit) continue;
       suspects_.doubt(fmt::format("{} with {} is outside the limit", stage.units[pair.first].name,
                                   stage.units[pair.second].name),
@@ -215,26 +219,18 @@ class HealthJudge {
       if (is_new) health_.members.push_back(unit.name);
       members.push_back(entry->second);
     }
-    const bool is_by_wrong_data = suspects_.has_wrong_data();
-    std::set<int> slow_ranks;
-    std::set<Group> slow_links;
-    for (const Suspect& suspect : suspects_.suspects()) {
-      if (suspect.kind == stage.kind) slow_ranks.insert(suspect.ranks.front());
-      if (suspect.kind == Suspect::Kind::kLink) slow_links.insert(suspect.ranks);
-    }
     for (const auto& [pair, record] : stage.search.records().links) {
       const double time = record.times_us.empty() ? 0 : median_of(record.times_us);
-      Group ranks = lanes_of(stage.units, pair);
-      std::ranges::sort(ranks);
-      const bool is_slow = slow_links.contains(ranks) ||
-                           slow_ranks.contains(stage.units[pair.first].ranks.front()) ||
-                           slow_ranks.contains(stage.units[pair.second].ranks.front());
+      const Group ranks = lanes_of(stage.units, pair);
+      const bool is_slow = suspects_.is_slow(Suspect::Kind::kLink, ranks) ||
+                           suspects_.is_slow(stage.kind, stage.units[pair.first].ranks) ||
+                           suspects_.is_slow(stage.kind, stage.units[pair.second].ranks);
       const auto [a, b] = std::minmax(members[pair.first], members[pair.second]);
       health_.pairs.push_back({a, b, time, time > 0 ? request_.busbw_of(time, ranks.size()) : 0,
                                record.tests(),
-                               record.wrong > 0               ? Status::kWrong
-                               : is_slow && !is_by_wrong_data ? Status::kSlow
-                                                              : Status::kPass});
+                               record.wrong > 0 ? Status::kWrong
+                               : is_slow        ? Status::kSlow
+                                                : Status::kPass});
     }
   }
 

@@ -67,11 +67,19 @@ class FleetSearch {
     return hosts;
   }
 
+  // An all_reduce keeps off the slow paths that the transfers have found.
+  PairStage& reduce_after(const PairStage& transfers, const UnitClass& alike) {
+    const Assessment& found = transfers.found();
+    return stages_.reduce_in_pairs(
+        transfers.name, transfers.kind,
+        found.wiring.empty() ? alike : regrouped(alike, found.components));
+  }
+
   void test_ranks() {
     const UnitClass ranks = rank_class(by_host_.front(), request_.hosts);
     first_transfers_ = {&stages_.transfer_in_pairs("pairs", Suspect::Kind::kRank, ranks, {})};
     publish();
-    first_reductions_ = {&stages_.reduce_in_pairs("pairs", Suspect::Kind::kRank, ranks)};
+    first_reductions_ = {&reduce_after(*first_transfers_.front(), ranks)};
     publish();
   }
 
@@ -91,8 +99,7 @@ class FleetSearch {
             is_first ? std::nullopt : first_transfers_[number]->transfers);
         if (!is_first) transfers.first_turn = first_transfers_[number];
         publish();
-        PairStage& reductions =
-            stages_.reduce_in_pairs(name, Suspect::Kind::kHost, classes[number]);
+        PairStage& reductions = reduce_after(transfers, classes[number]);
         if (is_first) {
           first_transfers_.push_back(&transfers);
           first_reductions_.push_back(&reductions);

@@ -98,7 +98,7 @@ PairRound PairSearch::survey(int rounds_left) {
 
 // Units that are slow with all their neighbours may be fast with each other, behind one uplink.
 void PairSearch::pair_slow_units() {
-  constexpr int kMostRounds = 9;
+  constexpr int kMostRounds = 7;
   reassess();
   const std::size_t before = never_fast_.size();
   for (int unit = 0; assessment_.threshold && unit < layout_.units(); ++unit) {
@@ -107,31 +107,43 @@ void PairSearch::pair_slow_units() {
                           assessment_.ports[first + records_.ports_in_unit() - 1].was_fast;
     if (!was_fast && layout_.switches[unit] < 0) never_fast_.insert(unit);
   }
-  if (never_fast_.size() == before) return;
-  // Or they may be fast with one group of good units, so each such group sends one.
-  std::map<int, int> representatives;
-  for (int unit = 0; unit < layout_.units(); ++unit) {
-    if (!never_fast_.contains(unit))
-      representatives.try_emplace(assessment_.components[unit], unit);
-  }
-  std::vector units(never_fast_.begin(), never_fast_.end());
-  const bool are_few = units.size() + representatives.size() <= kMostRounds + 1;
-  for (const auto& [component, unit] : representatives) {
-    if (are_few && representatives.size() > 1) units.push_back(unit);
-  }
-  if (units.size() < 2) return;
+  if (never_fast_.size() == before || never_fast_.size() < 2) return;
+  const std::vector units(never_fast_.begin(), never_fast_.end());
+  const bool are_few = units.size() <= kMostRounds + 1;
   const PairLayout among = PairLayout::flat(static_cast<int>(units.size()));
   for (int round = 0; round < std::min(among.every_pair_rounds(), kMostRounds); ++round) {
     PairRound pairs;
     for (const auto& [a, b] :
          are_few || round >= 2 ? among.every_pair(round) : among.neighbours(round)) {
       const UnitPair pair(units[a], units[b]);
-      const bool has_slow_unit = std::min(a, b) < std::ssize(never_fast_);
-      if (has_slow_unit && layout_.may_meet(pair) && !records_.links.contains(key_of(pair)))
-        pairs.push_back(pair);
+      if (layout_.may_meet(pair) && !records_.links.contains(key_of(pair))) pairs.push_back(pair);
     }
     if (!pairs.empty()) planned_.push_back(std::move(pairs));
   }
+}
+
+// A slow unit may also be fast with one component of good ones, so it meets each if they are few.
+PairRound PairSearch::pairs_with_unmet_components() const {
+  std::map<int, std::vector<int>> components;
+  for (int unit = 0; unit < layout_.units(); ++unit) {
+    if (assessment_.units[unit] == UnitStatus::kGood)
+      components[assessment_.components[unit]].push_back(unit);
+  }
+  if (components.size() < 2 || components.size() > 8) return {};
+  PairRound pairs;
+  std::set<int> taken;
+  for (int unit = 0; unit < layout_.units(); ++unit) {
+    if (assessment_.units[unit] != UnitStatus::kSlow || layout_.switches[unit] >= 0) continue;
+    const auto has_met = [&](int other) {
+      return !layout_.may_meet({unit, other}) || records_.links.contains(key_of({unit, other}));
+    };
+    for (const auto& [component, members] : components) {
+      if (std::ranges::any_of(members, has_met) || !taken.insert(component).second) continue;
+      pairs.emplace_back(unit, members.front());
+      break;
+    }
+  }
+  return pairs;
 }
 
 PairRound PairSearch::retests() {
@@ -144,6 +156,7 @@ PairRound PairSearch::retests() {
   }
   const int most =
       4 * kSlowTests + static_cast<int>(std::bit_width(static_cast<unsigned>(layout_.units())));
+  if (PairRound pairs = pairs_with_unmet_components(); !pairs.empty()) return pairs;
   if (assessment_.is_settled() || rounds_ >= (assessment_.threshold ? most : 3)) return {};
   const bool has_doubtful_unit = std::ranges::count(assessment_.units, UnitStatus::kDoubtful) > 0;
   if (assessment_.to_test_alone && (!has_doubtful_unit || rounds_ % 2 == 0))
@@ -172,7 +185,9 @@ PairRound PairSearch::recheck() {
 
 PairRound PairSearch::retests_of(UnitStatus status) {
   std::vector<int> good;
+  std::vector<int> subjects;
   for (int unit = 0; unit < layout_.units(); ++unit) {
+    if (assessment_.units[unit] == status) subjects.push_back(unit);
     if (assessment_.units[unit] == UnitStatus::kGood) good.push_back(unit);
   }
   std::vector<bool> is_taken(layout_.units());
@@ -191,12 +206,17 @@ PairRound PairSearch::retests_of(UnitStatus status) {
     pairs.push_back(*pair);
     return true;
   };
-  // With no topology, units next to each other may share one. They take turns to go first.
-  for (int place = 0, last = -2; place < layout_.units(); ++place) {
-    const int unit = rounds_ / 2 % 2 == 0 ? place : layout_.units() - 1 - place;
-    const bool must_wait = layout_.switches[unit] < 0 && place == last + 1;
-    if (assessment_.units[unit] != status || is_taken[unit] || must_wait) continue;
-    if (take(retest_of(unit, good, is_taken))) last = place;
+  // With no topology, any two may share one. So a few go one at a time, and of many, none goes
+  // with the one next to it. They take turns to be first.
+  const bool are_few = subjects.size() <= 3 && status == UnitStatus::kDoubtful;
+  if (!are_few && rounds_ / 2 % 2 == 1) std::ranges::reverse(subjects);
+  const std::size_t first = are_few ? rounds_ / 2 : 0;
+  std::optional<int> last;
+  for (std::size_t place = first; place < first + subjects.size(); ++place) {
+    const int unit = subjects[place % subjects.size()];
+    const bool must_wait =
+        layout_.switches[unit] < 0 && last && (are_few || std::abs(unit - *last) == 1);
+    if (!is_taken[unit] && !must_wait && take(retest_of(unit, good, is_taken))) last = unit;
   }
   for (const auto& [pair, own] : assessment_.links) {
     if (own == status) take(pair);

@@ -54,6 +54,7 @@ class PairSearch {
   PairRound recheck();
   PairRound retests_of(UnitStatus status);
   void pair_slow_units();
+  PairRound pairs_with_unmet_components() const;
   std::optional<UnitPair> retest_of(int unit, const std::vector<int>& good,
                                     const std::vector<bool>& is_taken);
   std::optional<UnitPair> typical_pair(const std::vector<bool>& is_taken) const;

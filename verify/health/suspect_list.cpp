@@ -39,6 +39,12 @@ bool SuspectList::has_wrong_data() const {
          std::ranges::count(others_, Verdict::kWrong, &Conclusion::verdict) > 0;
 }
 
+bool SuspectList::is_slow(Suspect::Kind kind, Group ranks) const {
+  std::ranges::sort(ranks);
+  const auto place = places_.find({kind, std::move(ranks)});
+  return place != places_.end() && verdicts_[place->second] == Verdict::kSlow;
+}
+
 void SuspectList::write_to(Health& health) const {
   std::vector<Conclusion> findings;
   findings.reserve(suspects_.size() + others_.size());

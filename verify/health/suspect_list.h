@@ -31,6 +31,7 @@ class SuspectList {
 
   bool is_empty() const { return suspects_.empty() && others_.empty(); }
   bool has_wrong_data() const;
+  bool is_slow(Suspect::Kind kind, Group ranks) const;
   const std::vector<Suspect>& suspects() const { return suspects_; }
   bool is_in_question(const std::string& host) const {
     return clears_nobody_ || in_question_.contains(host);

@@ -81,8 +81,8 @@ UnitClass switch_class(const std::vector<SwitchHosts>& switches, std::size_t hos
       rack_loads.push_back(give_lanes(units.emplace_back(each.own), each, hosts));
   }
   const bool crosses_domains = has_domains(units);
-  UnitClass alike = class_of(std::move(units), crosses_domains ? PairLayout::Across::kAlways
-                                                               : PairLayout::Across::kAny);
+  UnitClass alike = class_of(
+      std::move(units), crosses_domains ? PairLayout::Across::kAlways : PairLayout::Across::kAny);
   alike.hosts_in_unit = hosts;
   // Hosts that crowd into fewer racks may be held back by those racks' uplinks, through no fault.
   // Their switch gets no sibling, which spares it from blame.
@@ -127,6 +127,16 @@ std::vector<Unit> host_units(const Grouping& by_host, std::span<const std::strin
     unit.domain = is_whole ? domain : "only " + unit.name;
   }
   return units;
+}
+
+UnitClass regrouped(UnitClass alike, const std::vector<int>& components) {
+  if (alike.layout.across != PairLayout::Across::kAny) return alike;
+  std::vector<Unit> units = alike.units;
+  for (std::size_t unit = 0; unit < units.size(); ++unit) {
+    if (units[unit].above.empty()) units[unit].above = fmt::format(" {}", components[unit]);
+  }
+  alike.layout = class_of(std::move(units), PairLayout::Across::kAny).layout;
+  return alike;
 }
 
 bool has_domains(const std::vector<Unit>& hosts) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "transports/groups/fabric.h"
-#include "verify/health/pair_layout.h"
 #include "transports/groups/groups.h"
+#include "verify/health/pair_layout.h"
 
 namespace collbench {
 
@@ -37,6 +37,9 @@ std::vector<Unit> host_units(const Grouping& by_host, std::span<const std::strin
 /// The hosts, paired inside their racks. With several NVLink domains there are two classes: pairs
 /// inside a domain, and then pairs across.
 std::vector<UnitClass> host_classes(const std::vector<Unit>& hosts);
+
+/// The same units, with `components` in the place of switches that are not known.
+UnitClass regrouped(UnitClass alike, const std::vector<int>& components);
 
 /// Whether some NVLink domain has several of these hosts, but none has them all.
 bool has_domains(const std::vector<Unit>& hosts);
