@@ -21,7 +21,9 @@ def part_like(actual, expected):
     return actual
 
 
-@pytest.mark.parametrize("released", map(json.loads, FIXTURE), ids=lambda line: line["command"])
+@pytest.mark.parametrize(
+    "released", [json.loads(line) for line in FIXTURE], ids=lambda line: line["command"]
+)
 def test_a_command_gives_what_it_gave(collbench, released):
     run = collbench(released["command"], ranks=4).expect(released["exit"])
     if "ids" in released:

@@ -23,6 +23,9 @@ namespace collbench {
 /// As in Setup::demands.
 constexpr const char* kBaselineDemand = "--baseline";
 
+/// By how much the last retests may outlast --duration.
+constexpr Duration kDurationOvertime = std::chrono::seconds(5);
+
 struct HealthTerms {
   std::optional<double> tolerance = {};
   bool all_pairs = false;

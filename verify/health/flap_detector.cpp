@@ -27,6 +27,7 @@ void FlapDetector::Track::add_slow(int partner, Episode when) {
   if (run++ == 0) {
     first_partner = partner;
     first_neighbour = -1;
+    gross = 0;
     has_two_partners = is_own = false;
     latest.from = when.from;
   }
@@ -51,22 +52,25 @@ FlapDetector::FlapDetector(std::vector<int> switches, const SlowThreshold& thres
       units_(switches_.size()),
       timelines_(switches_.size(), std::vector<Step>(length / step_ + 1)) {}
 
-/// Against what this link usually takes, as the wiring may make that longer than the typical time.
-double FlapDetector::slowness_of(UnitPair way, double time_us) {
+double FlapDetector::note_time(UnitPair way, double time_us) {
   double& best = best_us_.try_emplace(way, time_us).first->second;
-  best = std::min(best, time_us);
-  return time_us / std::max(best, threshold_.typical_us);
+  return best = std::min(best, time_us);
 }
 
-bool FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode when) {
+/// Against what this link usually takes, as the wiring may make that longer than the typical time.
+double FlapDetector::slowness_of(UnitPair way, double time_us) {
+  return time_us / std::max(note_time(way, time_us), threshold_.typical_us);
+}
+
+PairRound FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode when) {
   watched_ = {std::min(watched_.from, when.from), when.to};
   std::vector<std::array<bool, 2>> slow;
-  std::size_t slow_pairs = 0;
+  PairRound slow_pairs;
   for (const auto& [pair, forward_us, back_us] : round) {
     const double forward = slowness_of(pair, forward_us);
     const double back = slowness_of({pair.second, pair.first}, back_us);
-    slow.push_back({forward > 1 + 2 * threshold_.margin, back > 1 + 2 * threshold_.margin});
-    slow_pairs += slow.back()[0] || slow.back()[1] ? 1 : 0;
+    slow.push_back({is_slow(forward), is_slow(back)});
+    if (slow.back()[0] || slow.back()[1]) slow_pairs.push_back(pair);
     for (const int unit : {pair.first, pair.second}) {
       std::vector<Step>& steps = timelines_[unit];
       Step& step = steps[std::min<std::size_t>(when.to / step_, steps.size() - 1)];
@@ -77,11 +81,11 @@ bool FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode
   ++rounds_;
   // One bad uplink may slow most pairs that are not neighbours.
   const std::size_t most_by_one_fault = are_neighbours ? round.size() * 2 / 3 : round.size() - 1;
-  if (slow_pairs > std::max<std::size_t>(most_by_one_fault, 1)) {
+  if (slow_pairs.size() > std::max<std::size_t>(most_by_one_fault, 1)) {
     ++shared_rounds_;
-    return false;
+    return {};
   }
-  follow_units(round, slow, are_neighbours, when);
+  follow_units(round, slow, when);
   if (!are_neighbours) follow_switches(round, slow, when);
   for (std::size_t i = 0; i < round.size(); ++i) {
     Track& link = links_[std::minmax(round[i].pair.first, round[i].pair.second)];
@@ -89,29 +93,36 @@ bool FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode
     if (are_neighbours) neighbours_.insert(std::minmax(round[i].pair.first, round[i].pair.second));
     if (link.run >= 2) link.count_episode();
   }
-  return slow_pairs > 0;
+  return slow_pairs;
 }
 
 void FlapDetector::follow_units(std::span<const Test> round,
-                                const std::vector<std::array<bool, 2>>& slow, bool are_neighbours,
-                                Episode when) {
+                                const std::vector<std::array<bool, 2>>& slow, Episode when) {
   for (std::size_t i = 0; i < round.size(); ++i) {
     for (const int side : {0, 1}) {
       const auto [a, b] = round[i].pair;
       const auto [unit, partner] = side == 0 ? UnitPair(a, b) : UnitPair(b, a);
       Track& track = units_[unit];
       if (!slow[i][0] && !slow[i][1]) {
-        track.add_fast();
+        // A link that has never been fast does not show that its ends are.
+        if (!is_slow(std::max(round[i].forward_us, round[i].back_us) / threshold_.typical_us))
+          track.add_fast();
         continue;
       }
       track.add_slow(partner, when);
+      const double slowness =
+          std::max(slowness_of({a, b}, round[i].forward_us), slowness_of({b, a}, round[i].back_us));
+      track.gross += slowness > 2 ? 1 : 0;
       track.slow_tests[0] += slow[i][side] && track.has_two_partners ? 1 : 0;
       track.slow_tests[1] += slow[i][1 - side] && track.has_two_partners ? 1 : 0;
       // With no topology, one of its two neighbours may be under another switch.
-      if (are_neighbours && track.first_neighbour < 0) track.first_neighbour = partner;
-      track.is_own |= switches_[unit] < 0 ? are_neighbours && partner != track.first_neighbour
+      const int apart = std::abs(unit - partner);
+      const bool is_neighbour = apart == 1 || apart + 1 == std::ssize(units_);
+      if (is_neighbour && track.first_neighbour < 0) track.first_neighbour = partner;
+      track.is_own |= switches_[unit] < 0 ? is_neighbour && partner != track.first_neighbour
                                           : switches_[unit] == switches_[partner];
-      if (track.run >= 3 && track.has_two_partners && track.is_own) track.count_episode();
+      if ((track.run >= 3 || track.gross >= 2) && track.has_two_partners && track.is_own)
+        track.count_episode();
     }
   }
 }

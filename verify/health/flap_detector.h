@@ -44,9 +44,12 @@ class FlapDetector {
   /// The timeline divides `length` into equal steps.
   FlapDetector(std::vector<int> switches, const SlowThreshold& threshold, Duration length);
 
-  /// Takes a round, and says whether any pair stood out as slow. A round of `neighbours` keeps off
-  /// the uplinks as far as is known, and so tells a host from its switch.
-  bool add(std::span<const Test> round, bool are_neighbours, Episode when);
+  /// Takes a round, and returns the pairs that stood out as slow. A round of neighbours keeps off
+  /// the uplinks as far as is known.
+  PairRound add(std::span<const Test> round, bool are_neighbours, Episode when);
+
+  /// Takes a time that this link has had, and returns its best.
+  double note_time(UnitPair way, double time_us);
 
   std::vector<Flap> flaps() const;
   /// The units that have had any episode.
@@ -63,7 +66,8 @@ class FlapDetector {
  private:
   /// The tests of one part.
   struct Track {
-    int run = 0;  ///< Slow tests in a row.
+    int run = 0;    ///< Slow tests in a row.
+    int gross = 0;  ///< Those of them that took over twice as long.
     int first_partner = 0;
     int first_neighbour = -1;
     bool has_two_partners = false;
@@ -85,9 +89,10 @@ class FlapDetector {
     int tests = 0;
   };
 
+  bool is_slow(double slowness) const { return slowness > 1 + 2 * threshold_.margin; }
   double slowness_of(UnitPair way, double time_us);
   void follow_units(std::span<const Test> round, const std::vector<std::array<bool, 2>>& slow,
-                    bool are_neighbours, Episode when);
+                    Episode when);
   void follow_switches(std::span<const Test> round, const std::vector<std::array<bool, 2>>& slow,
                        Episode when);
   void find_flaps(Flap::Part part, std::vector<std::pair<UnitPair, const Track*>> tracks,

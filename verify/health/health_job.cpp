@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "reports/readers/json_report.h"
 #include "verify/health/health_search.h"
 #include "verify/plan/sweep.h"
-#include <utility>
 
 namespace collbench {
 
@@ -170,7 +170,8 @@ JobKind health_job(HealthOptions health, RunOptions& options) {
   terms.keeps_testing = health.duration.has_value();
   // The rest of a budget is for the last round to end in, and the library to shut down in.
   terms.length = health.duration.value_or(budget - std::min<Duration>(budget / 5, 10s));
-  JobKind job{.purpose = Purpose::kHealth, .budget = health.duration ? budget + 10s : budget};
+  JobKind job{.purpose = Purpose::kHealth,
+              .budget = health.duration ? budget + kDurationOvertime + 6s : budget};
   if (!health.baseline.empty()) job.demands.insert(kBaselineDemand);
   std::erase_if(options.selection.limits, [&](const Limit& limit) {
     if (limit.stage.empty()) return false;

@@ -37,8 +37,11 @@ class FleetSearch {
       stages_.compare_groups("job", whole_world(static_cast<int>(request_.hosts.size())));
     if (first_transfers_.empty()) return evidence_;
     survey_reductions();
-    if (request_.terms.keeps_testing)
-      monitor(*first_transfers_.back(), request_.terms.length, stages_, evidence_);
+    if (monitor_) {
+      monitor_->run();
+      stages_.extend(kDurationOvertime);
+    }
+    stages_.between_tests = [] {};
     for (PairStage& stage : evidence_.pairs) {
       if (stage.hosts_in_unit == 1 || request_.terms.keeps_testing)
         stages_.take_steps(stage, {kRecheck, kRetests});
@@ -67,6 +70,13 @@ class FleetSearch {
     return hosts;
   }
 
+  // The other stages may take a good part of a short --duration, so they are watched through.
+  void begin_monitoring(PairStage& stage) {
+    if (!request_.terms.keeps_testing || !stage.found().threshold) return;
+    monitor_.emplace(stage, request_.terms.length, stages_, evidence_);
+    stages_.between_tests = [this] { monitor_->check_if_due(); };
+  }
+
   // An all_reduce keeps off the slow paths that the transfers have found.
   PairStage& reduce_after(const PairStage& transfers, const UnitClass& alike) {
     const Assessment& found = transfers.found();
@@ -78,6 +88,7 @@ class FleetSearch {
   void test_ranks() {
     const UnitClass ranks = rank_class(by_host_.front(), request_.hosts);
     first_transfers_ = {&stages_.transfer_in_pairs("pairs", Suspect::Kind::kRank, ranks, {})};
+    begin_monitoring(*first_transfers_.front());
     publish();
     first_reductions_ = {&reduce_after(*first_transfers_.front(), ranks)};
     publish();
@@ -97,6 +108,7 @@ class FleetSearch {
         PairStage& transfers = stages_.transfer_in_pairs(
             name, Suspect::Kind::kHost, classes[number],
             is_first ? std::nullopt : first_transfers_[number]->transfers);
+        if (from == 0 && number + 1 == classes.size()) begin_monitoring(transfers);
         if (!is_first) transfers.first_turn = first_transfers_[number];
         publish();
         PairStage& reductions = reduce_after(transfers, classes[number]);
@@ -221,6 +233,7 @@ class FleetSearch {
   // By class, the stages that have each host's first ranks. The last class uses the network.
   std::vector<PairStage*> first_transfers_;
   std::vector<PairStage*> first_reductions_;
+  std::optional<Monitor> monitor_;
   std::set<std::string> blamed_;
   std::size_t suspects_ = 0;
   bool has_racks_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 
 namespace collbench {
 namespace {
@@ -34,58 +35,98 @@ std::vector<PairRound> distant_rounds(const PairLayout& layout, const std::vecto
   return rounds;
 }
 
+/// With no topology, what the search has found stands in for one.
+std::vector<int> switches_of(const PairStage& stage) {
+  const std::vector<int>& known = stage.search.layout().switches;
+  return std::ranges::max(known) < 0 && !stage.found().wiring.empty() ? stage.found().components
+                                                                      : known;
+}
+
 }  // namespace
 
-void monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvidence& evidence) {
-  const Assessment& found = stage.found();
-  if (!found.threshold) return;
-  const PairLayout& layout = stage.search.layout();
-  const bool has_racks = std::ranges::max(layout.switches) >= 0;
-  const std::vector<int> switches =
-      !has_racks && !found.wiring.empty() ? found.components : layout.switches;
-  const std::vector<PairRound> distant =
-      distant_rounds(layout, switches, found.is_uneven || evidence.are_uplinks_narrow);
-  FlapDetector& detector = evidence.flaps.emplace(switches, *found.threshold, length);
+Monitor::Monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvidence& evidence)
+    : stage_(stage),
+      runner_(runner),
+      evidence_(evidence),
+      detector_(
+          evidence.flaps.emplace(switches_of(stage), stage.found().threshold.value(), length)),
+      plan_(stage.transfers.value()) {
   evidence.watched = &stage;
   // Short tests fit into short faults.
-  TransferPlan plan = stage.transfers.value();
-  plan.samples = std::max(plan.samples * 2 / 3, 2);
-  // What is under suspicion is tested once more at the end.
-  const bool has_suspect =
-      std::ranges::any_of(evidence.pairs,
-                          [](const PairStage& each) {
-                            return std::ranges::max(each.found().units) > UnitStatus::kGood ||
-                                   !each.found().links.empty();
-                          }) ||
-      std::ranges::any_of(evidence.groups, [](const GroupStage& each) {
-        return std::ranges::max(each.found.statuses) == UnitStatus::kSlow;
+  plan_.samples = std::max(plan_.samples * 2 / 3, 2);
+}
+
+bool Monitor::goes_on() const { return rounds_to_go_ > 0 && runner_.rounds_left() > 0; }
+
+PairRound Monitor::slow_among(const PairRound& pairs, bool are_neighbours) {
+  if (pairs.empty() || !goes_on()) return {};
+  --rounds_to_go_;
+  const Duration from = runner_.elapsed();
+  const auto [forward, back] = runner_.test(stage_.units, pairs, plan_, /*is_kept=*/false);
+  last_test_ = runner_.elapsed();
+  std::vector<FlapDetector::Test> tests;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    for (const bool is_back : {false, true}) {
+      const UnitPair way = is_back ? UnitPair(pairs[i].second, pairs[i].first) : pairs[i];
+      const auto& links = stage_.search.records().links;
+      if (const auto known = links.find(way);
+          known != links.end() && !known->second.times_us.empty())
+        detector_.note_time(way, std::ranges::min(known->second.times_us));
+      if (!(is_back ? back : forward)[i].is_wrong) continue;
+      stage_.search.add_wrong(way);
+      // A few more rounds show whose it is.
+      rounds_to_go_ = std::min(rounds_to_go_, 8);
+    }
+    tests.push_back({pairs[i], forward[i].time_us, back[i].time_us});
+  }
+  return detector_.add(tests, are_neighbours, {from, last_test_});
+}
+
+/// Each end of the slow pairs with another partner, from its ring if that has one.
+PairRound Monitor::follow_up_of(const PairRound& slow) const {
+  const PairLayout& layout = stage_.search.layout();
+  std::set<int> taken;
+  for (const auto& [a, b] : slow) taken.insert({a, b});
+  PairRound pairs;
+  for (const auto& [a, b] : slow) {
+    for (const int unit : {a, b}) {
+      std::vector<int> offers = stage_.search.neighbours_of(unit);
+      for (int step = 1; step <= 4; ++step) offers.push_back((unit + step) % layout.units());
+      const auto free = std::ranges::find_if(offers, [&](int other) {
+        return layout.may_meet({unit, other}) && taken.insert(other).second;
       });
-  const int reserve = has_suspect ? 2 * kSlowTests : 0;
-  // A few more rounds after wrong data show whose it is.
-  int rounds_to_go = std::numeric_limits<int>::max();
-  const auto goes_on = [&] { return rounds_to_go > 0 && runner.rounds_left() > reserve; };
-  const auto is_slow = [&](const PairRound& pairs, bool are_neighbours) {
-    if (pairs.empty() || !goes_on()) return false;
-    --rounds_to_go;
-    const Duration from = runner.elapsed();
-    const auto [forward, back] = runner.test(stage.units, pairs, plan, /*is_kept=*/false);
-    std::vector<FlapDetector::Test> tests;
-    for (std::size_t i = 0; i < pairs.size(); ++i) {
-      if (forward[i].is_wrong) stage.search.add_wrong(pairs[i]);
-      if (back[i].is_wrong) stage.search.add_wrong({pairs[i].second, pairs[i].first});
-      if (forward[i].is_wrong || back[i].is_wrong) rounds_to_go = std::min(rounds_to_go, 8);
-      tests.push_back({pairs[i], forward[i].time_us, back[i].time_us});
+      // One sends first and one receives first, in case both leave a rack by one uplink.
+      if (free != offers.end())
+        pairs.push_back(unit == a ? UnitPair(unit, *free) : UnitPair(*free, unit));
     }
-    return detector.add(tests, are_neighbours, {from, runner.elapsed()});
-  };
-  for (std::size_t far = 0, near = 0; !distant.empty() && goes_on(); ++far) {
-    // What is slow is followed up at once, as the fault may soon be over: a unit with its other
-    // neighbour, and a distant pair, which will not meet again for a while, with itself.
-    int again = 2;
-    while (is_slow(layout.neighbours(static_cast<int>(near++ % 6)), true) && again-- > 0) {
-    }
-    const PairRound& pairs = distant[far % distant.size()];
-    if (is_slow(pairs, false)) is_slow(pairs, false);
+  }
+  return pairs;
+}
+
+// What is slow is followed up at once, as the fault may soon be over.
+void Monitor::test_and_follow_up(const PairRound& pairs, bool are_neighbours) {
+  const PairRound first = slow_among(pairs, are_neighbours);
+  if (first.empty()) return;
+  slow_among(follow_up_of(slow_among(follow_up_of(first), false)), false);
+  slow_among(pairs, are_neighbours);
+}
+
+void Monitor::test_neighbours() {
+  test_and_follow_up(stage_.search.layout().neighbours(near_), true);
+  near_ = (near_ + 1) % 6;
+}
+
+void Monitor::check_if_due() {
+  if (runner_.elapsed() - last_test_ >= std::chrono::milliseconds(700)) test_neighbours();
+}
+
+void Monitor::run() {
+  const std::vector<PairRound> distant =
+      distant_rounds(stage_.search.layout(), detector_.switches(),
+                     stage_.found().is_uneven || evidence_.are_uplinks_narrow);
+  for (std::size_t round = 0; !distant.empty() && goes_on(); ++round) {
+    test_neighbours();
+    test_and_follow_up(distant[round % distant.size()], false);
   }
 }
 

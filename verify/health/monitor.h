@@ -1,11 +1,38 @@
 #pragma once
 
+#include <limits>
+
 #include "verify/health/stage_runner.h"
 
 namespace collbench {
 
-/// Tests the stage's units again and again for the time that is left, and puts what it sees into
-/// `evidence.flaps`. Wrong data soon ends it, and goes to the stage's search.
-void monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvidence& evidence);
+/// Tests a stage's units again and again, and puts what it sees into `evidence.flaps`. Wrong data
+/// goes to the stage's search, and soon ends the monitoring.
+class Monitor {
+ public:
+  /// The stage has a threshold. All arguments must outlive this.
+  Monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvidence& evidence);
+
+  /// For between the tests of other stages. It tests the neighbours if that is due.
+  void check_if_due();
+  /// Takes the time that is left.
+  void run();
+
+ private:
+  bool goes_on() const;
+  PairRound slow_among(const PairRound& pairs, bool are_neighbours);
+  PairRound follow_up_of(const PairRound& slow) const;
+  void test_and_follow_up(const PairRound& pairs, bool are_neighbours);
+  void test_neighbours();
+
+  PairStage& stage_;
+  StageRunner& runner_;
+  HealthEvidence& evidence_;
+  FlapDetector& detector_;
+  TransferPlan plan_;
+  int near_ = 0;  ///< The next round of neighbours.
+  int rounds_to_go_ = std::numeric_limits<int>::max();
+  Duration last_test_ = {};
+};
 
 }  // namespace collbench

@@ -37,6 +37,12 @@ void PairSearch::reassess() {
   if (std::exchange(is_stale_, false)) assessment_ = assess(records_, layout_, criteria_);
 }
 
+std::vector<int> PairSearch::neighbours_of(int unit) const {
+  const auto [number, place] = places_[unit];
+  const std::vector<int>& ring = layout_.rings[number];
+  return {ring[(place + 1) % ring.size()], ring[(place + ring.size() - 1) % ring.size()]};
+}
+
 UnitPair PairSearch::key_of(UnitPair pair) const {
   return records_.is_one_way ? pair : UnitPair(std::minmax(pair.first, pair.second));
 }

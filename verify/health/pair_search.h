@@ -37,6 +37,8 @@ class PairSearch {
 
   void set_tolerance(double tolerance);
 
+  /// The next and the previous in its ring, which may be itself.
+  std::vector<int> neighbours_of(int unit) const;
   const PairLayout& layout() const { return layout_; }
   const PairRecords& records() const { return records_; }
   /// As of the last step's end.

@@ -41,8 +41,7 @@ void StageRunner::note_length(Duration since) {
 
 int StageRunner::rounds_left() const {
   const Duration longest = std::max(std::ranges::max(latest_), Duration(1));
-  return static_cast<int>(
-      std::clamp<std::int64_t>((request_.terms.length - elapsed()) / longest, 0, 1 << 30));
+  return static_cast<int>(std::clamp<std::int64_t>((end_ - elapsed()) / longest, 0, 1 << 30));
 }
 
 SpeedCriteria StageRunner::all_reduce_criteria(const std::string& stage, std::size_t ranks,
@@ -73,6 +72,7 @@ const GroupStage& StageRunner::compare_groups(const std::string& name, Grouping 
     if (groups.size() == 1 && !found.criteria.slowest_us && request_.terms.baseline.empty() &&
         40 * (elapsed() - start) > request_.terms.length)
       found.judge();
+    between_tests();
   }
   return evidence_.groups.emplace_back(GroupStage{name, std::move(groups), ranks, found});
 }
@@ -120,6 +120,7 @@ void StageRunner::take_steps(PairStage& stage, std::initializer_list<PairSearch:
     for (PairRound pairs; !(pairs = stage.search.next(rounds_left())).empty();) {
       const auto [forward, back] = test(stage.units, pairs, stage.transfers);
       stage.search.add(forward, back);
+      between_tests();
     }
   }
 }

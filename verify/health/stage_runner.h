@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "verify/health/evidence.h"
 #include "verify/health/round_runner.h"
 
@@ -39,7 +40,11 @@ class StageRunner {
 
   /// How many more tests there is time for, if they are as long as the latest.
   int rounds_left() const;
+  void extend(Duration more) { end_ += more; }
   Duration elapsed() const { return runner_.elapsed(); }
+
+  /// It runs after each test of a stage.
+  std::function<void()> between_tests = [] {};
 
  private:
   std::vector<Measurement> run(const HealthRound& round);
@@ -52,6 +57,7 @@ class StageRunner {
   const HealthRequest& request_;
   RoundRunner& runner_;
   HealthEvidence& evidence_;
+  Duration end_ = request_.terms.length;
   std::deque<Duration> latest_ = {{}};
 };
 

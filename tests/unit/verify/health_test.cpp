@@ -388,6 +388,26 @@ TEST(HealthDuration, NamesWhatFlaps) {
   EXPECT_THAT(bad_hosts({.suspects = health.suspects}), IsEmpty());
 }
 
+// Here a fault lasts for only three rounds, and the other stages take half of the run.
+TEST(HealthDuration, WatchesThroughTheOtherStagesOfASlowFleet) {
+  for (const std::vector<int>& racks : {std::vector{2, 2, 2}, {3, 3, 4}, {5}, {8}}) {
+    int named = 0;
+    for (unsigned seed = 0; seed < 20; ++seed) {
+      SimulatedFleet fleet(total_of(racks), seed);
+      fleet.add_racks(racks, 10);
+      fleet.terms.largest_transfer = 50'000'000;
+      fleet.overhead = 120ms;
+      watch(fleet, [&](UnitPair way, double time) {
+        return way.first == 2 && is_in_flap(time + 0.5 * seed);
+      });
+      const Health health = fleet.check();
+      named += outcome_of(health) == "slow: intermittent host n2" ? 1 : 0;
+      EXPECT_THAT(health.good_hosts, Not(Contains("n2"))) << seed << ": " << health.summary;
+    }
+    EXPECT_GE(named, 18) << racks.size() << " racks";
+  }
+}
+
 TEST(HealthDuration, GivesTheTimesAtWhichAHostWasSlow) {
   SimulatedFleet fleet(6, 1);
   watch(fleet, [](UnitPair way, double time) { return way.second == 2 && is_in_flap(time + 5); });
