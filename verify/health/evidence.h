@@ -14,6 +14,7 @@
 #include "verify/health/flap_detector.h"
 #include "verify/health/group_comparison.h"
 #include "verify/health/pair_search.h"
+#include "verify/health/rate_history.h"
 #include "verify/health/units.h"
 #include "verify/plan/case.h"
 #include "verify/plan/limits.h"
@@ -77,6 +78,13 @@ struct TransferPlan {
   double latency_us = 0;
 };
 
+/// One-way tests that ran at once.
+struct TimedRound {
+  std::vector<FlapDetector::Test> tests;
+  bool are_neighbours;
+  Episode when;
+};
+
 struct PairStage {
   std::string name;
   Suspect::Kind kind;  ///< Of its units.
@@ -86,6 +94,7 @@ struct PairStage {
   std::optional<TransferPlan> transfers;  ///< With none, the pairs run an all_reduce.
   /// The stage that had the hosts' first ranks, if this has further ones.
   const PairStage* first_turn = nullptr;
+  std::vector<TimedRound> unwatched = {};  ///< With --duration, until a Monitor takes them.
 
   const Assessment& found() const { return search.assessment(); }
   std::size_t lanes() const { return units.front().lanes.size(); }
@@ -113,12 +122,20 @@ double wanted_resolution(const PairStage& stage, double tolerance);
 /// Whether each host sends more slowly in `uplinks` than it does in `hosts`.
 bool is_narrower(const PairStage& uplinks, const PairStage& hosts);
 
+/// What --duration has seen of one stage's units.
+struct Monitoring {
+  const PairStage& stage;
+  /// Slight slowdowns are common on a busy machine, and must not drown out deep ones.
+  FlapDetector deep;
+  FlapDetector slight;
+  RateHistory history;
+};
+
 struct HealthEvidence {
   std::deque<GroupStage> groups;
   std::deque<PairStage> pairs;
-  std::optional<FlapDetector> flaps;
-  const PairStage* watched = nullptr;  ///< The stage whose units `flaps` has.
-  bool are_uplinks_narrow = false;     ///< Pairs under different switches slow each other.
+  std::optional<Monitoring> monitoring;
+  bool are_uplinks_narrow = false;  ///< Pairs under different switches slow each other.
   int rounds = 0;
 };
 

@@ -8,7 +8,6 @@
 namespace collbench {
 namespace {
 
-constexpr int kTimelineSteps = 100;
 constexpr std::size_t kEpisodesKept = 100;
 /// A slowdown that has not ended after this long is more than a moment.
 constexpr auto kLastingSlowdown = std::chrono::seconds(10);
@@ -27,7 +26,6 @@ void FlapDetector::Track::add_slow(int partner, Episode when) {
   if (run++ == 0) {
     first_partner = partner;
     first_neighbour = -1;
-    gross = 0;
     has_two_partners = is_own = false;
     latest.from = when.from;
   }
@@ -44,22 +42,19 @@ void FlapDetector::Track::count_episode() {
   if (episodes.size() < kEpisodesKept) episodes.push_back(latest);
 }
 
-FlapDetector::FlapDetector(std::vector<int> switches, const SlowThreshold& threshold,
-                           Duration length)
+FlapDetector::FlapDetector(std::vector<int> switches, double typical_us, Level level)
     : switches_(std::move(switches)),
-      threshold_(threshold),
-      step_(std::max<Duration>(length / kTimelineSteps, std::chrono::seconds(1))),
-      units_(switches_.size()),
-      timelines_(switches_.size(), std::vector<Step>(length / step_ + 1)) {}
+      typical_us_(typical_us),
+      level_(level),
+      units_(switches_.size()) {}
 
 double FlapDetector::note_time(UnitPair way, double time_us) {
   double& best = best_us_.try_emplace(way, time_us).first->second;
   return best = std::min(best, time_us);
 }
 
-/// Against what this link usually takes, as the wiring may make that longer than the typical time.
 double FlapDetector::slowness_of(UnitPair way, double time_us) {
-  return time_us / std::max(note_time(way, time_us), threshold_.typical_us);
+  return time_us / std::max(note_time(way, time_us), typical_us_);
 }
 
 PairRound FlapDetector::add(std::span<const Test> round, bool are_neighbours, Episode when) {
@@ -71,12 +66,6 @@ PairRound FlapDetector::add(std::span<const Test> round, bool are_neighbours, Ep
     const double back = slowness_of({pair.second, pair.first}, back_us);
     slow.push_back({is_slow(forward), is_slow(back)});
     if (slow.back()[0] || slow.back()[1]) slow_pairs.push_back(pair);
-    for (const int unit : {pair.first, pair.second}) {
-      std::vector<Step>& steps = timelines_[unit];
-      Step& step = steps[std::min<std::size_t>(when.to / step_, steps.size() - 1)];
-      step.sum += static_cast<float>(1 / std::max(forward, back));
-      ++step.tests;
-    }
   }
   ++rounds_;
   // One bad uplink may slow most pairs that are not neighbours.
@@ -105,14 +94,11 @@ void FlapDetector::follow_units(std::span<const Test> round,
       Track& track = units_[unit];
       if (!slow[i][0] && !slow[i][1]) {
         // A link that has never been fast does not show that its ends are.
-        if (!is_slow(std::max(round[i].forward_us, round[i].back_us) / threshold_.typical_us))
+        if (!is_slow(std::max(round[i].forward_us, round[i].back_us) / typical_us_))
           track.add_fast();
         continue;
       }
       track.add_slow(partner, when);
-      const double slowness =
-          std::max(slowness_of({a, b}, round[i].forward_us), slowness_of({b, a}, round[i].back_us));
-      track.gross += slowness > 2 ? 1 : 0;
       track.slow_tests[0] += slow[i][side] && track.has_two_partners ? 1 : 0;
       track.slow_tests[1] += slow[i][1 - side] && track.has_two_partners ? 1 : 0;
       // With no topology, one of its two neighbours may be under another switch.
@@ -121,7 +107,7 @@ void FlapDetector::follow_units(std::span<const Test> round,
       if (is_neighbour && track.first_neighbour < 0) track.first_neighbour = partner;
       track.is_own |= switches_[unit] < 0 ? is_neighbour && partner != track.first_neighbour
                                           : switches_[unit] == switches_[partner];
-      if ((track.run >= 3 || track.gross >= 2) && track.has_two_partners && track.is_own)
+      if (track.run >= level_.shortest_run && track.has_two_partners && track.is_own)
         track.count_episode();
     }
   }
@@ -148,7 +134,7 @@ void FlapDetector::follow_switches(std::span<const Test> round,
     if (fast.contains(above)) continue;
     Track& track = uplinks_[above];
     for (const int other : others) track.add_slow(other, when);
-    if (track.run >= 3 && track.has_two_partners) track.count_episode();
+    if (track.run >= level_.shortest_run && track.has_two_partners) track.count_episode();
   }
 }
 
@@ -188,31 +174,12 @@ std::vector<Flap> FlapDetector::flaps() const {
   for (int unit = 0; unit < std::ssize(units_); ++unit)
     tracks.emplace_back(UnitPair(unit, unit), &units_[unit]);
   find_flaps(Flap::Part::kUnit, std::exchange(tracks, {}), found);
-  // A part that flaps makes those around it seem to.
-  std::set<int> units;
-  std::set<int> racks_of_units;
-  for (const Flap& flap : found) {
-    units.insert(flap.which.first);
-    racks_of_units.insert(switches_[flap.which.first]);
-  }
-  for (const auto& [above, track] : uplinks_) {
-    if (!racks_of_units.contains(above)) tracks.emplace_back(UnitPair(above, above), &track);
-  }
+  for (const auto& [above, track] : uplinks_) tracks.emplace_back(UnitPair(above, above), &track);
   find_flaps(Flap::Part::kSwitch, std::exchange(tracks, {}), found);
-  std::set<int> switches;
-  for (const Flap& flap : found) {
-    if (flap.part == Flap::Part::kSwitch) switches.insert(flap.which.first);
-  }
-  const auto is_explained = [&](int unit, int partner) {
-    return units.contains(unit) ||
-           (switches.contains(switches_[unit]) && switches_[unit] != switches_[partner]);
-  };
   // An unknown switch that flaps takes most distant links with it, but few between neighbours.
   for (const bool are_neighbours : {true, false}) {
     for (const auto& [pair, track] : links_) {
-      if (neighbours_.contains(pair) == are_neighbours && !is_explained(pair.first, pair.second) &&
-          !is_explained(pair.second, pair.first))
-        tracks.emplace_back(pair, &track);
+      if (neighbours_.contains(pair) == are_neighbours) tracks.emplace_back(pair, &track);
     }
     find_flaps(Flap::Part::kLink, std::exchange(tracks, {}), found);
   }
@@ -225,15 +192,6 @@ std::vector<int> FlapDetector::units_with_episodes() const {
     if (units_[unit].count > 0) units.push_back(unit);
   }
   return units;
-}
-
-std::vector<double> FlapDetector::timeline_of(int unit) const {
-  std::vector<double> shares(timelines_[unit].size());
-  std::ranges::transform(timelines_[unit], shares.begin(), [](const Step& step) {
-    return step.tests == 0 ? 0
-                           : std::round(100 * step.sum / static_cast<float>(step.tests)) / 100.0;
-  });
-  return shares;
 }
 
 }  // namespace collbench

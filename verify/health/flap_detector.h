@@ -9,7 +9,6 @@
 #include <set>
 #include "base/clock.h"
 #include "verify/health/pair_layout.h"
-#include "verify/health/slow_threshold.h"
 
 namespace collbench {
 
@@ -41,8 +40,13 @@ class FlapDetector {
     double back_us;
   };
 
-  /// The timeline divides `length` into equal steps.
-  FlapDetector(std::vector<int> switches, const SlowThreshold& threshold, Duration length);
+  struct Level {
+    double slowness;   ///< A test is slow beyond this.
+    int shortest_run;  ///< Of slow tests, in a unit's or a switch's episode.
+  };
+
+  /// `switches` is as in PairLayout.
+  FlapDetector(std::vector<int> switches, double typical_us, Level level);
 
   /// Takes a round, and returns the pairs that stood out as slow. A round of neighbours keeps off
   /// the uplinks as far as is known.
@@ -50,6 +54,8 @@ class FlapDetector {
 
   /// Takes a time that this link has had, and returns its best.
   double note_time(UnitPair way, double time_us);
+  /// Over what this link usually takes, which the wiring may make more than the typical time.
+  double slowness_of(UnitPair way, double time_us);
 
   std::vector<Flap> flaps() const;
   /// The units that have had any episode.
@@ -59,15 +65,11 @@ class FlapDetector {
   double shared_share() const { return rounds_ == 0 ? 0 : shared_rounds_ / rounds_; }
 
   const std::vector<int>& switches() const { return switches_; }
-  Duration step() const { return step_; }
-  /// For each step, the unit's mean rate as a share of the usual one, or 0 if it had no test.
-  std::vector<double> timeline_of(int unit) const;
 
  private:
   /// The tests of one part.
   struct Track {
-    int run = 0;    ///< Slow tests in a row.
-    int gross = 0;  ///< Those of them that took over twice as long.
+    int run = 0;  ///< Slow tests in a row.
     int first_partner = 0;
     int first_neighbour = -1;
     bool has_two_partners = false;
@@ -84,13 +86,7 @@ class FlapDetector {
     void add_fast() { run = 0, is_counted = false; }
   };
 
-  struct Step {
-    float sum = 0;
-    int tests = 0;
-  };
-
-  bool is_slow(double slowness) const { return slowness > 1 + 2 * threshold_.margin; }
-  double slowness_of(UnitPair way, double time_us);
+  bool is_slow(double slowness) const { return slowness > level_.slowness; }
   void follow_units(std::span<const Test> round, const std::vector<std::array<bool, 2>>& slow,
                     Episode when);
   void follow_switches(std::span<const Test> round, const std::vector<std::array<bool, 2>>& slow,
@@ -99,8 +95,8 @@ class FlapDetector {
                   std::vector<Flap>& found) const;
 
   std::vector<int> switches_;
-  SlowThreshold threshold_;
-  Duration step_;
+  double typical_us_;
+  Level level_;
   Episode watched_ = {Duration::max(), {}};
   double rounds_ = 0;
   double shared_rounds_ = 0;
@@ -109,7 +105,6 @@ class FlapDetector {
   std::map<UnitPair, Track> links_;
   std::set<UnitPair> neighbours_;
   std::map<int, Track> uplinks_;
-  std::vector<std::vector<Step>> timelines_;
 };
 
 }  // namespace collbench

@@ -16,10 +16,12 @@ double tenths_of_seconds(Duration time) {
 }
 
 Suspect suspect_for(const Flap& flap, const HealthFindings& findings) {
-  const PairStage& stage = *findings.evidence.watched;
+  const PairStage& stage = findings.evidence.monitoring->stage;
   const auto [a, b] = flap.which;
   if (flap.part == Flap::Part::kLink) {
-    return {Suspect::Kind::kLink, lanes_of(stage.units, flap.which), {},
+    return {Suspect::Kind::kLink,
+            lanes_of(stage.units, flap.which),
+            {},
             fmt::format("the link between {} and {} was slow", stage.units[a].name,
                         stage.units[b].name)};
   }
@@ -33,13 +35,17 @@ Suspect suspect_for(const Flap& flap, const HealthFindings& findings) {
   }
   Unit above;
   for (std::size_t unit = 0; unit < stage.units.size(); ++unit) {
-    if (findings.evidence.flaps->switches()[unit] != a) continue;
+    if (findings.evidence.monitoring->deep.switches()[unit] != a) continue;
     above.name = stage.units[unit].above;
     std::ranges::copy(stage.units[unit].ranks, std::back_inserter(above.ranks));
   }
   const Suspect::Kind kind =
       stage.kind == Suspect::Kind::kRank ? Suspect::Kind::kLink : Suspect::Kind::kSwitch;
-  return {kind, above.ranks, {}, title_of(above, kind, findings.request.hosts) + " was slow", above.name};
+  return {kind,
+          above.ranks,
+          {},
+          title_of(above, kind, findings.request.hosts) + " was slow",
+          above.name};
 }
 
 void blame_flap(const Flap& flap, HealthFindings& findings) {
@@ -59,21 +65,50 @@ void blame_flap(const Flap& flap, HealthFindings& findings) {
   findings.suspects.blame(std::move(suspect), UnitStatus::kSlow);
 }
 
+/// Those of both levels. A part that flaps makes those around it seem to, and they are left out.
+std::vector<Flap> flaps_of(const Monitoring& seen) {
+  std::vector<Flap> flaps = seen.deep.flaps();
+  std::ranges::move(seen.slight.flaps(), std::back_inserter(flaps));
+  const std::vector<int>& switches = seen.deep.switches();
+  std::set<int> units;
+  std::set<int> racks_of_units;
+  std::set<int> racks;
+  for (const Flap& flap : flaps) {
+    if (flap.part != Flap::Part::kUnit) continue;
+    units.insert(flap.which.first);
+    racks_of_units.insert(switches[flap.which.first]);
+  }
+  std::erase_if(flaps, [&](const Flap& flap) {
+    return flap.part == Flap::Part::kSwitch && racks_of_units.contains(flap.which.first);
+  });
+  for (const Flap& flap : flaps) {
+    if (flap.part == Flap::Part::kSwitch) racks.insert(flap.which.first);
+  }
+  std::erase_if(flaps, [&](const Flap& flap) {
+    if (flap.part != Flap::Part::kLink) return false;
+    const auto [a, b] = flap.which;
+    return units.contains(a) || units.contains(b) ||
+           (switches[a] != switches[b] &&
+            (racks.contains(switches[a]) || racks.contains(switches[b])));
+  });
+  return flaps;
+}
+
 }  // namespace
 
 void judge_flaps(HealthFindings& findings) {
   constexpr std::size_t kMostTimelines = 64;
-  if (!findings.evidence.flaps || !findings.request.terms.times_count) return;
-  const FlapDetector& detector = *findings.evidence.flaps;
-  const std::vector<Unit>& units = findings.evidence.watched->units;
+  if (!findings.evidence.monitoring || !findings.request.terms.times_count) return;
+  const Monitoring& seen = *findings.evidence.monitoring;
+  const std::vector<Unit>& units = seen.stage.units;
   std::set<int> shown;
-  for (const Flap& flap : detector.flaps()) {
+  for (const Flap& flap : flaps_of(seen)) {
     blame_flap(flap, findings);
     if (flap.part != Flap::Part::kSwitch && shown.size() < kMostTimelines)
       shown.insert({flap.which.first, flap.which.second});
   }
   Words briefly_slow;
-  for (const int unit : detector.units_with_episodes()) {
+  for (const int unit : seen.deep.units_with_episodes()) {
     if (!findings.suspects.is_in_question(findings.request.hosts[units[unit].ranks.front()]))
       briefly_slow.push_back(units[unit].name);
     if (shown.size() < kMostTimelines) shown.insert(unit);
@@ -81,7 +116,7 @@ void judge_flaps(HealthFindings& findings) {
   if (!briefly_slow.empty())
     findings.health.warnings.push_back("a slow moment, which blames nobody, was seen on " +
                                        listed(briefly_slow));
-  if (detector.shared_share() > 0.5) {
+  if (seen.deep.shared_share() > 0.5) {
     findings.suspects.blame_nobody(
         "the whole fleet was slow for most of the run, which would hide a host that flaps",
         Verdict::kInconclusive);
@@ -89,9 +124,9 @@ void judge_flaps(HealthFindings& findings) {
   for (int unit = 0; unit < std::ssize(units) && shown.size() < kMostTimelines; ++unit)
     shown.insert(unit);
   Health::OverTime& timeline = findings.health.timeline.emplace(Health::OverTime{});
-  timeline.step_s = std::chrono::duration<double>(detector.step()).count();
+  timeline.step_s = std::chrono::duration<double>(seen.history.step()).count();
   for (const int unit : shown)
-    timeline.units.push_back({units[unit].name, detector.timeline_of(unit)});
+    timeline.units.push_back({units[unit].name, seen.history.shares_of(unit)});
 }
 
 }  // namespace collbench

@@ -54,7 +54,7 @@ class Rounds final : public RoundRunner {
     std::vector<Measurement> measurements(round.groups.size());
     std::ranges::transform(result.groups, measurements.begin(), [&](const GroupResult& group) {
       const Times& times = group.figures.time_us;
-      return Measurement{round.one_way_bytes > 0 ? times.min : times.median,
+      return Measurement{round.one_way_bytes > 0 && !round.takes_median ? times.min : times.median,
                          group.status == Status::kWrong};
     });
     const bool is_skipped = result.status == Status::kSkipped;

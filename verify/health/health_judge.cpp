@@ -94,7 +94,8 @@ class HealthJudge {
     if (!health_.resolution) return "too little time to compare any speeds";
     if (terms_.all_pairs && pairs_tried().size() < pairs_possible())
       return "too little time for --all-pairs; raise --budget";
-    if (terms_.keeps_testing && !(evidence_.flaps && evidence_.flaps->rounds() >= 2 * kSlowTests))
+    if (terms_.keeps_testing &&
+        !(evidence_.monitoring && evidence_.monitoring->deep.rounds() >= 4 * kSlowTests))
       return "too little time was left to watch for flapping; raise --duration";
     return "";
   }

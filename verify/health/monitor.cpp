@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace collbench {
 namespace {
@@ -42,44 +43,62 @@ std::vector<int> switches_of(const PairStage& stage) {
                                                                       : known;
 }
 
+Monitoring monitoring_of(const PairStage& stage, Duration length) {
+  const SlowThreshold& threshold = stage.found().threshold.value();
+  const double slight = 1 + 2 * threshold.margin;
+  return {stage,
+          {switches_of(stage), threshold.typical_us, {std::max(slight, 2.0), 2}},
+          {switches_of(stage), threshold.typical_us, {slight, 3}},
+          {stage.units.size(), length}};
+}
+
 }  // namespace
 
 Monitor::Monitor(PairStage& stage, Duration length, StageRunner& runner, HealthEvidence& evidence)
     : stage_(stage),
       runner_(runner),
       evidence_(evidence),
-      detector_(
-          evidence.flaps.emplace(switches_of(stage), stage.found().threshold.value(), length)),
+      seen_(evidence.monitoring.emplace(monitoring_of(stage, length))),
       plan_(stage.transfers.value()) {
-  evidence.watched = &stage;
   // Short tests fit into short faults.
   plan_.samples = std::max(plan_.samples * 2 / 3, 2);
 }
 
 bool Monitor::goes_on() const { return rounds_to_go_ > 0 && runner_.rounds_left() > 0; }
 
+PairRound Monitor::take(const TimedRound& round) {
+  const auto& links = stage_.search.records().links;
+  for (const auto& [pair, forward_us, back_us] : round.tests) {
+    const UnitPair back(pair.second, pair.first);
+    for (const UnitPair& way : {pair, back}) {
+      const auto known = links.find(way);
+      if (known == links.end() || known->second.times_us.empty()) continue;
+      for (FlapDetector* detector : {&seen_.deep, &seen_.slight})
+        detector->note_time(way, std::ranges::min(known->second.times_us));
+    }
+    const double slowness =
+        std::max(seen_.deep.slowness_of(pair, forward_us), seen_.deep.slowness_of(back, back_us));
+    for (const int unit : {pair.first, pair.second})
+      seen_.history.add(unit, round.when.to, 1 / slowness);
+  }
+  last_test_ = round.when.to;
+  PairRound slight = seen_.slight.add(round.tests, round.are_neighbours, round.when);
+  PairRound deep = seen_.deep.add(round.tests, round.are_neighbours, round.when);
+  return deep.empty() ? slight : deep;
+}
+
 PairRound Monitor::slow_among(const PairRound& pairs, bool are_neighbours) {
   if (pairs.empty() || !goes_on()) return {};
   --rounds_to_go_;
   const Duration from = runner_.elapsed();
-  const auto [forward, back] = runner_.test(stage_.units, pairs, plan_, /*is_kept=*/false);
-  last_test_ = runner_.elapsed();
-  std::vector<FlapDetector::Test> tests;
+  const StageRunner::BothWays both = runner_.test(stage_.units, pairs, plan_, /*is_kept=*/false);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    for (const bool is_back : {false, true}) {
-      const UnitPair way = is_back ? UnitPair(pairs[i].second, pairs[i].first) : pairs[i];
-      const auto& links = stage_.search.records().links;
-      if (const auto known = links.find(way);
-          known != links.end() && !known->second.times_us.empty())
-        detector_.note_time(way, std::ranges::min(known->second.times_us));
-      if (!(is_back ? back : forward)[i].is_wrong) continue;
-      stage_.search.add_wrong(way);
-      // A few more rounds show whose it is.
-      rounds_to_go_ = std::min(rounds_to_go_, 8);
-    }
-    tests.push_back({pairs[i], forward[i].time_us, back[i].time_us});
+    if (both[0][i].is_wrong) stage_.search.add_wrong(pairs[i]);
+    if (both[1][i].is_wrong) stage_.search.add_wrong({pairs[i].second, pairs[i].first});
+    // A few more rounds show whose it is.
+    if (both[0][i].is_wrong || both[1][i].is_wrong) rounds_to_go_ = std::min(rounds_to_go_, 8);
   }
-  return detector_.add(tests, are_neighbours, {from, last_test_});
+  return take({StageRunner::tests_of(pairs, both), are_neighbours, {from, runner_.elapsed()}});
 }
 
 /// Each end of the slow pairs with another partner, from its ring if that has one.
@@ -103,12 +122,16 @@ PairRound Monitor::follow_up_of(const PairRound& slow) const {
   return pairs;
 }
 
-// What is slow is followed up at once, as the fault may soon be over.
+// At once, as the fault may soon be over.
+void Monitor::follow_up(const PairRound& slow) {
+  slow_among(follow_up_of(slow_among(follow_up_of(slow), false)), false);
+}
+
+// A distant pair will not meet again for a while, so a round with a slow one is repeated.
 void Monitor::test_and_follow_up(const PairRound& pairs, bool are_neighbours) {
-  const PairRound first = slow_among(pairs, are_neighbours);
-  if (first.empty()) return;
-  slow_among(follow_up_of(slow_among(follow_up_of(first), false)), false);
-  slow_among(pairs, are_neighbours);
+  const PairRound slow = slow_among(pairs, are_neighbours);
+  follow_up(slow);
+  if (!slow.empty()) slow_among(pairs, are_neighbours);
 }
 
 void Monitor::test_neighbours() {
@@ -117,12 +140,16 @@ void Monitor::test_neighbours() {
 }
 
 void Monitor::check_if_due() {
+  PairRound slow;
+  for (const TimedRound& round : std::exchange(stage_.unwatched, {})) slow = take(round);
+  follow_up(slow);
   if (runner_.elapsed() - last_test_ >= std::chrono::milliseconds(700)) test_neighbours();
 }
 
 void Monitor::run() {
+  check_if_due();
   const std::vector<PairRound> distant =
-      distant_rounds(stage_.search.layout(), detector_.switches(),
+      distant_rounds(stage_.search.layout(), seen_.deep.switches(),
                      stage_.found().is_uneven || evidence_.are_uplinks_narrow);
   for (std::size_t round = 0; !distant.empty() && goes_on(); ++round) {
     test_neighbours();

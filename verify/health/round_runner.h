@@ -19,6 +19,9 @@ struct HealthRound {
   int samples = 0;
   bool is_reversed = false;  ///< The second half sends.
   bool is_kept = true;       ///< In the report, even if its data is right.
+  /// In place of the fastest sample. Lanes that wait for CPUs may start far apart, and those that
+  /// share a link then look fastest when they overlap least.
+  bool takes_median = false;
 };
 
 constexpr std::size_t kMostGroupsReported = 64;

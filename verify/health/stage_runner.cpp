@@ -103,6 +103,7 @@ StageRunner::BothWays StageRunner::test(const std::vector<Unit>& units, const Pa
     PairRound some;
     for (std::size_t i = part; i < pairs.size(); i += parts) some.push_back(pairs[i]);
     HealthRound round{groups_of(units, some), plan->bytes, plan->samples, false, is_kept};
+    round.takes_median = request_.terms.ranks_share_cpus && units.front().lanes.size() > 1;
     for (std::vector<Measurement>& way : both) {
       way.resize(pairs.size());
       const std::vector<Measurement> measurements = run(round);
@@ -114,12 +115,24 @@ StageRunner::BothWays StageRunner::test(const std::vector<Unit>& units, const Pa
   return both;
 }
 
+std::vector<FlapDetector::Test> StageRunner::tests_of(const PairRound& pairs,
+                                                      const BothWays& both) {
+  std::vector<FlapDetector::Test> tests(pairs.size());
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    tests[i] = {pairs[i], both[0][i].time_us, both[1][i].time_us};
+  return tests;
+}
+
 void StageRunner::take_steps(PairStage& stage, std::initializer_list<PairSearch::Step> steps) {
   for (const PairSearch::Step step : steps) {
     stage.search.begin(step);
     for (PairRound pairs; !(pairs = stage.search.next(rounds_left())).empty();) {
-      const auto [forward, back] = test(stage.units, pairs, stage.transfers);
-      stage.search.add(forward, back);
+      const Duration from = elapsed();
+      const BothWays both = test(stage.units, pairs, stage.transfers);
+      stage.search.add(both[0], both[1]);
+      if (request_.terms.keeps_testing && stage.transfers)
+        stage.unwatched.push_back(
+            {tests_of(pairs, both), step == PairSearch::Step::kNeighbours, {from, elapsed()}});
       between_tests();
     }
   }

@@ -37,6 +37,7 @@ class StageRunner {
   using BothWays = std::array<std::vector<Measurement>, 2>;
   BothWays test(const std::vector<Unit>& units, const PairRound& pairs,
                 const std::optional<TransferPlan>& plan, bool is_kept = true);
+  static std::vector<FlapDetector::Test> tests_of(const PairRound& pairs, const BothWays& both);
 
   /// How many more tests there is time for, if they are as long as the latest.
   int rounds_left() const;
