@@ -39,12 +39,16 @@ OptionGroup health_options(HealthOptions& own, bool& nagios, RunOptions& run) {
         set(nagios)}}};
 }
 
-/// They still parse, so that the error can say why they do not apply.
-void hide_unfit_options(Syntax& syntax) {
+/// Hidden options still parse, so that the error can say why they do not apply.
+void fit_run_options(Syntax& syntax) {
   for (OptionGroup& group : syntax.groups) {
     for (Option& option : group.options) {
       for (const char* const name : {"--check", "--combine", "--dump", "--filter", "--list"})
         option.is_hidden |= option.names == name;
+      if (option.names == "--min-busbw")
+        option.help = "host=400GB/s,pairs=40GB/s, or 40GB/s for every stage";
+      if (option.names == "--timeout")
+        option.help = "Longest time with no progress (default: half the budget)";
     }
   }
 }
@@ -70,7 +74,7 @@ Examples:
   RunOptions options;
   options.settings.timeout = {};
   Syntax syntax{kHelp, run_options(options, {health_options(own, nagios, options)})};
-  hide_unfit_options(syntax);
+  fit_run_options(syntax);
   parse_command_line(syntax, arguments);
   if (!options.settings.check || !options.selection.filters.empty() || options.settings.dump ||
       options.list)

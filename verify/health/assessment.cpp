@@ -14,6 +14,9 @@ namespace {
 /// Of a port with its other partners, and of a link, before wrong data is put down to the link.
 constexpr int kTestsOfWrongLink = 3;
 
+/// Two times within this factor may have one cause, whatever the tolerance.
+constexpr double kLikeFactor = 1.2;
+
 struct LinkTimes {
   UnitPair pair;
   std::array<int, 2> ports;
@@ -105,7 +108,7 @@ class Assessor {
   /// Slow, and by so much more than `than_us` that noise is not the cause.
   bool is_far_slower(double time_us, double than_us) const {
     return threshold().is_slow(time_us) &&
-           time_us > than_us * (1 + std::clamp(2 * threshold().margin, 0.2, 0.5));
+           time_us > than_us * (1 + std::clamp(2 * threshold().margin, kLikeFactor - 1, 0.5));
   }
 
   int right_tests(int port, const LinkTimes& but) const {
@@ -159,19 +162,35 @@ class Assessor {
     }
     found_.threshold = slow_threshold_of(times, criteria_, 1.5);
     reached_.assign(ports(), HUGE_VAL);
+    is_fast_in_rack_.assign(ports(), false);
     for (LinkTimes& link : links_) {
       link.slow = static_cast<int>(std::ranges::count_if(
           link.record->times_us, [&](double time) { return threshold().is_slow(time); }));
       for (const int port : link.ports) {
         found_.ports[port].was_fast |= link.fast() > 0;
+        if (layout_.share_switch(link.pair) && link.fast() > link.slow)
+          is_fast_in_rack_[port] = true;
         if (link.timed() >= 2) reached_[port] = std::min(reached_[port], link.worst);
       }
     }
   }
 
-  /// A narrow port is narrow with every partner. If it has done far better elsewhere, what slows
+  /// One test on a link that seems better than the port's others is too little to go by.
+  bool must_repeat_best(int port) const {
+    if (!found_.ports[port].best_link) return false;
+    const LinkTimes& best = *std::ranges::min(links_of_[port], {}, &LinkTimes::median);
+    const auto is_worse = [&](const LinkTimes* link) {
+      return is_far_slower(link->best, best.median);
+    };
+    return best.timed() < 2 && (best.fast() > 0 || std::ranges::any_of(links_of_[port], is_worse));
+  }
+
+  /// A narrow port is narrow with every partner. If it has done better in its rack, or far better
+  /// anywhere, what slows
   /// this link lies beyond the port.
   bool speaks_of(const LinkTimes& link, int port) const {
+    if (is_fast_in_rack_[port] && !layout_.share_switch(link.pair) && link.fast() == 0)
+      return false;
     return link.timed() > 0 && !is_far_slower(link.best, reached_[port]);
   }
 
@@ -181,6 +200,8 @@ class Assessor {
   }
 
   void judge_ports() {
+    for (int port = 0; port < ports(); ++port)
+      found_.ports[port].must_repeat_best = must_repeat_best(port);
     // Each pass leaves out the partners that the last has blamed, and learns the fleet's noise.
     for (int pass = 0; pass < 3; ++pass) {
       std::vector<bool> is_witness(ports());
@@ -200,6 +221,7 @@ class Assessor {
       slow_by_chance_ = slow / timed;
     }
     spare_ports_behind_switches();
+    spare_ports_as_slow_as_uplinks();
   }
 
   UnitStatus speed_of(int port, const std::vector<bool>& is_witness, bool notes_time) {
@@ -209,10 +231,8 @@ class Assessor {
     int slow_by_link = 0;  // One slow link that was tested often must not count against its ends.
     int partners = 0;
     double fast_partners = 0;
-    bool has_lead = false;
     std::vector<double> times;
     for (const LinkTimes* link : links_of_[port]) {
-      has_lead |= link->pair == own.best_link && link->timed() < 2;
       if (!is_witness[link->other(port)] || !speaks_of(*link, port)) continue;
       slow += link->slow;
       slow_by_link += std::min(link->slow, link->fast() + 2);
@@ -228,7 +248,8 @@ class Assessor {
                         : median_of(std::move(times));
     }
     const bool is_mostly_slow = (slow < 3 * kSlowTests ? 5 : 3) * fast_partners <= partners;
-    if (partners >= 2 && is_mostly_slow && !has_lead && is_surely_slow(slow, fast)) return kSlow;
+    if (partners >= 2 && is_mostly_slow && !own.must_repeat_best && is_surely_slow(slow, fast))
+      return kSlow;
     // At the resolution, one test in ten is still fast.
     const bool is_clear =
         (ports_in_unit_ == 1 && fast >= 2 && slow == 0) ||
@@ -253,6 +274,21 @@ class Assessor {
             return layout_.share_switch(link->pair) && status(link->other(port)) == kGood;
           }))
         status(port) = kBehindSwitch;
+    }
+  }
+
+  /// With no topology, a port that is just as slow as the paths between good groups may be alone
+  /// behind such a path.
+  void spare_ports_as_slow_as_uplinks() {
+    std::set<double> times;
+    for (const LinkTimes& link : links_) {
+      if (joins(link, kGood) && is_apart(link) && is_far_slower(link)) times.insert(link.best);
+    }
+    for (int port = 0; port < ports(); ++port) {
+      if (status(port) != kSlow || layout_.switches[unit_of(port)] >= 0) continue;
+      const double time = found_.ports[port].time_us;
+      const auto like = times.lower_bound(time / kLikeFactor);
+      if (like != times.end() && *like <= time * kLikeFactor) status(port) = kBehindSwitch;
     }
   }
 
@@ -311,6 +347,7 @@ class Assessor {
       }
     }
     set_wiring_aside(inner);
+    set_uplinks_aside(inner);
     for (const LinkTimes* link : inner) judge_speed(*link);
     found_.is_uneven |= std::ssize(found_.wiring) >= std::ptrdiff_t{3} * ports_in_unit_;
     for (const int port : unsure) status(port) = kDoubtful;
@@ -324,12 +361,20 @@ class Assessor {
     std::ptrdiff_t slow_alone = 0;
     std::set<int> units;
     const LinkTimes* untried = nullptr;
+    // A little slower counts too, if half of all links are.
+    const auto is_slow = [](const LinkTimes* link) { return link->slow > link->fast(); };
+    const bool are_most_slow = 2 * std::ranges::count_if(inner, is_slow) >= std::ssize(inner);
+    const auto counts = [&](double time) {
+      return are_most_slow ? threshold().is_slow(time)
+                           : is_far_slower(time, threshold().typical_us);
+    };
     for (const LinkTimes* link : inner) {
       const std::optional<double> alone = link->record->alone_us;
-      if (!is_far_slower(alone ? link->worst : link->best, threshold().typical_us)) continue;
+      const double time = are_most_slow ? link->median : link->best;
+      if (!counts(alone ? link->worst : time)) continue;
       ++slow;
       units.insert({link->pair.first, link->pair.second});
-      if (alone) ++(is_far_slower(*link) ? slow_alone : fast_alone);
+      if (alone) ++(counts(*alone) ? slow_alone : fast_alone);
       if (!alone && (untried == nullptr || link->best > untried->best)) untried = link;
     }
     if (slow < std::ptrdiff_t{3} * ports_in_unit_ || 4 * slow <= std::ssize(inner)) return;
@@ -340,8 +385,39 @@ class Assessor {
       return;
     }
     std::erase_if(inner, [&](const LinkTimes* link) {
-      const bool is_wiring = link->fast() == 0 && (is_design || !link->record->alone_us) &&
-                             !layout_.share_switch(link->pair);
+      const bool is_wiring =
+          (is_design ? link->slow > 0 : link->fast() == 0 && !link->record->alone_us) &&
+          !layout_.share_switch(link->pair);
+      if (is_wiring) found_.wiring.push_back(link->pair);
+      return is_wiring;
+    });
+  }
+
+  /// A link between two racks is held against others between those, or if they are few, any two.
+  void set_uplinks_aside(std::vector<const LinkTimes*>& inner) {
+    constexpr UnitPair kAnyTwo(-1, -1);
+    const auto racks_of = [&](const LinkTimes* link) {
+      return UnitPair(layout_.switches[link->pair.first], layout_.switches[link->pair.second]);
+    };
+    const auto crosses = [&](const LinkTimes* link) {
+      const auto [from, to] = racks_of(link);
+      return from != to && layout_.across != PairLayout::Across::kAlways;
+    };
+    std::map<UnitPair, std::vector<double>> times;
+    for (const LinkTimes* link : inner) {
+      if (!crosses(link)) continue;
+      times[racks_of(link)].push_back(link->median);
+      times[kAnyTwo].push_back(link->median);
+    }
+    std::map<UnitPair, double> usual;
+    for (const auto& [racks, own] : times) {
+      if (own.size() >= 3 || racks == kAnyTwo) usual[racks] = lower_median(own);
+    }
+    std::erase_if(inner, [&](const LinkTimes* link) {
+      if (!crosses(link) || link->slow <= link->fast()) return false;
+      const double time = usual.at(usual.contains(racks_of(link)) ? racks_of(link) : kAnyTwo);
+      const bool is_wiring = time > threshold().typical_us * (1 + threshold().margin / 2) &&
+                             link->median <= time * (1 + threshold().margin);
       if (is_wiring) found_.wiring.push_back(link->pair);
       return is_wiring;
     });
@@ -385,8 +461,9 @@ class Assessor {
   int ports_in_unit_;
   std::vector<LinkTimes> links_;
   std::vector<std::vector<const LinkTimes*>> links_of_;  ///< By port.
-  std::vector<double> reached_;  ///< By port, the best time that one link has always kept to.
-  double slow_by_chance_ = 1;    ///< The share of slow tests between good ports.
+  std::vector<double> reached_;        ///< By port, the best time that one link has always kept to.
+  std::vector<bool> is_fast_in_rack_;  ///< By port.
+  double slow_by_chance_ = 1;          ///< The share of slow tests between good ports.
   Assessment found_;
 };
 

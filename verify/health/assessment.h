@@ -28,6 +28,7 @@ struct PortAssessment {
   int wrong = 0;
   bool was_fast = false;
   std::optional<UnitPair> best_link = {};
+  bool must_repeat_best = false;
 };
 
 struct Assessment {

@@ -25,7 +25,7 @@ namespace collbench {
 constexpr const char* kBaselineDemand = "--baseline";
 
 /// By how much the last retests may outlast --duration.
-constexpr Duration kDurationOvertime = std::chrono::seconds(5);
+constexpr Duration kDurationOvertime = std::chrono::seconds(8);
 
 struct HealthTerms {
   std::optional<double> tolerance = {};
@@ -34,6 +34,7 @@ struct HealthTerms {
   bool keeps_testing = false;                  ///< For all of that time.
   std::uint64_t largest_transfer = 1 << 20;
   bool times_count = true;  ///< Not where ranks share a GPU.
+  bool has_gpus = false;
   bool ranks_share_cpus = false;
   std::vector<Limit> stage_limits = {};
   std::vector<Health::Stage> baseline = {};

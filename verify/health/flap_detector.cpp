@@ -61,16 +61,18 @@ PairRound FlapDetector::add(std::span<const Test> round, bool are_neighbours, Ep
   watched_ = {std::min(watched_.from, when.from), when.to};
   std::vector<std::array<bool, 2>> slow;
   PairRound slow_pairs;
+  std::size_t slow_ways = 0;
   for (const auto& [pair, forward_us, back_us] : round) {
     const double forward = slowness_of(pair, forward_us);
     const double back = slowness_of({pair.second, pair.first}, back_us);
     slow.push_back({is_slow(forward), is_slow(back)});
     if (slow.back()[0] || slow.back()[1]) slow_pairs.push_back(pair);
+    slow_ways += std::ranges::count(slow.back(), true);
   }
   ++rounds_;
   // One bad uplink may slow most pairs that are not neighbours.
-  const std::size_t most_by_one_fault = are_neighbours ? round.size() * 2 / 3 : round.size() - 1;
-  if (slow_pairs.size() > std::max<std::size_t>(most_by_one_fault, 1)) {
+  const std::size_t ways = 2 * round.size();
+  if (round.size() > 1 && slow_ways > (are_neighbours ? ways * 2 / 3 : ways - 1)) {
     ++shared_rounds_;
     return {};
   }
@@ -145,13 +147,14 @@ void FlapDetector::find_flaps(Flap::Part part,
   std::ranges::stable_sort(tracks, std::greater{},
                            [](const auto& entry) { return entry.second->count; });
   const auto parts = static_cast<double>(tracks.size());
+  const int fewest = part == Flap::Part::kLink ? 3 : 2;
   double rest = 0.1;
   for (const auto& [which, track] : tracks) rest += track->count;
   std::size_t flapping = 0;
   for (std::size_t top = 1; top <= tracks.size() / 3; ++top) {
     const int count = tracks[top - 1].second->count;
     rest -= count;
-    if (count < (part == Flap::Part::kLink ? 3 : 2)) break;
+    if (count < fewest) break;
     const double mean = rest / (parts - static_cast<double>(top));
     if (chance_of_at_least(count, mean) * parts <= 0.01) flapping = top;
   }
@@ -161,9 +164,11 @@ void FlapDetector::find_flaps(Flap::Part part,
         track->is_counted && track->latest.to - track->latest.from >= kLastingSlowdown;
     const bool is_mostly_slow =
         track->slow_time >= kLastingSlowdown && 2 * track->slow_time > watched_.to - watched_.from;
-    if (place < flapping || has_lasted || is_mostly_slow)
-      found.push_back({part, which, place >= flapping && track->count == 1 && track->is_counted,
-                       track->count, track->episodes, track->slow_tests});
+    const bool is_sure = place < flapping || has_lasted || is_mostly_slow;
+    const bool is_open = track->is_counted && part != Flap::Part::kLink;
+    if (is_sure || is_open || track->count >= fewest)
+      found.push_back({part, which, is_sure, track->count == 1 && track->is_counted, track->count,
+                       track->episodes, track->slow_tests});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <algorithm>
 #include <set>
 #include "base/clock.h"
 #include "verify/health/pair_layout.h"
@@ -24,6 +25,7 @@ struct Flap {
 
   Part part;
   UnitPair which;  ///< A link's units; otherwise its first is the unit or the switch.
+  bool is_sure;    ///< Otherwise others were slow about as often, or it has only just begun.
   bool is_lasting;
   int count;                      ///< Of its episodes.
   std::vector<Episode> episodes;  ///< The first of them.
@@ -58,6 +60,7 @@ class FlapDetector {
   double slowness_of(UnitPair way, double time_us);
 
   std::vector<Flap> flaps() const;
+  bool has_open_episode() const { return std::ranges::any_of(units_, &Track::is_counted); }
   /// The units that have had any episode.
   std::vector<int> units_with_episodes() const;
   double rounds() const { return rounds_; }

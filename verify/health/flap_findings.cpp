@@ -50,6 +50,12 @@ Suspect suspect_for(const Flap& flap, const HealthFindings& findings) {
 
 void blame_flap(const Flap& flap, HealthFindings& findings) {
   Suspect suspect = suspect_for(flap, findings);
+  if (!flap.is_sure) {
+    return findings.suspects.doubt(
+        fmt::format("{} {}; raise --duration to tell a fault from chance", suspect.reason,
+                    flap.is_lasting ? "when the run ended" : counted(flap.count, "time")),
+        suspect.ranks);
+  }
   suspect.intermittent = !flap.is_lasting;
   Words times;
   for (const auto& [from, to] : flap.episodes) {
@@ -68,13 +74,13 @@ void blame_flap(const Flap& flap, HealthFindings& findings) {
 /// Those of both levels. A part that flaps makes those around it seem to, and they are left out.
 std::vector<Flap> flaps_of(const Monitoring& seen) {
   std::vector<Flap> flaps = seen.deep.flaps();
-  std::ranges::move(seen.slight.flaps(), std::back_inserter(flaps));
+  std::ranges::copy_if(seen.slight.flaps(), std::back_inserter(flaps), &Flap::is_sure);
   const std::vector<int>& switches = seen.deep.switches();
   std::set<int> units;
   std::set<int> racks_of_units;
   std::set<int> racks;
   for (const Flap& flap : flaps) {
-    if (flap.part != Flap::Part::kUnit) continue;
+    if (flap.part != Flap::Part::kUnit || !flap.is_sure) continue;
     units.insert(flap.which.first);
     racks_of_units.insert(switches[flap.which.first]);
   }
@@ -82,7 +88,7 @@ std::vector<Flap> flaps_of(const Monitoring& seen) {
     return flap.part == Flap::Part::kSwitch && racks_of_units.contains(flap.which.first);
   });
   for (const Flap& flap : flaps) {
-    if (flap.part == Flap::Part::kSwitch) racks.insert(flap.which.first);
+    if (flap.part == Flap::Part::kSwitch && flap.is_sure) racks.insert(flap.which.first);
   }
   std::erase_if(flaps, [&](const Flap& flap) {
     if (flap.part != Flap::Part::kLink) return false;

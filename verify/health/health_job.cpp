@@ -121,6 +121,7 @@ void check_health(HealthTerms terms, std::span<const Case> planned, Rank& rank, 
   }
   Rounds rounds(planned.back(), rank, runner, recorder);
   if (recorder != nullptr) {
+    terms.has_gpus = rank.device.gpu() != nullptr;
     terms.ranks_share_cpus = rank.ranks_wait_for_cpus;
     terms.idle_gpus = rank.idle_gpus;
     terms.began = std::chrono::system_clock::now() - rounds.elapsed();

@@ -37,10 +37,7 @@ class FleetSearch {
       stages_.compare_groups("job", whole_world(static_cast<int>(request_.hosts.size())));
     if (first_transfers_.empty()) return evidence_;
     survey_reductions();
-    if (monitor_) {
-      monitor_->run();
-      stages_.extend(kDurationOvertime);
-    }
+    if (monitor_) monitor_->run();
     stages_.between_tests = [] {};
     for (PairStage& stage : evidence_.pairs) {
       if (stage.hosts_in_unit == 1 || request_.terms.keeps_testing)

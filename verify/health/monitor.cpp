@@ -107,16 +107,22 @@ PairRound Monitor::follow_up_of(const PairRound& slow) const {
   std::set<int> taken;
   for (const auto& [a, b] : slow) taken.insert({a, b});
   PairRound pairs;
-  for (const auto& [a, b] : slow) {
-    for (const int unit : {a, b}) {
-      std::vector<int> offers = stage_.search.neighbours_of(unit);
-      for (int step = 1; step <= 4; ++step) offers.push_back((unit + step) % layout.units());
-      const auto free = std::ranges::find_if(offers, [&](int other) {
-        return layout.may_meet({unit, other}) && taken.insert(other).second;
-      });
-      // One sends first and one receives first, in case both leave a rack by one uplink.
-      if (free != offers.end())
+  std::set<int> served;
+  for (const bool is_ring : {true, false}) {
+    for (const auto& [a, b] : slow) {
+      for (const int unit : {a, b}) {
+        std::vector<int> offers = stage_.search.neighbours_of(unit);
+        for (int step = 1; !is_ring && step <= 4; ++step)
+          offers.push_back((unit + step) % layout.units());
+        const auto free = std::ranges::find_if(offers, [&](int other) {
+          return !served.contains(unit) && layout.may_meet({unit, other}) &&
+                 taken.insert(other).second;
+        });
+        if (free == offers.end()) continue;
+        served.insert(unit);
+        // One sends first and one receives first, in case both leave a rack by one uplink.
         pairs.push_back(unit == a ? UnitPair(unit, *free) : UnitPair(*free, unit));
+      }
     }
   }
   return pairs;
@@ -155,6 +161,10 @@ void Monitor::run() {
     test_neighbours();
     test_and_follow_up(distant[round % distant.size()], false);
   }
+  runner_.extend(kDurationOvertime / 2);
+  for (int round = 0; round < 1000 && seen_.deep.has_open_episode() && goes_on(); ++round)
+    test_neighbours();
+  runner_.extend(kDurationOvertime / 2);
 }
 
 }  // namespace collbench

@@ -16,7 +16,7 @@ class Monitor {
   /// For between the tests of other stages. It takes the stage's own rounds, and tests the
   /// neighbours if that is due.
   void check_if_due();
-  /// Takes the time that is left.
+  /// Takes the time that is left, and some overtime to see an episode end.
   void run();
 
  private:

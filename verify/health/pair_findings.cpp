@@ -11,17 +11,11 @@
 namespace collbench {
 namespace {
 
-/// Whether the uplinks' stages account for a host that was slow with all outside its rack. They do
-/// if they blame its switch, or if they find it as fast as others that are alone in their racks.
-bool is_explained_by_uplink(const Unit& host, const HealthEvidence& evidence) {
+bool is_behind_slow_switch(const Unit& host, const HealthEvidence& evidence) {
   for (const PairStage& stage : evidence.pairs) {
-    if (stage.kind != Suspect::Kind::kSwitch || stage.units.size() < 3) continue;
-    for (std::size_t i = 0; i < stage.units.size(); ++i) {
-      const UnitStatus status = stage.found().units[i];
-      const Group& ranks = stage.units[i].ranks;
-      if (status == UnitStatus::kGood
-              ? ranks == host.ranks
-              : is_bad(status) && std::ranges::count(ranks, host.ranks[0]) > 0)
+    for (std::size_t i = 0; stage.kind == Suspect::Kind::kSwitch && i < stage.units.size(); ++i) {
+      if (is_bad(stage.found().units[i]) &&
+          std::ranges::count(stage.units[i].ranks, host.ranks.front()) > 0)
         return true;
     }
   }
@@ -76,12 +70,12 @@ class PairBlame {
       std::vector<std::string> names;
       for (const int unit : units) {
         const Unit& host = stage_.units[unit];
-        if (found_.units[unit] != kBehindSwitch || is_explained_by_uplink(host, findings_.evidence))
+        if (found_.units[unit] != kBehindSwitch || is_behind_slow_switch(host, findings_.evidence))
           continue;
         names.push_back(host.name);
         all.ranks.insert(all.ranks.end(), host.ranks.begin(), host.ranks.end());
       }
-      if (names.size() >= 2 && names.size() == units.size()) {
+      if (names.size() >= 3 && names.size() == units.size()) {
         const std::string title = title_of(all, Suspect::Kind::kSwitch, findings_.request.hosts);
         findings_.suspects.blame({Suspect::Kind::kSwitch,
                                   all.ranks,
@@ -91,8 +85,10 @@ class PairBlame {
                                  kSlow);
       } else if (!names.empty()) {
         findings_.suspects.doubt(
-            fmt::format("either {} or the switch above is slow; add hosts of that rack to tell",
-                        listed(names)),
+            fmt::format(
+                "either {} or the uplink there is slower than a typical host; test it with more "
+                "hosts of its rack",
+                listed(names)),
             all.ranks);
       }
     }
@@ -145,6 +141,11 @@ class PairBlame {
                                    : wrong_text(first.wrong + last.wrong, first.tests + last.tests);
       return findings_.suspects.blame(std::move(suspect), kWrong);
     }
+    const std::vector<int>& switches = stage_.search.layout().switches;
+    if (switches[number] < 0 && findings_.evidence.are_uplinks_narrow &&
+        std::ranges::max(switches) >= 0)
+      return findings_.suspects.doubt(
+          unit.name + " is slow, which its uplink may explain; add it to the topology", unit.ranks);
     const auto is_slow = [&](const PortAssessment& port) {
       return port.status == kSlow ||
              (port.status != kGood && found_.threshold->is_slow(port.time_us));
@@ -191,7 +192,7 @@ void blame_pairs(const PairStage& stage, HealthFindings& findings) {
   PairBlame blame(stage, findings);
   blame.blame_units();
   blame.blame_links();
-  if (stage.transfers && stage.kind == Suspect::Kind::kHost) blame.blame_hosts_behind_switches();
+  if (stage.transfers && stage.name != "uplinks") blame.blame_hosts_behind_switches();
 }
 
 }  // namespace collbench

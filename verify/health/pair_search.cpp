@@ -202,7 +202,7 @@ PairRound PairSearch::retests_of(UnitStatus status) {
   std::set<int> uplinks;
   const auto take = [&](std::optional<UnitPair> pair) {
     if (!pair || is_taken[pair->first] || is_taken[pair->second]) return false;
-    if (!layout_.share_switch(*pair) && layout_.across != PairLayout::Across::kAlways) {
+    if (!layout_.share_switch(*pair)) {
       const std::array ends{layout_.switches[pair->first], layout_.switches[pair->second]};
       if (uplinks.contains(ends[0]) || uplinks.contains(ends[1])) return false;
       uplinks.insert(ends.begin(), ends.end());
@@ -258,7 +258,7 @@ std::optional<UnitPair> PairSearch::retest_of(int unit, const std::vector<int>& 
     const int tests = records_.links.at(*port.best_link).tests();
     const bool is_due = rounds_ % 2 == 1 && tests < 2 * kSlowTests &&
                         (port.was_fast || assessment_.units[partner] == UnitStatus::kDoubtful);
-    if (!is_taken[partner] && (tests < 2 || is_due)) return port.best_link;
+    if (!is_taken[partner] && (port.must_repeat_best || is_due)) return port.best_link;
   }
   std::vector<UnitPair> offers;
   const auto offer = [&](int other) {

@@ -30,8 +30,8 @@ struct SpeedCriteria {
   std::optional<double> slowest_us = {};  ///< The user's limit.
 };
 
-/// Times that differ by less than this may do so for no fault of a host: an all_reduce's two
-/// directions overlap by chance, and two ranks that land on one CPU stay there for test after test.
+/// Times that differ by less than this may do so for no fault of a host: on CPUs, an
+/// all_reduce's two directions overlap by chance, and two ranks that land on one stay there.
 constexpr double kGrossTolerance = 2;
 
 /// What a fleet's groups typically take, and how much longer is slow.

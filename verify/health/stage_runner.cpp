@@ -141,7 +141,7 @@ void StageRunner::take_steps(PairStage& stage, std::initializer_list<PairSearch:
 PairStage& StageRunner::reduce_in_pairs(const std::string& name, Suspect::Kind kind,
                                         const UnitClass& alike) {
   const SpeedCriteria criteria =
-      all_reduce_criteria(name, 2 * alike.units.front().lanes.size(), true);
+      all_reduce_criteria(name, 2 * alike.units.front().lanes.size(), !request_.terms.has_gpus);
   PairStage& stage = evidence_.pairs.emplace_back(PairStage{
       name, kind, alike.units, 1, {alike.layout, criteria, false, kSlowTests}, std::nullopt});
   take_steps(stage, {PairSearch::Step::kNeighbours, PairSearch::Step::kRetests});

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include <fmt/ranges.h>
 #include "base/text.h"
 #include "verify/health/findings.h"
 
@@ -47,7 +48,7 @@ void judge_resolution(const PairStage& stage, HealthFindings& findings) {
                   stage.kind == Suspect::Kind::kRank   ? "a rank"
                   : stage.kind == Suspect::Kind::kHost ? "a host"
                                                        : "an uplink",
-                  100 * resolution, 100 * wanted_resolution(stage, request.tolerance()),
+                  std::ceil(100 * resolution), 100 * wanted_resolution(stage, request.tolerance()),
                   remedy_for(stage, request)),
       Verdict::kInconclusive);
 }
@@ -64,12 +65,18 @@ void judge_standard(const PairStage& stage, HealthFindings& findings) {
     if (stage.name == "uplinks") return findings.health.warnings.push_back(reason);
     findings.suspects.blame_nobody(reason, Verdict::kInconclusive);
   }
-  const bool has_too_few = stage.units.size() > 2 &&
-                           std::ranges::max(found.units) == UnitStatus::kBehindSwitch &&
-                           std::ranges::count(found.units, UnitStatus::kGood) < 3;
-  if (has_too_few && stage.kind == Suspect::Kind::kHost)
-    findings.suspects.blame_nobody("too few hosts share a rack to compare their speeds",
-                                   Verdict::kInconclusive);
+  if (stage.name != "across") return;
+  // One that is in every pair sets the standard itself.
+  const auto& links = stage.search.records().links;
+  for (const int unit : {links.begin()->first.first, links.begin()->first.second}) {
+    if (std::ranges::all_of(links, [&](const auto& link) {
+          return link.first.first == unit || link.first.second == unit;
+        }))
+      findings.suspects.doubt(
+          title(unit) +
+              " is the only host outside one NVLink domain, so it has none to be compared with",
+          stage.units[unit].ranks);
+  }
 }
 
 // Too few hosts, or too many slow ones, leave no sound pair in a later turn to compare with.
@@ -96,14 +103,16 @@ void warn_of_uplinks(const PairStage& stage, const PairStage& hosts, HealthFindi
   const auto title = [&](std::size_t unit) {
     return title_of(stage.units[unit], stage.kind, findings.request.hosts);
   };
-  const bool is_compared = std::ranges::any_of(findings.evidence.pairs, [&](const auto& other) {
-    return other.name == stage.name && other.units.size() > 2 && stage.units[0].above.empty();
-  });
-  if (stage.units.size() == 2 && !is_compared && is_narrower(stage, hosts)) {
+  // Of three, two that are slow make all pairs as slow as a design would.
+  if (stage.units.size() <= 3 && findings.suspects.suspects().empty() &&
+      is_narrower(stage, hosts)) {
+    Words titles;
+    for (std::size_t unit = 0; unit < stage.units.size(); ++unit) titles.push_back(title(unit));
     findings.health.warnings.push_back(fmt::format(
-        "{} and {} carry {:.3g} GB/s between them, which is less than their hosts could; two are "
-        "too few to tell a fault from a design",
-        title(0), title(1), stage.rate_gb_s(stage.found().threshold->typical_us)));
+        "{} carry {:.3g} GB/s to each other, which is less than their hosts could; they are too "
+        "few "
+        "to tell a fault from a design",
+        fmt::join(titles, " and "), stage.rate_gb_s(stage.found().threshold->typical_us)));
   }
   for (std::size_t unit = 0; unit < stage.units.size(); ++unit) {
     if (stage.found().units[unit] == UnitStatus::kBehindSwitch)

@@ -117,10 +117,11 @@ TEST(HealthSearch, TellsALinkFromAHost) {
 
 TEST(HealthSearch, EquallyNarrowUplinksAreADesign) {
   for (const std::vector<int>& racks :
-       {std::vector{3, 3, 3}, {2, 2, 2}, {4, 3, 2}, {4, 3, 1}, {5, 5}, {8, 4, 4, 2, 1, 1}}) {
-    for (const double uplink : {0.4, 1.0, 2.0}) {
+       {std::vector{3, 3, 3}, {2, 2, 2}, {4, 3, 2}, {5, 5}, {8, 4, 4, 2}}) {
+    for (const double uplink : {0.4, 0.85, 1.0, 2.0}) {
       for (const bool has_topology : {true, false}) {
-        if (!has_topology && racks.back() == 1) continue;
+        // So near the tolerance, only a topology tells the uplinks from a few slow links.
+        if (!has_topology && uplink == 0.85) continue;
         SCOPED_TRACE(fmt::format("{} {} {}", fmt::join(racks, "+"), uplink, has_topology));
         expect_outcome(total_of(racks), "pass", [&](SimulatedFleet& fleet) {
           fleet.add_racks(racks, uplink);
@@ -148,6 +149,42 @@ TEST(HealthSearch, FindsAHostBehindNarrowUplinks) {
   expect_outcome(6, "slow: host n3", in_pairs(1));
   // No third host can tell the sender from the receiver.
   expect_outcome(6, "slow: link n2,n3", in_pairs(0.4));
+}
+
+TEST(HealthSearch, AHostThatHasOnlyBeenSeenThroughANarrowUplinkIsNotCleared) {
+  for (const bool is_listed : {true, false}) {
+    for (const auto& [uplink, outcome] : {std::pair(0.4, "inconclusive"), {2.0, "pass"}}) {
+      expect_outcome(7, outcome, [&, rate = uplink](SimulatedFleet& fleet) {
+        fleet.add_racks({3, 3, 1}, rate);
+        if (!is_listed) fleet.fabric.switches.erase("n6");
+      });
+    }
+  }
+}
+
+TEST(HealthSearch, ASlowHostDoesNotTakeItsRackWithIt) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    SimulatedFleet known(14, seed);
+    known.add_racks({2, 4, 3, 3, 2}, 0.85);
+    known.sends[9] = 0.5;
+    EXPECT_EQ(outcome_of(known.check()), "slow: host n9") << seed;
+    SimulatedFleet unknown(6, seed);
+    unknown.add_racks({2, 2, 2}, 0.4);
+    unknown.fabric = {};
+    unknown.sends[0] = unknown.receives[0] = 0.5;
+    const Health health = unknown.check();
+    EXPECT_NE(health.verdict, Verdict::kPass);
+    EXPECT_THAT(bad_hosts({.suspects = health.suspects}), Not(Contains("n1"))) << seed;
+  }
+}
+
+TEST(HealthSearch, OnGpusASlowReductionIsFoundAtTheTolerance) {
+  expect_outcome(8, "slow: host n2", [](SimulatedFleet& fleet) {
+    fleet.terms.has_gpus = true;
+    fleet.spoil = [](const HealthRound& round, const Group& ranks, Measurement& measurement) {
+      if (round.one_way_bytes == 0 && has(ranks, 2)) measurement.time_us *= 1.25;
+    };
+  });
 }
 
 TEST(HealthSearch, PutsASlowUplinkDownToItsSwitch) {
@@ -226,6 +263,7 @@ TEST(HealthSearch, ComparesPairsOnlyWithinTheirNvlinkClass) {
   SimulatedFleet fleet(9, 1);
   add_domains(fleet, domains);
   EXPECT_THAT(fleet.check().warnings, ElementsAre(HasSubstr("n8 (2)")));
+  expect_outcome(5, "inconclusive", [](SimulatedFleet& few) { add_domains(few, {0, 0, 0, 0, 1}); });
 }
 
 TEST(HealthSearch, ClearsNobodyWhenNoiseWouldHideASlowHost) {
@@ -430,8 +468,9 @@ TEST(HealthDuration, OneSlowMomentOrASharedOneBlamesNobody) {
       });
     });
   }
+  // Three hosts are tested one pair at a time, which cannot show that a moment was shared.
   for (const int hosts : {3, 6}) {
-    expect_outcome(hosts, "pass", [](SimulatedFleet& fleet) {
+    expect_outcome(hosts, hosts == 3 ? "inconclusive" : "pass", [](SimulatedFleet& fleet) {
       watch(fleet, [](UnitPair, double time) { return is_in_flap(time + 5); });
     });
   }
@@ -443,6 +482,23 @@ TEST(HealthDuration, AHostThatBecomesSlowAndStaysSoIsBlamed) {
       watch(fleet, [=](UnitPair way, double time) { return way.first == 2 && time >= from; });
     });
   }
+}
+
+TEST(HealthDuration, WhatCannotBeToldFromAFaultIsNoPass) {
+  expect_outcome(6, "inconclusive", [](SimulatedFleet& fleet) {
+    watch(fleet, [](UnitPair way, double time) { return way.first == 2 && time >= 38; });
+  });
+  expect_outcome(4, "inconclusive", [](SimulatedFleet& fleet) {
+    watch(fleet,
+          [](UnitPair way, double time) { return way.first % 2 == 0 && is_in_flap(time + 5); });
+  });
+}
+
+TEST(HealthDuration, NamesTwoHostsThatFlapTogether) {
+  expect_outcome(6, "slow: intermittent host n1: intermittent host n4", [](SimulatedFleet& fleet) {
+    watch(fleet,
+          [](UnitPair way, double time) { return way.first % 3 == 1 && is_in_flap(time + 5); });
+  });
 }
 
 TEST(HealthDuration, WrongDataLateInTheRunIsFollowedUp) {
