@@ -142,8 +142,8 @@ class PairBlame {
       return findings_.suspects.blame(std::move(suspect), kWrong);
     }
     const std::vector<int>& switches = stage_.search.layout().switches;
-    if (switches[number] < 0 && findings_.evidence.are_uplinks_narrow &&
-        std::ranges::max(switches) >= 0)
+    if (stage_.kind == Suspect::Kind::kHost && switches[number] < 0 &&
+        findings_.evidence.are_uplinks_narrow && std::ranges::max(switches) >= 0)
       return findings_.suspects.doubt(
           unit.name + " is slow, which its uplink may explain; add it to the topology", unit.ranks);
     const auto is_slow = [&](const PortAssessment& port) {

@@ -128,14 +128,14 @@ void PairSearch::pair_slow_units() {
   }
 }
 
-// A slow unit may also be fast with one component of good ones, so it meets each if they are few.
+// A slow unit may also be fast with one component of good ones, so in a small fleet it meets each.
 PairRound PairSearch::pairs_with_unmet_components() const {
   std::map<int, std::vector<int>> components;
   for (int unit = 0; unit < layout_.units(); ++unit) {
     if (assessment_.units[unit] == UnitStatus::kGood)
       components[assessment_.components[unit]].push_back(unit);
   }
-  if (components.size() < 2 || components.size() > 8) return {};
+  if (components.size() < 2 || components.size() > 8 || layout_.units() > 64) return {};
   PairRound pairs;
   std::set<int> taken;
   for (int unit = 0; unit < layout_.units(); ++unit) {
@@ -154,6 +154,9 @@ PairRound PairSearch::pairs_with_unmet_components() const {
 
 PairRound PairSearch::retests() {
   if (planned_.empty()) pair_slow_units();
+  if (PairRound pairs = planned_.empty() ? pairs_with_unmet_components() : PairRound{};
+      !pairs.empty())
+    planned_.push_back(std::move(pairs));
   if (!planned_.empty()) {
     PairRound pairs = std::move(planned_.back());
     planned_.pop_back();
@@ -162,7 +165,6 @@ PairRound PairSearch::retests() {
   }
   const int most =
       4 * kSlowTests + static_cast<int>(std::bit_width(static_cast<unsigned>(layout_.units())));
-  if (PairRound pairs = pairs_with_unmet_components(); !pairs.empty()) return pairs;
   if (assessment_.is_settled() || rounds_ >= (assessment_.threshold ? most : 3)) return {};
   const bool has_doubtful_unit = std::ranges::count(assessment_.units, UnitStatus::kDoubtful) > 0;
   if (assessment_.to_test_alone && (!has_doubtful_unit || rounds_ % 2 == 0))
