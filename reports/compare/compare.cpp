@@ -10,6 +10,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "kernels/elements/data_type.h"
+#include "reports/compare/rank_tests.h"
 #include "reports/records/statistics.h"
 #include "reports/records/verdict.h"
 #include "transports/call/collective.h"
@@ -57,12 +58,14 @@ struct AskedSizes {
 struct CaseSeries {
   std::vector<const Result*> results;
   std::vector<double> times_us;
+  CaseLaunches logs;
   AskedSizes sizes;
 };
 
 struct ComparedSide {
-  explicit ComparedSide(std::span<const Report> launches) {
-    for (const Report& launch : launches) {
+  explicit ComparedSide(std::span<const Report> reports) : launches(reports.size()) {
+    for (std::size_t number = 0; number < launches; ++number) {
+      const Report& launch = reports[number];
       for (const Result& result : launch.results) {
         if (!result.figures || result.status == Status::kSkipped) continue;
         CaseSeries& own = series[result.id];
@@ -72,17 +75,52 @@ struct ComparedSide {
         }
         own.results.push_back(&result);
         own.times_us.push_back(result.figures->time_us.median);
+        own.logs.log_times.push_back(std::log(own.times_us.back()));
+        own.logs.launches.push_back(number);
       }
     }
   }
 
+  std::size_t launches;
   std::vector<std::string_view> ids;  ///< In the order that they ran.
   std::map<std::string_view, CaseSeries> series;
 };
 
-std::vector<double> logs_of(std::vector<double> values) {
-  for (double& value : values) value = std::log(value);
-  return values;
+/// From the cases that every launch of both sides has.
+std::optional<LaunchModes> modes_of(const ComparedSide& before, const ComparedSide& after) {
+  std::vector<std::string_view> common = before.ids;
+  for (const ComparedSide* const side : {&before, &after}) {
+    std::erase_if(common, [&](std::string_view id) {
+      const auto found = side->series.find(id);
+      return found == side->series.end() || found->second.times_us.size() != side->launches;
+    });
+  }
+  const auto levels = [&](const ComparedSide& side) {
+    std::vector<double> means(side.launches);
+    for (const std::string_view id : common) {
+      const auto& [log_times, launches] = side.series.at(id).logs;
+      for (std::size_t i = 0; i < launches.size(); ++i)
+        means[launches[i]] += log_times[i] / static_cast<double>(common.size());
+    }
+    return means;
+  };
+  return find_modes(levels(before), levels(after));
+}
+
+/// For the cases that have enough launches, and more than the candidate has.
+std::map<std::string_view, PredictionInterval> spreads_of(const ComparedSide& before,
+                                                          const ComparedSide& after, double risk) {
+  std::vector<std::string_view> ids;
+  std::vector<CaseLaunches> cases;
+  for (const auto& [id, series] : before.series) {
+    if (series.times_us.size() < std::max(kFewestForSpread, after.launches + 1)) continue;
+    ids.push_back(id);
+    cases.push_back(series.logs);
+  }
+  std::map<std::string_view, PredictionInterval> spreads;
+  for (const PredictionInterval& interval : prediction_intervals(cases, risk))
+    spreads.emplace(ids[spreads.size()], interval);
+  return spreads;
 }
 
 double tolerance_for(const Criteria& criteria, AskedSizes sizes) {
@@ -103,55 +141,25 @@ ComparisonOutcome outcome_between(std::optional<double> low, std::optional<doubl
   return *high < 1 / (1 + tolerance) ? kImproved : kUnchanged;
 }
 
-/// Pairs cancel a drift, but double the noise of launches that each fall into one of a few modes.
-/// So a gate runs both tests, shares the risk between them, and takes the closer of each bound.
-class RankTests {
- public:
-  RankTests(Risks risks, bool is_paired)
-      : is_paired_(is_paired),
-        share_(is_paired ? 0.8 : 1),
-        low_risk_(risks.low),
-        apart_({share_ * risks.low, share_ * risks.high}),
-        paired_({(1 - share_) * risks.low, (1 - share_) * risks.high}) {}
+/// Gives `shift` the bounds that it lacks. Each of the candidate's launches must bear them out.
+void bound_by_spread(Shift& shift, const PredictionInterval& spread, const CaseLaunches& after) {
+  const auto [fastest, slowest] = std::ranges::minmax(after.log_times);
+  shift.low = shift.low.value_or(fastest - spread.high);
+  shift.high = shift.high.value_or(slowest - spread.low);
+}
 
-  int launches_to_flag() const { return launches_needed(share_ * low_risk_); }
-
-  Shift run(const std::vector<double>& before, std::vector<double> after) {
-    const Shift apart = apart_.between(before, after);
-    if (!is_paired_ || before.size() != after.size()) return apart;
-    std::ranges::transform(after, before, after.begin(), std::minus{});
-    const Shift paired = paired_.of_pairs(after);
-    if (!paired.low || !paired.high || !apart.low || !apart.high) return apart;
-    const double low = std::max(*apart.low, *paired.low);
-    const double high = std::max(low, std::min(*apart.high, *paired.high));
-    return {std::clamp(*paired.high - *paired.low < *apart.high - *apart.low ? paired.estimate
-                                                                             : apart.estimate,
-                       low, high),
-            low, high};
-  }
-
- private:
-  bool is_paired_;
-  double share_;
-  double low_risk_;
-  ShiftFinder apart_;
-  ShiftFinder paired_;
-};
-
-/// With `is_single`, each side has one launch, and there is nothing to test.
-void judge(CaseComparison& row, const CaseSeries& before, const CaseSeries& after, bool is_single,
-           RankTests& tests) {
+/// With no `shift`, each side has one launch, and there is nothing to test.
+void judge(CaseComparison& row, const CaseSeries& after, const std::optional<Shift>& shift) {
   row.candidate_launches = static_cast<int>(after.times_us.size());
   row.candidate_us = median_of(after.times_us);
-  if (is_single) {
+  if (!shift) {
     row.ratio = *row.candidate_us / row.baseline_us;
     row.outcome = outcome_between(row.ratio, row.ratio, row.tolerance);
     return;
   }
-  const Shift shift = tests.run(logs_of(before.times_us), logs_of(after.times_us));
-  row.ratio = std::exp(shift.estimate);
-  if (shift.low) row.low = std::exp(*shift.low);
-  if (shift.high) row.high = std::exp(*shift.high);
+  row.ratio = std::exp(shift->estimate);
+  if (shift->low) row.low = std::exp(*shift->low);
+  if (shift->high) row.high = std::exp(*shift->high);
   row.outcome = outcome_between(row.low, row.high, row.tolerance);
 }
 
@@ -262,16 +270,38 @@ Conclusion conclusion_of(const RunComparison& comparison, const ComparedSide& af
                   count(kImproved) > 0 ? fmt::format(", and {} improved", count(kImproved)) : "")};
 }
 
-std::string method_text(std::size_t before, std::size_t after, bool is_paired, bool is_plain) {
-  if (is_plain) {
-    return "one launch a side, so the tolerance is a plain threshold and no significance is "
-           "claimed; 'collbench repeat' and 'collbench gate' give that";
-  }
-  return fmt::format("{}, with a {:g}% risk of any false alarm and as much of passing a regression",
-                     is_paired ? fmt::format("rank-sum and signed-rank tests on {} of launches",
-                                             counted(after, "pair"))
-                               : fmt::format("rank-sum test on {} and {} launches", before, after),
+constexpr const char* kPlainMethod =
+    "one launch a side, so the tolerance is a plain threshold and no significance is claimed; "
+    "'collbench repeat' and 'collbench gate' give that";
+
+std::string risk_text() {
+  return fmt::format("with a {:g}% risk of any false alarm and as much of passing a regression",
                      100 * kRisk);
+}
+
+std::string spread_method(std::size_t before, std::size_t after) {
+  const double least_risk = 1 / static_cast<double>(before + 1);
+  return fmt::format(
+      "{} against the spread of {} launches, {}{}",
+      after == 1 ? "one launch" : fmt::format("each of {} launches", after), before, risk_text(),
+      least_risk > kRisk
+          ? fmt::format(" if the noise is normal, and at most 1 in {} if not", before + 1)
+          : "");
+}
+
+std::string rank_method(std::size_t before, std::size_t after, bool is_paired,
+                        const std::optional<LaunchModes>& modes) {
+  return fmt::format(
+      "{}{}, {}",
+      is_paired
+          ? fmt::format("rank-sum and signed-rank tests on {} of launches", counted(after, "pair"))
+          : fmt::format("rank-sum test on {} and {} launches", before, after),
+      modes
+          ? fmt::format(", and within a fast and a slow mode ({} of the baseline's were slow, and "
+                        "{} of the candidate's)",
+                        modes->baseline.slow_launches, modes->candidate.slow_launches)
+          : "",
+      risk_text());
 }
 
 }  // namespace
@@ -294,7 +324,10 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
   const Risks risks{
       criteria.risk / static_cast<double>(std::max<std::size_t>(before.ids.size(), 1)),
       criteria.risk};
-  RankTests tests(risks, criteria.is_paired);
+  const std::optional<LaunchModes> modes = modes_of(before, after);
+  RankTests tests(risks, criteria.is_paired, modes);
+  const auto spreads = spreads_of(before, after, criteria.risk);
+  std::optional<std::size_t> fewest_in_spread;
   bool is_plain = !criteria.is_paired;
   bool is_short = false;
   for (const std::string_view id : before.ids) {
@@ -310,22 +343,34 @@ Report compare(std::span<const Report> baseline, std::span<const Report> candida
     if (found == after.series.end() || 2 * found->second.times_us.size() * baseline.size() <
                                            old.times_us.size() * candidate.size())
       continue;
-    const bool is_single =
-        !criteria.is_paired && old.times_us.size() + found->second.times_us.size() == 2;
-    judge(row, old, found->second, is_single, tests);
-    is_plain &= is_single;
-    is_short |= !is_single && !row.low;
+    const CaseLaunches& own = found->second.logs;
+    std::optional<Shift> shift;
+    if (criteria.is_paired || old.times_us.size() + own.launches.size() > 2)
+      shift = tests.run(old.logs, own);
+    if (shift && !shift->low && spreads.contains(id)) {
+      bound_by_spread(*shift, spreads.at(id), own);
+      fewest_in_spread = std::min(fewest_in_spread.value_or(before.launches), old.times_us.size());
+    }
+    judge(row, found->second, shift);
+    is_plain &= !shift;
+    is_short |= shift && !row.low;
     Result& result = report.results.emplace_back(merged(found->second));
     if (row.outcome != ComparisonOutcome::kRegressed || result.status > Status::kSlow) continue;
     result.status = Status::kSlow;
     result.reason = change_text(row);
   }
-  comparison.method = method_text(baseline.size(), candidate.size(), criteria.is_paired, is_plain);
+  comparison.method = is_plain ? kPlainMethod
+                      : fewest_in_spread
+                          ? spread_method(*fewest_in_spread, after.launches)
+                          : rank_method(before.launches, after.launches, criteria.is_paired, modes);
   std::string shortage;
   if (is_short)
     shortage =
-        fmt::format("the launches are too few to ever flag a regression; that needs {} a side",
-                    tests.launches_to_flag());
+        fmt::format("the launches are too few to ever flag a regression; that needs {} a side{}",
+                    tests.launches_to_flag(),
+                    after.launches < std::min(before.launches, kFewestForSpread)
+                        ? fmt::format(", or {} of the baseline", kFewestForSpread)
+                        : "");
   conclusion_of(comparison, after, shortage).write_to(report);
   if (is_short && report.summary != shortage) report.setup.warnings.push_back(shortage);
   if (const auto tail = slow_tail(comparison, before, after))

@@ -11,30 +11,34 @@ namespace collbench {
 /// The chance of a false alarm, and of passing a regression, over all cases and all looks.
 constexpr double kRisk = 0.05;
 
-/// When a gate may look at its pairs, and how much of the risk each look spends. Half is kept for
-/// the look when the budget ends.
+/// When a gate may look at its pairs, and how much of the risk each look spends. Early looks spend
+/// little, as they need only end the clear cases. The look when the budget ends has all the rest.
 class SequentialTest {
  public:
-  static constexpr double kLastRisk = kRisk / 2;
   static constexpr int kMostPairs = 1000;
 
   explicit SequentialTest(std::size_t cases)
-      : due_(pairs_needed(kEarlyRisk / static_cast<double>(cases))) {}
+      : due_(pairs_needed(kFirstRisk / static_cast<double>(cases))) {}
 
   /// Empty unless a look is due after so many pairs.
   std::optional<double> after(int pairs) {
-    if (pairs < due_ || taken_ == kEarlyLooks) return std::nullopt;
-    ++taken_;
+    if (pairs < due_) return std::nullopt;
+    const double risk = has_looked_ ? kLaterRisk : kFirstRisk;
+    has_looked_ = true;
     due_ = static_cast<int>(std::ceil(pairs * 1.4));
-    return kEarlyRisk;
+    unspent_ -= risk;
+    return risk;
   }
 
+  double last_risk() const { return unspent_; }
+
  private:
-  static constexpr int kEarlyLooks = 10;
-  static constexpr double kEarlyRisk = (kRisk - kLastRisk) / kEarlyLooks;
+  static constexpr double kFirstRisk = kRisk / 20;  ///< Steady hardware needs no other look.
+  static constexpr double kLaterRisk = kRisk / 50;  ///< At most 13 come before kMostPairs.
 
   int due_;
-  int taken_ = 0;
+  bool has_looked_ = false;
+  double unspent_ = kRisk;
 };
 
 }  // namespace collbench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -36,6 +37,13 @@ Distribution rank_sums(std::size_t n, std::size_t m) {
   return chances;
 }
 
+/// The normal distribution's tails are heavier than a rank statistic's, so this errs on the safe
+/// side.
+std::ptrdiff_t normal_critical_value(double mean, double variance, double risk) {
+  const double value = std::floor(mean - 0.5 - normal_quantile(risk) * std::sqrt(variance));
+  return std::max<std::ptrdiff_t>(-1, static_cast<std::ptrdiff_t>(value));
+}
+
 /// The largest value that the statistic is at or below with at most this chance; -1 if none is.
 /// `m` is 0 for pairs.
 std::ptrdiff_t critical_value(std::size_t n, std::size_t m, double risk) {
@@ -48,15 +56,10 @@ std::ptrdiff_t critical_value(std::size_t n, std::size_t m, double risk) {
     }
     return value;
   }
-  // The normal distribution's tails are the heavier, so this errs on the safe side.
   const auto a = static_cast<double>(n);
   const auto b = static_cast<double>(m);
   const double mean = m == 0 ? a * (a + 1) / 4 : a * b / 2;
-  const double deviation = std::sqrt(m == 0 ? mean * (2 * a + 1) / 6 : mean * (a + b + 1) / 6);
-  double z = 0;
-  while (std::erfc(z / std::sqrt(2.0)) / 2 > risk) z += 0.002;
-  return std::max<std::ptrdiff_t>(
-      -1, static_cast<std::ptrdiff_t>(std::floor(mean - 0.5 - z * deviation)));
+  return normal_critical_value(mean, mean * (m == 0 ? 2 * a + 1 : a + b + 1) / 6, risk);
 }
 
 /// The sums of a value of `rows` and one of `columns`, which are too many to store for thousands of
@@ -70,32 +73,44 @@ struct PairSums {
     return is_triangle ? rows.size() * (rows.size() + 1) / 2 : rows.size() * columns.size();
   }
 
-  /// As if they were sorted. It bisects their range, and each end is always one of them.
-  double operator[](std::size_t place) const {
-    double low = rows.front() + columns.front();
-    double high = rows.back() + columns.back();
-    while (low < high) {
-      const double middle = std::min(std::midpoint(low, high), std::nextafter(high, low));
-      std::size_t count = 0;
-      double below = low;
-      double above = high;
-      for (std::size_t row = 0, end = columns.size(); row < rows.size(); ++row) {
-        while (end > 0 && rows[row] + columns[end - 1] > middle) --end;
-        const std::size_t length = is_triangle ? row + 1 : columns.size();
-        const std::size_t taken = std::min(end, length);
-        count += taken;
-        if (taken > 0) below = std::max(below, rows[row] + columns[taken - 1]);
-        if (taken < length) above = std::min(above, rows[row] + columns[taken]);
-      }
-      if (count > place) {
-        high = below;
-      } else {
-        low = above;
-      }
+  /// Counts the sums up to `value`. It raises `below` to the largest of those, and lowers `above`
+  /// to the smallest of the others.
+  std::size_t count_up_to(double value, double& below, double& above) const {
+    std::size_t count = 0;
+    for (std::size_t row = 0, end = columns.size(); row < rows.size(); ++row) {
+      while (end > 0 && rows[row] + columns[end - 1] > value) --end;
+      const std::size_t length = is_triangle ? row + 1 : columns.size();
+      const std::size_t taken = std::min(end, length);
+      count += taken;
+      if (taken > 0) below = std::max(below, rows[row] + columns[taken - 1]);
+      if (taken < length) above = std::min(above, rows[row] + columns[taken]);
     }
-    return low;
+    return count;
   }
 };
+
+/// As if the sums of all parts were sorted. It bisects their range, and each end is always a sum.
+double sum_at(const std::vector<PairSums>& parts, std::size_t place) {
+  double low = std::numeric_limits<double>::max();
+  double high = -low;
+  for (const PairSums& part : parts) {
+    low = std::min(low, part.rows.front() + part.columns.front());
+    high = std::max(high, part.rows.back() + part.columns.back());
+  }
+  while (low < high) {
+    const double middle = std::min(std::midpoint(low, high), std::nextafter(high, low));
+    std::size_t count = 0;
+    double below = low;
+    double above = high;
+    for (const PairSums& part : parts) count += part.count_up_to(middle, below, above);
+    if (count > place) {
+      high = below;
+    } else {
+      low = above;
+    }
+  }
+  return low;
+}
 
 std::vector<double> sorted_multiples(std::span<const double> values, double factor) {
   std::vector<double> multiples(values.begin(), values.end());
@@ -104,12 +119,18 @@ std::vector<double> sorted_multiples(std::span<const double> values, double fact
   return multiples;
 }
 
-Shift bounded(const PairSums& estimates, std::pair<std::ptrdiff_t, std::ptrdiff_t> cuts) {
-  const std::size_t last = estimates.size() - 1;
-  Shift shift{estimates[last / 2]};
-  if (last % 2 == 1) shift.estimate = std::lerp(shift.estimate, estimates[last / 2 + 1], 0.5);
-  if (cuts.first >= 0) shift.low = estimates[cuts.first];
-  if (cuts.second >= 0) shift.high = estimates[last - cuts.second];
+PairSums differences_of(std::span<const double> before, std::span<const double> after) {
+  return {sorted_multiples(after, 1), sorted_multiples(before, -1)};
+}
+
+Shift bounded(const std::vector<PairSums>& estimates,
+              std::pair<std::ptrdiff_t, std::ptrdiff_t> cuts) {
+  std::size_t count = 0;
+  for (const PairSums& part : estimates) count += part.size();
+  Shift shift{sum_at(estimates, (count - 1) / 2)};
+  if (count % 2 == 0) shift.estimate = std::lerp(shift.estimate, sum_at(estimates, count / 2), 0.5);
+  if (cuts.first >= 0) shift.low = sum_at(estimates, cuts.first);
+  if (cuts.second >= 0) shift.high = sum_at(estimates, count - 1 - cuts.second);
   return shift;
 }
 
@@ -117,18 +138,39 @@ Shift bounded(const PairSums& estimates, std::pair<std::ptrdiff_t, std::ptrdiff_
 
 Shift ShiftFinder::of_pairs(std::span<const double> differences) {
   const std::vector<double> halves = sorted_multiples(differences, 0.5);
-  return bounded({halves, halves, true}, cuts_for(differences.size(), 0));
+  return bounded({PairSums{halves, halves, true}}, cuts_for(differences.size(), 0));
 }
 
 Shift ShiftFinder::between(std::span<const double> before, std::span<const double> after) {
-  return bounded({sorted_multiples(after, 1), sorted_multiples(before, -1)},
-                 cuts_for(before.size(), after.size()));
+  return bounded({differences_of(before, after)}, cuts_for(before.size(), after.size()));
+}
+
+Shift ShiftFinder::within(std::span<const Stratum> strata) const {
+  std::vector<PairSums> differences;
+  double mean = 0;
+  double variance = 0;
+  for (const auto& [before, after] : strata) {
+    const auto pairs =
+        static_cast<double>(differences.emplace_back(differences_of(before, after)).size());
+    mean += pairs / 2;
+    variance += pairs * static_cast<double>(before.size() + after.size() + 1) / 12;
+  }
+  return bounded(differences, {normal_critical_value(mean, variance, risks_.low),
+                               normal_critical_value(mean, variance, risks_.high)});
 }
 
 ShiftFinder::Cuts ShiftFinder::cuts_for(std::size_t n, std::size_t m) {
   const auto [known, is_new] = cuts_.try_emplace({n, m});
   if (is_new) known->second = {critical_value(n, m, risks_.low), critical_value(n, m, risks_.high)};
   return known->second;
+}
+
+double normal_quantile(double chance) {
+  double z = 0;
+  for (const double step : {0.5, 0.05, 0.002}) {
+    while (std::erfc((z + step) / std::sqrt(2.0)) / 2 > chance) z += step;
+  }
+  return z + 0.002;
 }
 
 int pairs_needed(double risk) { return static_cast<int>(std::ceil(-std::log2(risk))); }

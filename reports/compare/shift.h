@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace collbench {
 
@@ -23,6 +24,12 @@ struct Shift {
   std::optional<double> high = {};
 };
 
+/// Values that may be compared with each other, and not with those of another stratum.
+struct Stratum {
+  std::vector<double> before;
+  std::vector<double> after;
+};
+
 class ShiftFinder {
  public:
   explicit ShiftFinder(Risks risks) : risks_(risks) {}
@@ -33,6 +40,9 @@ class ShiftFinder {
   /// By the Mann-Whitney test.
   Shift between(std::span<const double> before, std::span<const double> after);
 
+  /// By the sum of the strata's Mann-Whitney statistics. Each must have values on both sides.
+  Shift within(std::span<const Stratum> strata) const;
+
  private:
   /// How many of the estimates at each end lie beyond the bound, or -1 if there can be no bound.
   using Cuts = std::pair<std::ptrdiff_t, std::ptrdiff_t>;
@@ -42,6 +52,9 @@ class ShiftFinder {
   Risks risks_;
   std::map<std::pair<std::size_t, std::size_t>, Cuts> cuts_;  ///< By the numbers of values.
 };
+
+/// The value that a standard normal variable is above with this chance, rounded up.
+double normal_quantile(double chance);
 
 // The fewest that can give a bound at this risk.
 int pairs_needed(double risk);

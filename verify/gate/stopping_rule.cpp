@@ -48,25 +48,26 @@ std::optional<Report> StoppingRule::after_pair(Duration now) {
   const auto pairs = static_cast<int>(sides_[0].size());
   if (pairs == 1) {
     // No number of launches mends unlike set-ups or a missing case.
-    Report first = judge(SequentialTest::kLastRisk);
+    Report first = judge(kRisk);
     const std::vector<CaseComparison>& rows = first.comparison->rows;
     if (rows.empty() ||
         std::ranges::count(rows, ComparisonOutcome::kMissing, &CaseComparison::outcome) > 0)
       return first;
     test_.emplace(rows.size());
   }
+  if (pairs == SequentialTest::kMostPairs || now + now / pairs >= budget_)
+    return at_end_of_budget();
   if (const std::optional<double> risk = test_->after(pairs)) {
     if (Report report = judge(*risk); report.verdict != Verdict::kInconclusive) return report;
   }
-  if (pairs < SequentialTest::kMostPairs && now + now / pairs < budget_) return std::nullopt;
-  return at_end_of_budget();
+  return std::nullopt;
 }
 
 Report StoppingRule::at_end_of_budget() {
-  if (sides_[0].empty())
+  if (!test_)
     return {Verdict::kInconclusive,
             "the budget ended before one pair of launches had; raise --budget"};
-  Report report = judge(SequentialTest::kLastRisk);
+  Report report = judge(test_->last_risk());
   if (report.verdict == Verdict::kInconclusive)
     report.summary = "the budget ended, and " + report.summary;
   return report;
