@@ -6,6 +6,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "reports/records/statistics.h"
+
 namespace collbench {
 namespace {
 
@@ -23,15 +25,26 @@ double student_central_chance(double angle, std::size_t degrees) {
   return is_odd ? (angle + sum) * 2 / std::numbers::pi : sum;
 }
 
-PredictionInterval student_interval(std::span<const double> values, double risk_below,
-                                    double risk_above) {
+double squares_about(double centre, std::span<const double> values) {
+  double squares = 0;
+  for (const double value : values) squares += (value - centre) * (value - centre);
+  return squares;
+}
+
+double student_upper_end(std::span<const double> values, double risk) {
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  const double scale = std::sqrt(squares / (count - 1) * (1 + 1 / count));
-  return {mean - scale * student_quantile(risk_below, values.size() - 1),
-          mean + scale * student_quantile(risk_above, values.size() - 1)};
+  const double variance = squares_about(mean, values) / (count - 1) * (1 + 1 / count);
+  return mean + std::sqrt(variance) * student_quantile(risk, values.size() - 1);
+}
+
+/// From the faster half alone, as one slow night says nothing of how fast a launch can be.
+double student_lower_end(std::span<const double> sorted, double risk) {
+  const std::span<const double> faster = sorted.first(sorted.size() / 2);
+  const double median = quantile(sorted, 0.5);
+  const double variance = squares_about(median, faster) / static_cast<double>(faster.size()) *
+                          (1 + std::numbers::pi / 2 / static_cast<double>(sorted.size()));
+  return median - std::sqrt(variance) * student_quantile(risk, faster.size());
 }
 
 /// A new launch is beyond the k-th from one end of n old ones with a chance of k / (n + 1). This is
@@ -47,13 +60,19 @@ std::size_t rank_within(double risk, std::size_t launches) {
 // any old one to have the longest lead, however many the cases are and however they move together.
 std::vector<PredictionInterval> prediction_intervals(std::span<const CaseLaunches> cases,
                                                      double risk) {
+  const auto rank_for = [&](std::size_t count) {
+    return std::max<std::size_t>(rank_within(risk, count), 1);
+  };
   std::vector<PredictionInterval> intervals;
   std::vector<double> leads;
   for (const auto& [log_times, launches] : cases) {
     std::vector<double> sorted = log_times;
     std::ranges::sort(sorted);
-    const std::size_t rank = std::max<std::size_t>(rank_within(risk, sorted.size()), 1);
-    intervals.push_back({sorted[rank - 1], sorted[sorted.size() - rank]});
+    const bool is_too_few = rank_within(risk, sorted.size()) == 0;
+    const std::size_t rank = rank_for(sorted.size());
+    const double low = sorted[rank - 1];
+    intervals.push_back({is_too_few ? std::min(low, student_lower_end(sorted, risk)) : low,
+                         sorted[sorted.size() - rank]});
     leads.resize(std::max({leads.size(), launches.size(), std::ranges::max(launches) + 1}));
     for (std::size_t i = 0; i < launches.size(); ++i) {
       double& lead = leads[launches[i]];
@@ -62,14 +81,11 @@ std::vector<PredictionInterval> prediction_intervals(std::span<const CaseLaunche
   }
   std::ranges::sort(leads, std::greater{});
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    auto& [low, high] = intervals[i];
-    const std::size_t rank = rank_within(risk, cases[i].log_times.size());
-    high += leads[std::max<std::size_t>(rank, 1) - 1];
-    if (rank > 0) continue;
-    const PredictionInterval normal =
-        student_interval(cases[i].log_times, risk, risk / static_cast<double>(cases.size()));
-    low = std::min(low, normal.low);
-    high = std::max(high, normal.high);
+    const std::vector<double>& values = cases[i].log_times;
+    double& high = intervals[i].high;
+    high += leads[rank_for(values.size()) - 1];
+    if (rank_within(risk, values.size()) == 0)
+      high = std::max(high, student_upper_end(values, risk / static_cast<double>(cases.size())));
   }
   return intervals;
 }

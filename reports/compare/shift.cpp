@@ -28,8 +28,9 @@ Distribution rank_sums(std::size_t n, std::size_t m) {
   std::vector<__uint128_t> orders(n * m + 1);
   orders[0] = 1;
   for (std::size_t i = 1; i <= n; ++i) {
-    for (std::size_t u = orders.size(); u-- > m + i;) orders[u] -= orders[u - m - i];
-    for (std::size_t u = i; u < orders.size(); ++u) orders[u] += orders[u - i];
+    const std::size_t end = i * m + 1;
+    for (std::size_t u = end; u-- > m + i;) orders[u] -= orders[u - m - i];
+    for (std::size_t u = i; u < end; ++u) orders[u] += orders[u - i];
   }
   Distribution chances(orders.begin(), orders.end());
   const double total = std::accumulate(chances.begin(), chances.end(), 0.0);
@@ -45,21 +46,30 @@ std::ptrdiff_t normal_critical_value(double mean, double variance, double risk) 
 }
 
 /// The largest value that the statistic is at or below with at most this chance; -1 if none is.
-/// `m` is 0 for pairs.
-std::ptrdiff_t critical_value(std::size_t n, std::size_t m, double risk) {
+std::ptrdiff_t critical_value(const Distribution& chances, double risk) {
+  std::ptrdiff_t value = -1;
+  double total = 0;
+  for (const double chance : chances) {
+    if ((total += chance) > risk * (1 + 1e-9)) break;
+    ++value;
+  }
+  return value;
+}
+
+/// For each of the risks. `m` is 0 for pairs.
+std::pair<std::ptrdiff_t, std::ptrdiff_t> critical_values(std::size_t n, std::size_t m,
+                                                          Risks risks) {
   if (m == 0 ? n <= 400 : n * m <= 4000) {
-    std::ptrdiff_t value = -1;
-    double total = 0;
-    for (const double chance : m == 0 ? signed_ranks(n) : rank_sums(n, m)) {
-      if ((total += chance) > risk * (1 + 1e-9)) break;
-      ++value;
-    }
-    return value;
+    const Distribution chances =
+        m == 0 ? signed_ranks(n) : rank_sums(std::min(n, m), std::max(n, m));
+    return {critical_value(chances, risks.low), critical_value(chances, risks.high)};
   }
   const auto a = static_cast<double>(n);
   const auto b = static_cast<double>(m);
   const double mean = m == 0 ? a * (a + 1) / 4 : a * b / 2;
-  return normal_critical_value(mean, mean * (m == 0 ? 2 * a + 1 : a + b + 1) / 6, risk);
+  const double variance = mean * (m == 0 ? 2 * a + 1 : a + b + 1) / 6;
+  return {normal_critical_value(mean, variance, risks.low),
+          normal_critical_value(mean, variance, risks.high)};
 }
 
 /// The sums of a value of `rows` and one of `columns`, which are too many to store for thousands of
@@ -161,7 +171,7 @@ Shift ShiftFinder::within(std::span<const Stratum> strata) const {
 
 ShiftFinder::Cuts ShiftFinder::cuts_for(std::size_t n, std::size_t m) {
   const auto [known, is_new] = cuts_.try_emplace({n, m});
-  if (is_new) known->second = {critical_value(n, m, risks_.low), critical_value(n, m, risks_.high)};
+  if (is_new) known->second = critical_values(n, m, risks_);
   return known->second;
 }
 
