@@ -60,6 +60,46 @@ def test_too_few_launches_cannot_flag_and_say_so(compare):
     assert "needs 4 a side" in run.report["summary"]
 
 
+@pytest.mark.parametrize("large,code", [(2000, 5), (125, 5), (101, 0), (111, 6)])
+@pytest.mark.parametrize("new", [1, 2])
+def test_a_new_launch_is_judged_by_the_spread_of_many_old_ones(compare, new, large, code):
+    run = compare(launches(17, 100, 100), launches(new, 100, large)).expect(code)
+    assert outcomes(run)[0] == "unchanged"
+    assert run.report["warnings"] == []
+    method = run.report["comparison"]["method"]
+    assert ("spread of 17 launches" in method and "1 in 18" in method) == (new == 1)
+
+
+def test_a_second_slow_launch_does_not_undo_the_alarm(compare):
+    def nights(count, time):
+        names = [f"all_reduce/float32/sum/{8 << i}/out" for i in range(24)]
+        return [report(dict.fromkeys(names, time + i / 10)) for i in range(count)]
+
+    for new in (1, 2, 3):
+        compare(nights(17, 100), nights(new, 2000)).expect(5)
+    compare(nights(17, 100), nights(1, 2000) + nights(1, 100)).expect(6)
+
+
+def test_a_new_launch_within_a_wide_spread_is_neither_flagged_nor_passed(compare):
+    old = launches(14, 100, 100) + launches(3, 300, 300)
+    compare(old, launches(1, 300, 300)).expect(6)
+    compare(old, launches(1, 300, 6000)).expect(5)
+    run = compare(launches(4, 100, 100), launches(1, 100, 2000)).expect(6)
+    assert "or 5 of the baseline" in run.report["summary"]
+
+
+def test_launches_are_compared_within_their_modes(compare):
+    def side(slow, ratio):
+        fast = launches(80 - slow, 100 * ratio, 100 * ratio)
+        return fast + launches(slow, 200 * ratio, 200 * ratio)
+
+    run = compare(side(40, 1), side(42, 1), "--tolerance 2%").expect(0)
+    assert "40 of the baseline's were slow, and 42" in run.report["comparison"]["method"]
+    compare(side(40, 1), side(38, 1.04), "--tolerance 2%").expect(5)
+    compare(side(40, 1), side(40, 2)).expect(5)
+    compare(side(20, 1), side(50, 1), "--tolerance 2%").expect(6)
+
+
 def test_what_is_missing_or_wrong_is_no_pass(compare):
     base = launches(1, 100, 100)
     assert LARGE in compare(base, [report({SMALL: 100})]).expect(6).report["summary"]

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <numeric>
 #include <random>
-#include "reports/readers/stored_status.h"
 
+#include "reports/compare/launch_modes.h"
+#include "reports/compare/launch_spread.h"
+#include "reports/readers/stored_status.h"
 #include "reports/records/statistics.h"
 
 namespace collbench {
@@ -104,6 +107,125 @@ TEST(Shift, TakesMoreLaunchesThanTheirDifferencesWouldFitInMemory) {
   EXPECT_EQ(ShiftFinder({0.025, 0.025}).between(before, after).estimate, 7);
 }
 
+TEST(Shift, WithinStrataUsesOnlyTheirOwnDifferences) {
+  // The differences are 0 to 99, and 100 to 199. The statistic has a mean of 100 and a variance of
+  // 350, so its critical value is 100 - 0.5 - 1.96 * 18.7, rounded down.
+  std::array<Stratum, 2> strata;
+  for (int i = 0; i < 10; ++i) {
+    strata[0].before.push_back(-i);
+    strata[0].after.push_back(10 * i);
+    strata[1].before.push_back(5000 - i);
+    strata[1].after.push_back(5100 + 10 * i);
+  }
+  const Shift shift = ShiftFinder({0.025, 0.025}).within(strata);
+  EXPECT_EQ(shift.low, 62);
+  EXPECT_EQ(shift.estimate, 99.5);
+  EXPECT_EQ(shift.high, 137);
+}
+
+TEST(SequentialTest, SpendsExactlyItsRiskAndKeepsMostForTheEnd) {
+  SequentialTest looks(1);
+  double spent = 0;
+  for (int pairs = 1; pairs <= SequentialTest::kMostPairs; ++pairs)
+    spent += looks.after(pairs).value_or(0);
+  EXPECT_NEAR(spent + looks.last_risk(), kRisk, 1e-12);
+  EXPECT_GT(looks.last_risk(), 2 * spent);
+}
+
+/// Every third of 30 is slow.
+std::vector<double> levels_in_modes(double fast, double slow) {
+  std::vector<double> levels(30);
+  for (int i = 0; i < 30; ++i) levels[i] = (i % 3 == 0 ? slow : fast) + 0.004 * i;
+  return levels;
+}
+
+TEST(LaunchModes, AreTheSameAfterAnyRegressionAndDespiteAnOddLaunch) {
+  for (const double shift : {0.0, 0.05, 0.35, 0.7, 3.0}) {
+    std::vector<double> candidate = levels_in_modes(shift, shift + 0.7);
+    candidate[0] += 3;
+    const auto modes = find_modes(levels_in_modes(0, 0.7), candidate);
+    ASSERT_TRUE(modes);
+    EXPECT_EQ(modes->candidate.is_slow, modes->baseline.is_slow);
+    EXPECT_EQ(modes->candidate.slow_launches, 10);
+  }
+}
+
+TEST(LaunchModes, MustBeClearAndAlikeOnBothSides) {
+  EXPECT_FALSE(find_modes(levels_in_modes(0, 0.7), levels_in_modes(0.7, 0.7)));
+  EXPECT_FALSE(find_modes(levels_in_modes(0, 0.7), levels_in_modes(0, 1)));
+  EXPECT_FALSE(find_modes(std::vector<double>(30), std::vector<double>(30)));
+  std::mt19937 random(1);
+  const auto times_found = [&](auto distribution) {
+    int found = 0;
+    for (int trial = 0; trial < 1000; ++trial) {
+      std::array<std::array<double, 20>, 2> sides = {};
+      for (auto& side : sides) std::ranges::generate(side, [&] { return distribution(random); });
+      found += find_modes(sides[0], sides[1]) ? 1 : 0;
+    }
+    return found;
+  };
+  EXPECT_LE(times_found(std::normal_distribution<>()), 2);
+  EXPECT_LE(times_found(std::uniform_real_distribution<>()), 2);
+  EXPECT_LE(times_found(std::exponential_distribution<>()), 2);
+}
+
+TEST(LaunchSpread, StudentsQuantilesAreThePublishedOnes) {
+  EXPECT_NEAR(student_quantile(0.05, 1), 6.314, 0.001);
+  EXPECT_NEAR(student_quantile(0.025, 4), 2.776, 0.001);
+  EXPECT_NEAR(student_quantile(0.005, 9), 3.250, 0.001);
+  EXPECT_NEAR(student_quantile(0.001, 16), 3.686, 0.001);
+}
+
+/// The share of trials with this verdict, where one launch of 8 cases is `ratio` times as slow as
+/// `old` others in the first `slow_cases`.
+double share_of_nights(Verdict verdict, int old, double ratio, int slow_cases,
+                       const std::function<double(std::mt19937&)>& noise) {
+  constexpr int kTrials = 400;
+  std::mt19937 random(1);
+  std::vector<Report> nights(old + 1, {.verdict = Verdict::kPass});
+  for (Report& night : nights) {
+    for (int i = 0; i < 8; ++i)
+      night.results.push_back({.id = std::to_string(i), .status = StoredStatus::of(Status::kPass)});
+  }
+  int count = 0;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    for (int night = 0; night <= old; ++night) {
+      for (int i = 0; i < 8; ++i)
+        nights[night].results[i].figures = {
+            {(night == old && i < slow_cases ? ratio : 1) * std::exp(noise(random))}};
+    }
+    const std::span<const Report> all = nights;
+    count += compare(all.first(old), all.last(1), {}).verdict == verdict ? 1 : 0;
+  }
+  return static_cast<double>(count) / kTrials;
+}
+
+double steady_noise(std::mt19937& random) { return std::normal_distribution<>(0, 0.01)(random); }
+double heavy_noise(std::mt19937& random) { return 0.03 * std::student_t_distribution<>(3)(random); }
+double rarely_slow(std::mt19937& random) {
+  return steady_noise(random) + (random() % 30 == 0 ? 1 : 0);
+}
+
+TEST(OneLaunch, KeepsBothRisksEvenAtTheToleranceItself) {
+  // Some of these are exactly at the risk, so allow for two standard errors of 400 trials.
+  constexpr double kMost = kRisk + 0.022;
+  for (const auto noise : {steady_noise, heavy_noise, rarely_slow}) {
+    for (const int old : {5, 17, 45}) {
+      const double most = noise == steady_noise ? kMost : std::max(kMost, 1.0 / (old + 1));
+      EXPECT_LE(share_of_nights(Verdict::kSlow, old, 1.1, 8, noise), most);
+      EXPECT_LE(share_of_nights(Verdict::kPass, old, 1.1001, 1, noise), most);
+    }
+  }
+}
+
+TEST(OneLaunch, IsJudgedByTheSpreadOfTheOldOnes) {
+  EXPECT_GE(share_of_nights(Verdict::kPass, 17, 1, 0, steady_noise), 0.99);
+  EXPECT_GE(share_of_nights(Verdict::kSlow, 17, 1.2, 1, steady_noise), 0.99);
+  // A quarter of these nights are themselves odd in some case.
+  EXPECT_GE(share_of_nights(Verdict::kPass, 17, 1, 0, rarely_slow), 0.7);
+  EXPECT_GE(share_of_nights(Verdict::kSlow, 17, 20, 1, rarely_slow), 0.9);
+}
+
 struct Simulation {
   int cases;
   bool has_heavy_tails;
@@ -138,8 +260,7 @@ struct Simulation {
                : Verdict::kInconclusive;
       if (verdict != Verdict::kInconclusive) return verdict;
     }
-    return compare(baseline, candidate, {.is_paired = true, .risk = SequentialTest::kLastRisk})
-        .verdict;
+    return compare(baseline, candidate, {.is_paired = true, .risk = looks.last_risk()}).verdict;
   }
 
   double share(Verdict verdict, int trials) const {
@@ -152,8 +273,8 @@ struct Simulation {
 
 TEST(Gate, KeepsBothRisksEvenAtTheToleranceItself) {
   for (const bool heavy : {false, true}) {
-    EXPECT_LE((Simulation{4, heavy, 1.1, 1.1}.share(Verdict::kSlow, 300)), kRisk);
-    EXPECT_LE((Simulation{4, heavy, 1.1001, 1}.share(Verdict::kPass, 300)), kRisk);
+    EXPECT_LE((Simulation{4, heavy, 1.1, 1.1}.share(Verdict::kSlow, 600)), kRisk);
+    EXPECT_LE((Simulation{4, heavy, 1.1001, 1}.share(Verdict::kPass, 600)), kRisk);
     EXPECT_LE((Simulation{200, heavy, 1.1, 1.1}.share(Verdict::kSlow, 20)), kRisk);
   }
 }
