@@ -3,7 +3,9 @@
 import json
 import statistics
 import subprocess
+import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -57,3 +59,25 @@ def print_ratios(tops: list[Times], bottoms: list[Times]) -> None:
 
 def compare(top: Callable[[], Times], bottom: Callable[[], Times], pairs: int) -> None:
     print_ratios(*alternate([top, bottom], pairs))
+
+
+def gate_once(is_slower: bool) -> tuple[str, float]:
+    """The verdict with the cases that were flagged, and the seconds that it took."""
+    line = f"{' '.join(MPIRUN)} {COLLBENCH} all_reduce --device cpu --sizes 8,4K,64K,1M"
+    line = f"LD_PRELOAD={BUILD}/libslow-mpi.so {line}"
+    candidate = f"SLOW_COUNT={1 << 18} {line}" if is_slower else line
+    with tempfile.TemporaryDirectory() as folder:
+        sides = ["--baseline", line, "--candidate", candidate, "--out", folder]
+        command = [COLLBENCH, "gate", *sides, "--tolerance", "5%", "--budget", "2m", "--json", "-"]
+        report = json.loads(subprocess.run(command, capture_output=True).stdout)
+    cases = (report.get("comparison") or {}).get("cases", [])
+    flagged = [case["id"] for case in cases if case["outcome"] == "regressed"]
+    return " ".join([report["verdict"], *flagged]), report["elapsed_s"]
+
+
+def gate(trials: int) -> None:
+    """The gate's verdicts on the same command twice, and with 15% added at 1M"""
+    for name in ("same", "slower"):
+        verdicts, times = zip(*(gate_once(name == "slower") for _ in range(trials)), strict=True)
+        counts = dict(Counter(verdicts))
+        print(f"{name}: {counts}, median {statistics.median(times):.0f} s", flush=True)

@@ -1,4 +1,4 @@
-// A PMPI layer, for LD_PRELOAD, that makes each all-reduce of SLOW_COUNT elements take 25% longer.
+// A PMPI layer, for LD_PRELOAD, that makes each all-reduce of SLOW_COUNT elements take 15% longer.
 
 #include <mpi.h>
 
@@ -14,7 +14,7 @@ int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_O
   if (count != slow_count) return PMPI_Allreduce(in, out, count, type, op, comm);
   const Clock::time_point start = Clock::now();
   const int status = PMPI_Allreduce(in, out, count, type, op, comm);
-  const Clock::time_point end = start + (Clock::now() - start) * 5 / 4;
+  const Clock::time_point end = start + (Clock::now() - start) * 115 / 100;
   while (Clock::now() < end) {
   }
   return status;
