@@ -191,8 +191,8 @@ double share_of_nights(Verdict verdict, int old, double ratio, int slow_cases,
   for (int trial = 0; trial < kTrials; ++trial) {
     for (int night = 0; night <= old; ++night) {
       for (int i = 0; i < 8; ++i)
-        nights[night].results[i].figures = {
-            {(night == old && i < slow_cases ? ratio : 1) * std::exp(noise(random))}};
+        nights[night].results[i].figures =
+            Figures{{(night == old && i < slow_cases ? ratio : 1) * std::exp(noise(random))}};
     }
     const std::span<const Report> all = nights;
     count += compare(all.first(old), all.last(1), {}).verdict == verdict ? 1 : 0;
