@@ -6,11 +6,9 @@ import os
 import shutil
 import statistics
 import subprocess
-import tempfile
-from collections import Counter
 
 from fleet import hangs, health
-from launches import alternate, bare, checked, compare, output_of, print_ratios, wall
+from launches import alternate, bare, checked, compare, gate, output_of, print_ratios, wall
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
@@ -100,25 +98,6 @@ def memory(_pairs: int) -> None:
     if status != 0:
         raise SystemExit("collbench failed")
     print(f"{usage.ru_maxrss / 1024:.0f} MiB of 4096: {usage.ru_maxrss / 1024 / 4096:.3f}x")
-
-
-def gate(trials: int) -> None:
-    """The gate's verdicts on the same command twice, and with 25% added at 1M"""
-    line = f"{' '.join(MPIRUN)} {COLLBENCH} all_reduce --device cpu --sizes 8,4K,64K,1M"
-    line = f"LD_PRELOAD={BUILD}/libslow-mpi.so {line}"
-    for name, candidate in (("same", line), ("slower", f"SLOW_COUNT={1 << 18} {line}")):
-        verdicts: Counter[str] = Counter()
-        times = []
-        for _ in range(trials):
-            with tempfile.TemporaryDirectory() as folder:
-                sides = ["--baseline", line, "--candidate", candidate, "--out", folder]
-                command = [COLLBENCH, "gate", *sides, "--budget", "60s", "--json", "-"]
-                report = json.loads(subprocess.run(command, capture_output=True).stdout)
-            cases = report["comparison"]["cases"]
-            flagged = [case["id"] for case in cases if case["outcome"] == "regressed"]
-            verdicts[" ".join([report["verdict"], *flagged])] += 1
-            times.append(report["elapsed_s"])
-        print(f"{name}: {dict(verdicts)}, median {statistics.median(times):.0f} s", flush=True)
 
 
 def channel(_pairs: int) -> None:
