@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
+#include "base/dates.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -20,6 +22,7 @@ namespace {
 constexpr std::size_t kMostRuns = 10'000;
 constexpr std::size_t kMostCases = 200'000;
 constexpr std::size_t kMostSamples = 1000;
+constexpr std::size_t kMostDropCauses = 20;
 
 Result result_for(const LoggedCase& item) {
   const Traits& traits = traits_of(item.collective);
@@ -38,6 +41,33 @@ Result result_for(const LoggedCase& item) {
     result.qualifiers.emplace(result.qualifiers.begin(), "root", std::to_string(item.root));
   result.id = id_of(result);
   return result;
+}
+
+EarnedStatus logged_status(std::optional<bool> is_wrong) {
+  return StoredStatus::of(!is_wrong   ? Status::kUnchecked
+                          : *is_wrong ? Status::kWrong
+                                      : Status::kPass);
+}
+
+/// `range` is a case or a group, with the least and the greatest time of its ranks.
+Figures logged_figures(Times times, const auto& range, std::uint64_t bytes, double factor) {
+  times.min = std::min(times.min, range.min_us.value_or(times.min));
+  times.max = std::max(times.max, range.max_us.value_or(times.max));
+  const double algbw = static_cast<double>(bytes) / times.median / 1e3;
+  return {times, algbw, algbw * factor};
+}
+
+void merge_into(LoggedRun& earlier, LoggedRun later) {
+  earlier.places.merge(later.places);
+  earlier.warnings.merge(later.warnings);
+  std::ranges::move(later.results, std::back_inserter(earlier.results));
+  if (later.failure) earlier.fail(*later.failure);
+  if (earlier.setup.started.empty()) earlier.setup.started = later.setup.started;
+}
+
+void note_lost_run(LoggedRun& neighbour, const Interruption& failure) {
+  if (!neighbour.failure) neighbour.warnings.insert(std::string(kLostRunWarning) + failure.reason);
+  neighbour.fail(failure);
 }
 
 bool can_merge(const LoggedRun& a, const LoggedRun& b) {
@@ -70,6 +100,18 @@ Report report_for(LoggedRun run) {
 
 }  // namespace
 
+void LoggedRun::fail(const Interruption& cause) {
+  if (!failure || cause.verdict > failure->verdict) failure = cause;
+}
+
+void LoggedRun::note_date(std::string_view text) {
+  if (setup.started.empty()) setup.started = date_in(text);
+}
+
+void Import::drop(const std::string& why) {
+  ++dropped_[dropped_.size() < kMostDropCauses || dropped_.contains(why) ? why : "of other kinds"];
+}
+
 void Import::refuse(std::string_view cause) const { throw UsageError("{} {}", path_, cause); }
 
 LoggedRun& Import::begin_run(Setup setup) {
@@ -92,33 +134,35 @@ int Import::ranks(int stated) {
   return stated > 0 ? stated : *hints_.ranks;
 }
 
-void Import::add(const LoggedCase& item) {
-  if (item.bytes == 0 && traits_of(item.collective).has_data()) return drop("of size 0");
+void Import::add(LoggedRun& run, const LoggedCase& item) {
+  if (item.bytes == 0 && traits_of(item.collective).has_data()) {
+    if (item.is_wrong == true) run.fail({Verdict::kWrong, "the log reports wrong values"});
+    return drop("of size 0");
+  }
   if (item.time_us <= 0 && item.is_wrong != true) return drop("with a time of 0");
-  LoggedRun& own = run();
   Result fresh = result_for(item);
-  const auto [place, is_new] = own.places.try_emplace(fresh.id, own.results.size());
+  const auto [place, is_new] = run.places.try_emplace(fresh.id, run.results.size());
   if (is_new && ++cases_ > kMostCases) refuse(fmt::format("has over {} cases", kMostCases));
-  Result& result = is_new ? own.results.emplace_back(std::move(fresh)) : own.results[place->second];
-  if (result.status != Status::kWrong)
-    result.status = StoredStatus::of(!item.is_wrong   ? Status::kUnchecked
-                                     : *item.is_wrong ? Status::kWrong
-                                                      : Status::kPass);
+  Result& result = is_new ? run.results.emplace_back(std::move(fresh)) : run.results[place->second];
+  if (result.status != Status::kWrong) result.status = logged_status(item.is_wrong);
   if (result.status == Status::kWrong) result.reason = "the log reports wrong values";
   result.calls += item.calls;
-  result.calls_per_sample = own.setup.timing == "isolated" ? 1 : item.calls;
+  result.calls_per_sample = run.setup.timing == "isolated" ? 1 : item.calls;
   ++result.samples;
   if (item.time_us <= 0 || result.samples_us.size() == kMostSamples) return;
   result.samples_us.push_back(item.time_us);
-  Times times = summarise(result.samples_us, false);
-  times.min = std::min(times.min, item.min_us.value_or(times.min));
-  times.max = std::max(times.max, item.max_us.value_or(times.max));
   const double factor = bus_factor(item.collective, item.members);
-  const double algbw = static_cast<double>(result.bytes) / times.median / 1e3;
-  result.figures = {times, algbw, algbw * factor};
+  result.figures = logged_figures(summarise(result.samples_us, false), item, result.bytes, factor);
+  for (const LoggedGroup& group : item.groups) {
+    const double time = group.time_us;
+    if (!is_new || time <= 0) continue;
+    result.groups.push_back({group.ranks,
+                             logged_figures({time, time, time, time}, group, result.bytes, factor),
+                             logged_status(group.is_wrong)});
+  }
   // The log's own figure is the better one where a long time was printed with two digits.
   if (!is_new || item.busbw_gb_s.value_or(0) < 1) return;
-  if (std::abs(algbw * factor / *item.busbw_gb_s - 1) > 0.06 &&
+  if (std::abs(result.figures->busbw_gb_s / *item.busbw_gb_s - 1) > 0.06 &&
       !traits_of(item.collective).ragged) {
     refuse(fmt::format("gives {} GB/s for {} bytes in {} us, which does not fit {} on {}",
                        *item.busbw_gb_s, result.bytes, item.time_us, result.collective,
@@ -132,23 +176,20 @@ std::vector<Report> Import::finish() && {
   for (const auto& [why, count] : dropped_)
     warnings.push_back(fmt::format("dropped {} {}", counted(count, "row"), why));
   std::vector<LoggedRun> kept;
+  LoggedRun lost;  // The failure of those since the last run with rows.
   for (LoggedRun& own : runs_) {
-    if (own.results.empty() && own.failure) {
-      if (own.failure->verdict == Verdict::kWrong && !kept.empty())
-        kept.back().failure = own.failure;
-      warnings.push_back(std::string(kLostRunWarning) + own.failure->reason);
-    }
-    if (own.results.empty()) continue;
-    if (kept.empty() || !can_merge(kept.back(), own)) {
-      kept.push_back(std::move(own));
+    if (own.results.empty()) {
+      if (own.failure && !kept.empty()) note_lost_run(kept.back(), *own.failure);
+      if (own.failure) lost.fail(*own.failure);
       continue;
     }
-    LoggedRun& earlier = kept.back();
-    earlier.places.merge(own.places);
-    std::ranges::move(own.results, std::back_inserter(earlier.results));
-    if (own.failure && (!earlier.failure || own.failure->verdict > earlier.failure->verdict))
-      earlier.failure = own.failure;
+    if (const auto failure = std::exchange(lost.failure, {})) note_lost_run(own, *failure);
+    if (!kept.empty() && can_merge(kept.back(), own))
+      merge_into(kept.back(), std::move(own));
+    else
+      kept.push_back(std::move(own));
   }
+  if (kept.empty() && lost.failure) warnings.insert(warnings.begin(), lost.failure->reason);
   if (runs_.empty())
     refuse("is neither a collbench report nor the output of nccl-tests, rccl-tests, OSU or IMB");
   if (kept.empty())
@@ -157,6 +198,7 @@ std::vector<Report> Import::finish() && {
   std::vector<Report> reports;
   for (LoggedRun& own : kept) {
     own.setup.warnings = warnings;
+    std::ranges::copy(own.warnings, std::back_inserter(own.setup.warnings));
     reports.push_back(report_for(std::move(own)));
   }
   return reports;
@@ -178,6 +220,15 @@ std::optional<std::uint64_t> count_in(std::string_view word) {
   const std::optional<double> value = number_in(word);
   return value && *value == std::floor(*value) ? std::optional(static_cast<std::uint64_t>(*value))
                                                : std::nullopt;
+}
+
+bool has_two_decimals(std::string_view word) {
+  return number_in(word) && word.size() >= 4 && word.find_first_of(".,") <= word.size() - 3;
+}
+
+std::string date_in(std::string_view text) {
+  const std::optional<std::chrono::sys_seconds> date = find_date(text);
+  return date ? iso_date(*date) : "";
 }
 
 std::optional<Collective> collective_named(std::string_view name) {

@@ -3,9 +3,8 @@
 // What the readers of other tools' output share.
 
 #include <cstdint>
+#include <deque>
 #include <map>
-#include <memory>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,6 +25,15 @@ struct Hints {
   std::optional<int> ranks = {};
 };
 
+/// One of the groups that ran a case side by side.
+struct LoggedGroup {
+  std::vector<int> ranks;
+  double time_us = 0;
+  std::optional<double> min_us = {};
+  std::optional<double> max_us = {};
+  std::optional<bool> is_wrong = {};
+};
+
 /// One case as a log gives it.
 struct LoggedCase {
   Collective collective = Collective::kBarrier;
@@ -43,6 +51,7 @@ struct LoggedCase {
   std::optional<double> busbw_gb_s = {};
   std::uint64_t calls = 0;
   std::optional<bool> is_wrong = {};  ///< Empty if it was not checked.
+  std::vector<LoggedGroup> groups = {};
 };
 
 /// One launch of another tool.
@@ -51,6 +60,12 @@ struct LoggedRun {
   std::vector<Result> results = {};
   std::map<std::string, std::size_t> places = {};
   std::optional<Interruption> failure = {};
+  std::set<std::string> warnings = {};
+
+  /// The gravest failure stands, and of equal ones the first.
+  void fail(const Interruption& cause);
+  /// The first text that is a date stands.
+  void note_date(std::string_view text);
 };
 
 /// The launches in one file. Methods throw a UsageError that names the file.
@@ -58,46 +73,31 @@ class Import {
  public:
   Import(std::string path, Hints hints) : path_(std::move(path)), hints_(hints) {}
 
+  /// The run stays where it is until `finish`.
   LoggedRun& begin_run(Setup setup);
-  LoggedRun& run() { return runs_.back(); }
 
   // The file's word, or else the user's.
   Collective collective(std::optional<Collective> stated);
   int ranks(int stated);
+  bool has_all_hints() const { return hints_.collective && hints_.ranks; }
 
   /// A case that comes again in one launch is another sample.
-  void add(const LoggedCase& item);
-  void drop(const std::string& why) { ++dropped_[why]; }
+  void add(LoggedRun& run, const LoggedCase& item);
+  void drop(const std::string& why);
   [[noreturn]] void refuse(std::string_view cause) const;
 
-  /// Launches of one set-up with no case in common become one report.
+  /// Launches of one set-up with no case in common become one report. A run that failed with
+  /// no rows fails the reports on both sides of it, as it may belong to either.
   std::vector<Report> finish() &&;
 
  private:
   std::string path_;
   Hints hints_;
-  std::vector<LoggedRun> runs_;
+  std::deque<LoggedRun> runs_;
   std::map<std::string, std::uint64_t> dropped_;
   std::set<std::string> overruled_;
   std::size_t cases_ = 0;
 };
-
-/// Takes the lines of a text log, without launchers' tags. Each reader knows its own tool's.
-class LogReader {
- public:
-  virtual ~LogReader() = default;
-
-  /// Whether the line begins its tool's output.
-  virtual bool begins(std::string_view line) const = 0;
-  virtual void take(std::string_view line) = 0;
-  /// Its tool's output has ended, with the file or before another's.
-  virtual void end() = 0;
-};
-
-std::unique_ptr<LogReader> nccl_tests_reader(Import& import);
-std::unique_ptr<LogReader> osu_reader(Import& import);
-std::unique_ptr<LogReader> imb_reader(Import& import);
-void read_nccl_tests_json(const nlohmann::ordered_json& document, Import& import);
 
 using LineWords = std::vector<std::string_view>;
 
@@ -109,6 +109,10 @@ inline bool has(std::string_view line, std::string_view part) {
 std::optional<double> number_in(std::string_view word);
 /// The same, if it is whole.
 std::optional<std::uint64_t> count_in(std::string_view word);
+/// As OSU and IMB print a time. One that has fewer was cut.
+bool has_two_decimals(std::string_view word);
+/// In UTC and ISO 8601, if the whole text is a date; else empty.
+std::string date_in(std::string_view text);
 
 // Empty for a name that collbench does not know.
 std::optional<Collective> collective_named(std::string_view name);

@@ -11,9 +11,13 @@ class NcclTestsRun {
   /// Begins a run of the import.
   explicit NcclTestsRun(Import& import);
 
+  LoggedRun& logged() { return run_; }
+
   /// "all_reduce_perf", with or without a folder or a suffix.
   void set_program(std::string_view program);
   void set_version(std::uint64_t code);
+  /// For a line that only rccl-tests or RCCL prints.
+  void set_rccl() { run_.setup.imported_from = "rccl-tests"; }
   void add_rank(std::uint64_t rank, std::uint64_t group, RankInfo info);
 
   struct Row {
@@ -34,18 +38,27 @@ class NcclTestsRun {
   void add(const Row& row, const std::optional<LoggedTime>& out,
            const std::optional<LoggedTime>& in);
 
-  /// For the footer's count of failed checks.
+  // For the two verdicts of the footer.
   void note_failed_checks();
+  void note_low_bandwidth();
 
   std::uint64_t iters = 0;
   std::uint64_t aggregated = 1;
   std::uint64_t graph_launches = 0;
   std::uint64_t offset = 0;
+  /// For a file that lists no ranks; 0 if it does not count them either.
+  int rank_count = 0;
+  bool is_rank_list_shortened = false;
+  bool lacks_heading = false;
 
  private:
+  void settle_ranks();
+
   Import& import_;
+  LoggedRun& run_;
   std::optional<Collective> collective_;
   std::string unknown_program_;
+  std::map<std::uint64_t, RankInfo> ranks_;
   std::map<std::uint64_t, std::vector<int>> groups_;
   std::optional<Qualifiers> group_label_;
 };

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "base/text.h"
+#include "reports/readers/log_reader.h"
 #include "reports/readers/nccl_tests.h"
 
 namespace collbench {
@@ -26,122 +29,183 @@ std::uint64_t count_after(std::string_view line, std::string_view key, std::uint
   return rest.empty() ? otherwise : count_in(rest.front()).value_or(otherwise);
 }
 
+bool starts_row(const LineWords& words) {
+  return words.size() >= 3 && count_in(words[0]) && count_in(words[1]) && is_name(words[2]);
+}
+
+/// What people put in place of lines that they took out.
+bool is_elision(const LogLine& line) {
+  // Brackets around it were taken for a prefix.
+  const std::string_view text = line.text.empty() ? line.source : line.text;
+  const std::string_view inner =
+      text.substr(std::min(text.find_first_not_of("<[(- "), text.size()));
+  return inner.starts_with("...") || inner.starts_with(". . .") || inner.starts_with("…") ||
+         inner.starts_with("⋮") || inner.starts_with("snip") || text.ends_with("[...]\n") ||
+         has(text, "omitted") || has(text, "more ranks");
+}
+
+/// What is known of a run's table.
+struct PerfTable {
+  std::size_t block = 4;  ///< Columns for each placement.
+  double to_microseconds = 1;
+  std::optional<bool> has_root = {};  ///< With no heading, the first row shows it.
+  bool has_begun = false;
+  bool counts_wrong = true;
+  bool is_host_time = false;
+  bool is_in_place_only = false;
+  std::vector<std::string> first_case = {};  ///< The fields that name it, if there is no heading.
+  bool has_both_placements = false;
+  bool is_last_row_whole = false;
+  bool has_deviations = false;
+};
+
 class NcclTestsReader final : public LogReader {
  public:
   explicit NcclTestsReader(Import& import) : import_(import) {}
 
-  bool begins(std::string_view line) const override {
-    return opening_of(line) > 0 || is_heading(line);
+  int opening(const LogLine& line) const override {
+    const std::string_view text = line.text;
+    if (line.may_be_row()) return opens_bare_table(text) ? kRow : 0;
+    if (text.starts_with("nccl-tests version") || text.starts_with("rccl-tests version"))
+      return has(text, "ccl-library=") ? kVersion : 0;
+    if (text.starts_with("Collective test starting")) return kProgram;
+    if (text.starts_with("nThread") && has(text, "nGpus")) return kParameters;
+    if (text == "Using devices") return kDevices;
+    const bool is_heading = (text.starts_with("size") || text.starts_with("bytes")) &&
+                            has(text, "algbw") && has(text, "busbw") && has(text, "type") &&
+                            !has(text, "dtype");
+    return is_heading ? kHeading : 0;
   }
 
-  void take(std::string_view line) override {
-    for (const std::string_view level : {" NCCL INFO", " NCCL WARN"}) {
-      if (has(line, level)) return take_fields(before_message(line.substr(0, line.find(level))));
+  LoggedRun& begin_run() override {
+    hosts_.clear();
+    table_ = {};
+    has_header_ = has_footer_ = false;
+    return run_.emplace(import_).logged();
+  }
+
+  void take(const LogLine& line, int place) override {
+    const std::string_view text = line.text;
+    if (place > 0) take_opening(text, place);
+    if (text.starts_with("Out of bounds values")) return take_footer(text);
+    if (text.starts_with("Avg bus bandwidth") && has(text, "FAILED")) run_->note_low_bandwidth();
+    if (has_footer_) return;
+    if (run_->logged().results.empty()) take_version(text);
+    if (!table_.has_begun || text.starts_with("Rank")) return take_header(line);
+    if (!line.may_be_row()) return;
+    for (const std::string_view level : {"NCCL INFO", "NCCL WARN", ": Test "}) {
+      if (has(text, level)) return take_fields(before_message(text.substr(0, text.find(level))));
     }
-    if (const int opening = opening_of(line); opening > 0) return take_opening(line, opening);
-    if (is_heading(line)) return take_heading(words_of(line));
-    if (!run_) return;
-    if (has(line, "Out of bounds values")) return take_footer(line);
-    if (has_ended_) return;
-    if (line.starts_with('#')) return take_comment(line);
-    if (line.starts_with("rccl-tests")) import_.run().setup.imported_from = "rccl-tests";
-    if (line.starts_with("NCCL version "))
-      import_.run().setup.transport_version =
-          "NCCL " + std::string(line.substr(13, line.find('+') - 13));
-    if (has(line, "Test ") && (has(line, " failure") || has(line, "Test timeout")))
-      return take_failure(line);
-    take_fields(line);
+    take_fields(text);
   }
 
-  void end() override {
+  bool has_footer() const override { return has_footer_; }
+
+  std::string end_run() override {
     flush();
-    if (run_ && !has_ended_ && !import_.run().failure)
-      import_.refuse("is cut short: its last run has no 'Out of bounds values' line");
-    run_.reset();
+    if (has_footer_ || (run_->lacks_heading && !import_.has_all_hints())) return "";
+    if (has_header_ || !table_.is_last_row_whole) return "has no 'Out of bounds values' line";
+    run_->logged().warnings.emplace(kExcerptWarning);
+    // Only the footer says whether a deviation is too large.
+    for (Result& result : run_->logged().results) {
+      if (table_.has_deviations && result.status == Status::kPass)
+        result.status = Status::kUnchecked;
+    }
+    return "";
   }
 
  private:
-  /// The lines that may open a run, numbered in their order; 0 for any other.
-  static int opening_of(std::string_view line) {
-    if (line.starts_with("# nccl-tests version") || line.starts_with("# rccl-tests version"))
-      return 1;
-    if (line.starts_with("# Collective test starting")) return 2;
-    if (line.starts_with("# nThread") || line.starts_with("nThread")) return 3;
-    return line.starts_with("# Using devices") ? 4 : 0;
+  enum Place { kVersion = 1, kProgram, kParameters, kDevices, kHeading, kRow };
+
+  /// With no heading, nothing else parts one run's rows from the next's.
+  bool opens_bare_table(std::string_view text) const {
+    if (run_ && !has_footer_ && !run_->lacks_heading) return false;
+    const LineWords words = words_of(text);
+    if (!starts_row(words) || words.size() < 4) return false;
+    if (!run_ || has_footer_) return dtype_named(words[2]).has_value();
+    return !table_.first_case.empty() && words.size() > table_.first_case.size() &&
+           std::equal(table_.first_case.begin(), table_.first_case.end(), words.begin());
   }
 
-  static bool is_heading(std::string_view line) {
-    return line.starts_with('#') && has(line, "algbw") && has(line, " busbw") &&
-           has(line, " type") && !has(line, "dtype");
-  }
-
-  void begin_run() {
-    flush();
-    if (run_ && !has_ended_ && !import_.run().failure)
-      import_.run().failure = {Verdict::kError, "the log has no footer"};
-    run_.emplace(import_);
-    hosts_.clear();
-    has_ended_ = false;
-    block_ = 0;
-  }
-
-  void take_opening(std::string_view line, int opening) {
-    if (!run_ || opening <= opening_) begin_run();
-    opening_ = opening;
-    if (const std::uint64_t code = count_after(line, "nccl-library=", 0)) run_->set_version(code);
-    if (opening == 2) run_->set_program(words_of(line).back());
-    if (opening != 3) return;
-    run_->iters = count_after(
-        line.substr(std::min(line.find("warmup iters:"), line.size() - 8) + 8), "iters:", 0);
-    run_->aggregated = count_after(line, "agg iters:", 1);
-    run_->graph_launches = count_after(line, "graph:", 0);
-    run_->offset = count_after(line, "unalign:", 0);
+  void take_opening(std::string_view text, int place) {
+    has_header_ |= place < kHeading;
+    if (place == kVersion) {
+      if (text.starts_with("rccl")) run_->set_rccl();
+      if (const std::uint64_t code = count_after(text, "ccl-library=", 0)) run_->set_version(code);
+    } else if (place == kProgram) {
+      run_->set_program(words_of(text).back());
+    } else if (place == kParameters) {
+      run_->iters = count_after(
+          text.substr(std::min(text.find("warmup iters:"), text.size() - 8) + 8), "iters:", 0);
+      run_->aggregated = count_after(text, "agg iters:", 1);
+      run_->graph_launches = count_after(text, "graph:", 0);
+      run_->offset = count_after(text, "unalign:", 0);
+    } else if (place == kHeading) {
+      take_heading(words_of(text));
+    } else if (place == kRow) {
+      run_->lacks_heading = table_.has_begun = true;
+    }
   }
 
   void take_heading(const LineWords& words) {
-    if (!run_ || has_ended_) begin_run();
-    opening_ = 5;
     const auto has_column = [&](std::string_view name) {
       return std::ranges::count(words, name) > 0;
     };
-    has_root_ = has_column("root");
-    counts_wrong_ = has_column("#wrong");
-    is_host_time_ = has_column("cputime");
-    to_microseconds_ = has_column("res") ? 1000 : 1;
-    block_ = has_column("i_min") ? 8 : 4;
+    table_.has_begun = true;
+    table_.has_root = has_column("root");
+    table_.counts_wrong = has_column("#wrong") || has_column("wrong");
+    table_.is_host_time = has_column("cputime");
+    table_.to_microseconds = has_column("res") ? 1000 : 1;
+    table_.block = has_column("i_min") ? 8 : 4;
   }
 
-  void take_comment(std::string_view line) {
-    if (line.starts_with("# Blocking Enabled")) import_.run().setup.timing = "isolated";
-    const LineWords words = words_of(line);
+  /// "NCCL version 2.28.9+cuda13.0" or "RCCL version : 2.22.3-HEAD:4d5e6f7".
+  void take_version(std::string_view text) {
+    const std::size_t at = text.find("CCL version");
+    if (at == std::string_view::npos || at == 0) return;
+    const std::string_view name = text.substr(at - 1, 4);
+    const std::string_view before = trim(text.substr(0, at - 1));
+    if (!before.empty() && !before.ends_with("NCCL INFO")) return;
+    std::string_view number = text.substr(at + 11);
+    number.remove_prefix(std::min(number.find_first_not_of(" \t:"), number.size()));
+    number = number.substr(0, number.find_first_not_of("0123456789."));
+    if (number.empty()) return;
+    if (name == "RCCL") run_->set_rccl();
+    run_->logged().setup.transport_version = std::string(name) + " " + std::string(number);
+  }
+
+  void take_header(const LogLine& line) {
+    const std::string_view text = line.text;
+    if (text.starts_with("Blocking Enabled")) run_->logged().setup.timing = "isolated";
+    if (text.starts_with("rccl-tests")) run_->set_rccl();
+    if (text == "in-place") table_.is_in_place_only = true;
+    if (!text.starts_with("Rank")) {
+      if (!hosts_.empty() && !has(text, "NCCL ") && is_elision(line))
+        run_->is_rank_list_shortened = true;
+      return;
+    }
+    const LineWords words = words_of(text);
     const std::optional<std::uint64_t> rank = count_in(after(words, "Rank"));
     const std::string host(after(words, "on"));
-    if (!rank || host.empty() || !has(line, "] ")) return;
+    if (!rank || host.empty() || after(words, "device").empty()) return;
     hosts_.insert(host.substr(0, host.find('.')));
+    const std::string_view device = has(text, "]") ? trim(text.substr(text.find(']') + 1)) : "";
     run_->add_rank(*rank, count_in(after(words, "Group")).value_or(0),
-                   {.host = host, .device = std::string(trim(line.substr(line.find("] ") + 2)))});
+                   {.host = host, .device = std::string(device)});
   }
 
-  void take_footer(std::string_view line) {
+  void take_footer(std::string_view text) {
     flush();
-    if (std::exchange(has_ended_, true))
+    if (has_footer_)
       import_.refuse(
           "holds the mixed output of separate runs, as when mpirun starts a build without MPI");
-    if (has(line, "FAILED") || count_after(line, ":", 0) > 0) run_->note_failed_checks();
-  }
-
-  void take_failure(std::string_view line) {
-    take_fields(without_host(line.substr(0, line.find(':'))));
-    if (!import_.run().failure)
-      import_.run().failure = {has(line, "Test timeout") ? Verdict::kTimeout : Verdict::kError,
-                               "the log says " + quote(line.substr(line.find("Test ")))};
+    const bool has_failed = has(text, "FAILED") || count_after(text, ":", 0) > 0;
+    if (has_failed) run_->note_failed_checks();
+    has_footer_ = has_failed || has(text, "OK");
   }
 
   /// A row is printed in pieces, and a message that starts "host:pid:thread" can come between them.
   std::string_view before_message(std::string_view start) const {
-    if (start.empty() ||
-        (pending_.empty() && std::isdigit(static_cast<unsigned char>(start.front())) == 0))
-      return {};
     if (const std::size_t stamp = start.find('['); stamp < start.find(':'))
       return start.substr(0, stamp);
     return without_host(start.substr(0, start.find(':')));
@@ -161,59 +225,78 @@ class NcclTestsReader final : public LogReader {
   }
 
   void take_fields(std::string_view text) {
-    text = trim(text);
-    if (!run_ || has_ended_ || block_ == 0 || text.empty() ||
-        std::isdigit(static_cast<unsigned char>(text.front())) == 0)
-      return;
     const LineWords words = words_of(text);
-    const bool starts_row =
-        words.size() >= 3 && count_in(words[0]) && count_in(words[1]) && is_name(words[2]);
-    if (starts_row) flush();
-    if (!starts_row &&
-        (pending_.empty() || words.size() < 4 || !number_in(words[0]) || !number_in(words[2])))
+    if (starts_row(words)) {
+      flush();
+    } else if (pending_.empty() || words.size() < 4 || !number_in(words[0]) ||
+               !number_in(words[2])) {
       return;
+    }
     pending_.insert(pending_.end(), words.begin(), words.end());
-    if (pending_.size() >= 3 + 2 * block_) flush();
+    if (pending_.size() >= 3 + 2 * table_.block) flush();
   }
 
-  std::optional<NcclTestsRun::LoggedTime> timing_at(const std::vector<std::string>& words,
-                                                    std::size_t at) const {
+  std::optional<NcclTestsRun::LoggedTime> timing_at(std::span<const std::string> words,
+                                                    std::size_t at) {
     if (at + 4 > words.size()) return std::nullopt;
     const auto time = number_in(words[at]);
     const auto busbw = number_in(words[at + 2]);
     if (!time || !busbw) return std::nullopt;
-    // The older column is a deviation, not a count, and the footer judges it.
+    NcclTestsRun::LoggedTime timing{*time * table_.to_microseconds, *busbw};
+    // Another process's message may follow with no space, so only the start is the check's.
     const std::string& check = words[at + 3];
-    NcclTestsRun::LoggedTime timing{*time * to_microseconds_, *busbw};
-    if (check != "N/A")
-      timing.is_wrong = counts_wrong_ ? number_in(check).value_or(1) > 0 : check.ends_with('*');
+    if (check.starts_with('N')) return timing;
+    // The older column is a deviation, not a count, and the footer judges it.
+    const bool is_deviation = !table_.counts_wrong || has(check.substr(0, 3), "e-");
+    table_.has_deviations |= is_deviation && !check.starts_with('0');
+    timing.is_wrong = is_deviation ? check.ends_with('*') : !check.starts_with('0');
     return timing;
+  }
+
+  /// From the number of figures in a row, which come in fours after any root.
+  void infer_columns(std::span<const std::string> fields) {
+    const auto figures = std::ranges::find_if(fields,
+                                              [](const std::string& field) {
+                                                return field != "-1" && field != "N/A" &&
+                                                       !field.ends_with('*') && !number_in(field);
+                                              }) -
+                         fields.begin();
+    table_.has_root = figures % 4 == 1 || (figures > 0 && fields.front() == "-1");
+    table_.block = figures >= 16 ? 8 : 4;
   }
 
   void flush() {
     const std::vector<std::string> words = std::exchange(pending_, {});
     if (words.empty()) return;
-    if (is_host_time_) return import_.drop("that give only the time to queue a call");
     NcclTestsRun::Row row{*count_in(words[0]), *count_in(words[1]), words[2]};
     std::size_t at = 3;
     if (at < words.size() && is_name(words[at])) row.op = words[at++];
-    if (at < words.size() && has_root_)
-      row.root =
-          static_cast<int>(std::min<std::uint64_t>(count_in(words[at++]).value_or(0), 1 << 20));
-    run_->add(row, timing_at(words, at), timing_at(words, at + block_));
+    if (!table_.has_root) infer_columns(std::span(words).subspan(at));
+    if (at < words.size() && *table_.has_root)
+      row.root = static_cast<int>(std::min(count_in(words[at++]).value_or(0), kMostLoggedRanks));
+    // Small sizes may all be rounded to 0.
+    if (run_->lacks_heading && table_.first_case.empty() && row.bytes > 0)
+      table_.first_case.assign(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(at));
+    auto out = timing_at(words, at);
+    auto in = timing_at(words, at + table_.block);
+    table_.has_both_placements |= in.has_value();
+    table_.is_last_row_whole =
+        out && (in || (!table_.has_both_placements && words.size() == at + table_.block));
+    // The two words that `-S` adds.
+    if (in && words.size() >= at + 2 * table_.block + 2 && has(words.back(), ":"))
+      run_->logged().note_date(words[words.size() - 2] + " " + words.back());
+    if (table_.is_host_time) return import_.drop("that give only the time to queue a call");
+    if (table_.is_in_place_only) std::swap(out, in);
+    run_->add(row, out, in);
   }
 
   Import& import_;
   std::optional<NcclTestsRun> run_;
   std::set<std::string, std::less<>> hosts_;
   std::vector<std::string> pending_;  ///< The fields of a row so far.
-  int opening_ = 0;
-  std::size_t block_ = 0;  ///< Columns for each placement; 0 before the heading.
-  double to_microseconds_ = 1;
-  bool has_root_ = false;
-  bool counts_wrong_ = false;
-  bool is_host_time_ = false;
-  bool has_ended_ = false;
+  PerfTable table_;
+  bool has_header_ = false;
+  bool has_footer_ = false;
 };
 
 }  // namespace

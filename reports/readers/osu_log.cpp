@@ -1,86 +1,96 @@
-// The OSU micro-benchmarks' collectives.
+// The OSU micro-benchmarks' collectives. They print no footer.
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 
+#include "base/names.h"
 #include "base/text.h"
-#include "reports/readers/import.h"
+#include "reports/readers/log_reader.h"
 
 namespace collbench {
 namespace {
 
-/// Names are set apart by two spaces or more, as some hold one.
-std::vector<std::string> columns_in(std::string_view line) {
+/// A name may be several words, and a paste may have lost the wider gaps between names.
+std::vector<std::string> columns_in(const LineWords& words) {
   std::vector<std::string> columns;
-  for (line = trim(line.substr(1)); !line.empty(); line = trim(line.substr(columns.back().size())))
-    columns.emplace_back(line.substr(0, std::min(line.find("  "), line.find('\t'))));
+  bool is_whole = true;
+  for (const std::string_view word : words) {
+    (is_whole ? columns.emplace_back() : columns.back().append(" ")).append(word);
+    is_whole = word.ends_with(')') || word == "Size" || word == "Iterations" ||
+               word == "Validation" || word == "Errors";
+  }
   return columns;
+}
+
+std::string in_small_letters(std::string_view word) {
+  std::string small(word);
+  for (char& c : small) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return small;
 }
 
 class OsuReader final : public LogReader {
  public:
   explicit OsuReader(Import& import) : import_(import) {}
 
-  bool begins(std::string_view line) const override {
-    return line.starts_with("# OSU ") || is_startup(line);
+  int opening(const LogLine& line) const override {
+    const std::string_view text = line.text;
+    if (text.starts_with("OSU ") && (text.ends_with(" Test") || has(text, " Test v")))
+      return kTitle;
+    if (text.starts_with("Datatype: MPI_")) return kDatatype;
+    const bool may_be_heading =
+        text.starts_with("Size") || text.starts_with("Avg") || text.starts_with("Overall(");
+    return may_be_heading && (has(text, "Avg Latency(") || has(text, "Overall(")) ? kHeading : 0;
   }
 
-  void take(std::string_view line) override {
-    const LineWords words = words_of(line);
-    if (is_startup(line)) {
-      // Intel MPI lists its ranks as it starts.
-      const auto rank = words.size() >= 6 && count_in(words[3]) ? count_in(words[2]) : std::nullopt;
-      if (rank && *rank < 1 << 20) listed_ranks_ = static_cast<int>(*rank) + 1;
-    } else if (line.starts_with("# OSU ")) {
-      take_title(line, words);
-    } else if (line.starts_with("# Datatype: MPI_")) {
-      dtype_ = dtype_named(line.substr(16, line.find('.') - 16)).value_or("");
-    } else if (line.starts_with("# Size") || line.starts_with("# Avg Latency") ||
-               line.starts_with("# Overall(")) {
-      if (has_title_) columns_ = columns_in(line);
-    } else if (line.starts_with("DATA VALIDATION ERROR") && has_title_) {
-      import_.run().failure = {Verdict::kWrong, "the log reports a data validation error"};
-    } else if (has_title_ && is_launchers_failure(line)) {
-      if (!import_.run().failure)
-        import_.run().failure = {Verdict::kError, "the log says " + quote(line)};
-    } else if (!columns_.empty() && number_in(words.front()) &&
-               (words.size() == 1 || number_in(words[1]))) {
-      take_row(words);
-    } else if (line.starts_with('#') && has(line, "  ")) {
+  /// A further table under one title keeps what the title said.
+  LoggedRun& begin_run() override {
+    columns_.clear();
+    cut_row_.reset();
+    has_rows_ = false;
+    run_ = &import_.begin_run(setup_);
+    return *run_;
+  }
+
+  void take(const LogLine& line, int place) override {
+    if (place == kTitle) {
+      take_title(words_of(line.text));
+    } else if (place == kDatatype) {
+      const std::string_view name = line.text.substr(line.text.find('_') + 1);
+      dtype_ = dtype_named(name.substr(0, name.find('.'))).value_or("");
+    } else if (place == kHeading) {
+      columns_ = columns_in(words_of(line.text));
+    } else if (line.may_be_row()) {
+      const LineWords words = words_of(line.text);
+      if (number_in(words[0]) && (words.size() == 1 || number_in(words[1]))) take_row(words);
+    } else if ((line.is_comment && has(line.text, "  ")) || line.text.starts_with("Size ")) {
       columns_.clear();
-      is_in_other_table_ = true;
-    } else if (is_in_other_table_ && words.size() > 1 && number_in(words[0]) &&
-               number_in(words[1])) {
-      import_.drop("under a heading that is not OSU's");
     }
   }
 
-  void end() override {
-    columns_.clear();
-    has_title_ = false;
+  bool has_footer() const override { return false; }
+
+  std::string end_run() override {
+    if (cut_row_) return "has a row that is cut short or damaged: " + quote(*cut_row_);
+    return collective_ && !has_rows_ ? "has a title and no rows" : "";
   }
 
  private:
-  static bool is_startup(std::string_view line) { return line.starts_with("MPI startup():"); }
+  enum Place { kTitle = 1, kDatatype, kHeading };
 
-  static bool is_launchers_failure(std::string_view line) {
-    constexpr std::array kPhrases = {"exited on signal", "non-zero status", "MPI_ABORT",
-                                     "BAD TERMINATION", "srun: error"};
-    return std::ranges::any_of(kPhrases, [&](auto phrase) { return has(line, phrase); });
-  }
-
-  void take_title(std::string_view line, const LineWords& words) {
-    import_.begin_run(
-        {.imported_from = "OSU",
-         .transport = has(line, "NCCL") ? "nccl" : "mpi",
-         .device = has(line, "CUDA") || has(line, "ROCM") || has(line, "NCCL") ? "cuda" : "cpu",
-         .world_size = std::exchange(listed_ranks_, 0),
-         .timing = "isolated"});
-    overlaps_ = has(line, "Non-blocking");
-    const std::size_t name = overlaps_ ? 4 : 3;
+  /// "OSU MPI-CUDA Non-blocking Allreduce Latency Test v7.4", where `-CUDA` is the buffers' kind.
+  void take_title(const LineWords& words) {
+    const std::string library = in_small_letters(words[1].substr(0, words[1].find('-')));
+    const std::string buffers =
+        in_small_letters(words[1].substr(std::min(library.size() + 1, words[1].size())));
+    const bool is_nccl = library == "nccl" || library == "rccl";
+    setup_.transport = is_nccl ? "nccl" : library;
+    setup_.device = is_nccl || buffers == "rocm" ? "cuda" : buffers.empty() ? "cpu" : buffers;
+    setup_.world_size = run_->setup.world_size;
+    run_->setup.transport = setup_.transport;
+    run_->setup.device = setup_.device;
+    const std::size_t name = words.size() > 3 && same_name(words[2], "non-blocking") ? 3 : 2;
     collective_ = name < words.size() ? collective_named(words[name]) : std::nullopt;
-    dtype_ = collective_ && traits_of(*collective_).reduces ? "float32" : "int8";
-    columns_.clear();
+    is_persistent_ = std::ranges::any_of(words, [](auto w) { return same_name(w, "persistent"); });
     has_title_ = true;
   }
 
@@ -91,43 +101,62 @@ class OsuReader final : public LogReader {
           columns_.begin();
       return column < std::min(words.size(), columns_.size()) ? words[column] : "";
     };
-    if (!collective_ || dtype_.empty())
-      return import_.drop("of a benchmark or type that collbench does not run");
-    const std::string_view time = field(overlaps_ ? "Overall" : "Avg Latency");
+    const bool is_unknown = (has_title_ && !collective_) || dtype_ == "";
+    if (columns_.empty() || is_unknown) {
+      has_rows_ |= is_unknown;
+      if (words.size() == 1) return;
+      return import_.drop(is_unknown ? "of a benchmark or type that collbench does not run"
+                                     : "under a heading that is not OSU's");
+    }
+    const bool overlaps = !field("Overall").empty();
+    const std::string_view time = field(overlaps ? "Overall" : "Avg Latency");
     // With no footer, only a row's own form shows that it is whole.
-    const bool is_cut = words.size() < columns_.size() || time.size() < 4 ||
-                        time.find_first_of(".,") > time.size() - 3;
-    if (is_cut || !number_in(time))
-      import_.refuse("has a row that is cut short or damaged: " + quote(words.front()));
-    Setup& setup = import_.run().setup;
-    setup.world_size = import_.ranks(setup.world_size);
-    const Traits& traits = traits_of(*collective_);
-    LoggedCase item{.collective = *collective_,
-                    .dtype = dtype_,
+    const std::string_view check = field("Validation");
+    if (words.size() < columns_.size() || !has_two_decimals(time) ||
+        (!check.empty() && check.size() < 4)) {
+      cut_row_ = words.front();
+      return;
+    }
+    has_rows_ = true;
+    if (!has_title_) run_->warnings.emplace("a table has no title, so it is taken for MPI on CPUs");
+    const Collective collective = import_.collective(collective_);
+    const Traits& traits = traits_of(collective);
+    run_->setup.world_size = import_.ranks(setup_.world_size);
+    LoggedCase item{.collective = collective,
+                    .dtype = dtype_.value_or(traits.reduces ? "float32" : "int8"),
                     .bytes = count_in(field("Size")).value_or(0),
                     .is_for_each_rank = !traits.reduces,
-                    .in_place = collective_ == Collective::kBroadcast,
-                    .members = setup.world_size,
+                    .in_place = collective == Collective::kBroadcast,
+                    .members = run_->setup.world_size,
                     .time_us = *number_in(time),
                     .min_us = number_in(field("Min Latency")),
                     .max_us = number_in(field("Max Latency")),
                     .calls = count_in(field("Iterations")).value_or(0)};
     if (traits.ragged) item.qualifiers.emplace_back("skew", "0");
-    // Its time includes computing, so it must not meet a plain call's.
-    if (overlaps_) item.qualifiers.emplace_back("overlap", "compute");
-    if (const std::string_view check = field("Validation"); !check.empty())
-      item.is_wrong = check != "Pass";
-    import_.add(item);
+    // These times are of other work than a plain call's, so they must not meet one.
+    if (overlaps) item.qualifiers.emplace_back("overlap", "compute");
+    if (is_persistent_) item.qualifiers.emplace_back("persistent", "yes");
+    if (const std::optional<std::uint64_t> sent = count_in(field("Transmit Size"))) {
+      item.qualifiers.emplace_back("derived_extent", std::to_string(item.bytes));
+      item.bytes = *sent;
+    }
+    if (!check.empty()) item.is_wrong = !check.starts_with("Pass");
+    if (const auto errors = number_in(field("Errors"))) item.is_wrong = *errors > 0;
+    import_.add(*run_, item);
+    // A barrier has one row, so a number that a script prints next is not another.
+    if (!traits.has_data()) columns_.clear();
   }
 
   Import& import_;
+  LoggedRun* run_ = nullptr;
+  Setup setup_{.imported_from = "OSU", .transport = "mpi", .device = "cpu", .timing = "isolated"};
   std::vector<std::string> columns_;
   std::optional<Collective> collective_;
-  std::string dtype_;
-  int listed_ranks_ = 0;
-  bool overlaps_ = false;
+  std::optional<std::string> dtype_;  ///< If it is stated; empty text for an unknown one.
+  std::optional<std::string> cut_row_;
+  bool is_persistent_ = false;
   bool has_title_ = false;
-  bool is_in_other_table_ = false;
+  bool has_rows_ = false;
 };
 
 }  // namespace

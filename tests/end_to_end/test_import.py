@@ -106,6 +106,11 @@ def test_nccl_tests_json(collbench):
     document |= {"config": config, "results": [row], "out_of_bounds": {"count": 0}}
     run = load(collbench, json.dumps(document)).expect(0)
     assert (times(run), run.report["transport"]["version"]) == (READING, "NCCL 2.28.9")
+    document |= {"version": 4, "tuning": [{}], "start_time": "2025-03-07 21:04:05"}
+    run = load(collbench, json.dumps(document)).expect(0)
+    assert (times(run), run.report["started"], run.report["warnings"]) == (READING, MOMENT, [])
+    for key in ("average_bus_bandwidth", "average_bus_bandwidith"):
+        load(collbench, json.dumps(document | {key: {"okay": "false"}})).expect(5)
 
 
 def test_osu_sizes_are_for_each_rank(collbench):
@@ -159,3 +164,312 @@ def test_osu_among_a_launchers_messages(collbench):
     chatty = OSU.replace("2048", "# note\n1 more process has sent help message\n2048")
     assert len(load(collbench, chatty, "--ranks 2").expect(0).results) == 2
     load(collbench, OSU + "mpirun noticed that rank 1 exited on signal 11\n", "--ranks 2").expect(1)
+
+
+def launches(collbench):
+    """The reports of the last import, in order."""
+    further = sorted(collbench.folder.glob("report-*.json"))
+    return [json.loads(path.read_text()) for path in [collbench.report, *further]]
+
+
+def medians(report):
+    return [result["time_us"]["median"] for result in report["results"]]
+
+
+MOMENT = "2025-03-07T21:04:05Z"
+# Each prefix, and whether it gives that moment.
+PREFIXES = {
+    "Fri Mar  7 21:04:05 2025<stdout>:": True,
+    "Fri Mar  7 21:04:05 2025[1,0]<stdout>:": True,
+    "[Fri Mar  7 21:04:05 2025][prterun-a-7@1,0]<stdout>: ": True,
+    "[2025-03-07T21:04:05.250Z] 0: ": True,
+    "2025-03-07T21:04:05.250000Z 01O ": True,
+    "[pod/a-1/main] 2025-03-07T16:04:05.123456789-05:00 [default0]:": True,
+    "2025-03-07T22:04:05+01:00 beta job[77]: ": True,
+    "bench\tRun it\t2025-03-07T21:04:05.1234567Z ": True,
+    "2025-03-07 21:04:05,250 - INFO - ": True,
+    "Mar  7 21:04:05 beta job[77]: ": False,
+    "21:04:05  ": False,
+    "7alpha.example.org: [0] ": False,
+    "launcher-1  | ": False,
+    "(worker, rank=0, pid=41) ": False,
+    "#12 0.250 ": False,
+    "night.log:": False,
+    "> ": False,
+}
+
+
+@pytest.mark.parametrize("prefix", PREFIXES)
+def test_prefixes_on_every_tool(collbench, prefix):
+    load(collbench, each_line(prefix, NCCL + OSU + IMB), "--ranks 2").expect(0)
+    reports = launches(collbench)
+    assert [medians(each) for each in reports] == [[100, 200], [5.25, 7.5], [2, 5]]
+    assert {each["started"] for each in reports} == {MOMENT if PREFIXES[prefix] else ""}
+
+
+GITLAB = "2025-03-07T21:04:05.250000Z 01O"
+CTIME = "Fri Mar  7 21:04:05 2025[1,0]<stdout>:"
+IN_PIECES = {
+    "mpirun": each_line(CTIME, OSU).replace("  5.25", f"{CTIME}  5.25"),
+    "mpiexec": each_line("[0] ", OSU).replace("5.25", "5.25[0] "),
+    "gitlab": each_line(f"{GITLAB} ", OSU).replace("5.25", f"5.\n{GITLAB}+25"),
+    "numbered": "".join(f"{n:6}\t{line}" for n, line in enumerate(OSU.splitlines(True))),
+}
+
+
+@pytest.mark.parametrize("form", IN_PIECES)
+def test_prefixes_in_mid_row_and_ones_that_change(collbench, form):
+    assert medians(load(collbench, IN_PIECES[form], "--ranks 2").expect(0).report) == [5.25, 7.5]
+
+
+def test_hosts_own_runs_are_kept_apart(collbench):
+    a, b = each_line("a: ", NCCL), each_line("b: ", NCCL.replace("100.00", "101.00"))
+    mixed = "".join(x + y for x, y in zip(a.splitlines(True), b.splitlines(True), strict=True))
+    load(collbench, mixed + "a: Segmentation fault\n").expect(1)
+    assert [(each["verdict"], medians(each)) for each in launches(collbench)] == [
+        ("error", [100, 200]),
+        ("pass", [101, 200]),
+    ]
+
+
+def test_a_scripts_numbers_are_not_rows(collbench):
+    barrier = "# OSU MPI Barrier Latency Test v7.3\n# Avg Latency(us)\nload: 0.75\n  3.50\n0\n"
+    assert medians(load(collbench, barrier, "--ranks 2").expect(0).report) == [3.5]
+
+
+DATED = {
+    "date": "Fri Mar  7 22:04:05 CET 2025\n" + NCCL,
+    "-S 1": NCCL.replace("20.00  0", "20.00  0  2025-03-07 21:04:05"),
+    "IMB": IMB.replace("part\n", "part\n# Date                  : Fri Mar  7 21:04:05 2025\n"),
+}
+
+
+@pytest.mark.parametrize("form", DATED)
+def test_a_logs_own_date(collbench, form):
+    assert load(collbench, DATED[form]).expect(0).report["started"] == MOMENT
+
+
+def test_a_time_and_a_row_make_no_date(collbench):
+    log = each_line("21:04:05 ", OSU.replace("  Pass", "").replace("Validation", "") * 2)
+    load(collbench, log.replace("7.50", "7.12").replace("    ", " "), "--ranks 2").expect(0)
+    assert [each["started"] for each in launches(collbench)] == ["", ""]
+
+
+FAILURES = [
+    "beta: Test CUDA failure common.cu:9 'out of memory'",
+    "prterun noticed that process rank 1 with PID 42 on node beta exited on signal 9 (Killed).",
+    "[beta:00042] *** An error occurred in MPI_Allgather",
+    "Abort(15) on node 1 (rank 1 in comm 0): Fatal error in PMPI_Allgather: Other MPI error",
+    "slurmstepd: error: *** STEP 5.0 ON beta CANCELLED AT 2025-03-07T21:04:05 ***",
+    "srun: error: beta: task 1: Out Of Memory",
+    "job.sh: line 4:    42 Killed                  mpirun -n 2 ./bench",
+    "job.sh: line 4: ./alltoall_perf: No such file or directory",
+    "##[error]Process completed with exit code 137.",
+]
+HARMLESS = """beta:42:42 [0] misc/ibvwrap.cc:9 NCCL WARN Call failed: Bus error
+srun: error: ioctl(TIOCGWINSZ): Inappropriate ioctl for device
+slurmstepd: error: couldn't chdir to `/x': No such file or directory: going to /tmp instead
++ grep -c Segmentation fault log
+if grep -q "Test NCCL failure" log; then
+# Benchmarking Allreduce
+# Benchmarking the new cables
+# OSU comes next
+# Using devices 0 and 1
+launcher-1 exited with code 0
+"""
+
+
+@pytest.mark.parametrize("message", FAILURES)
+def test_a_failure_before_or_after_a_whole_run(collbench, message):
+    for log in (f"{message}\n{NCCL}", f"{OSU}{message}\n", each_line("0: ", f"{IMB}{message}\n")):
+        run = load(collbench, log, "--ranks 2").expect(1)
+        assert message in run.report["summary"] and len(run.results) == 2
+
+
+def test_messages_that_are_no_failure(collbench):
+    run = load(collbench, HARMLESS + NCCL + HARMLESS).expect(0)
+    assert (run.report["verdict"], times(run)) == ("pass", READING)
+
+
+@pytest.mark.parametrize("start", [TOP, START, OSU.split("1024")[0], IMB.splitlines(True)[0]])
+def test_a_run_that_dies_with_no_word_fails_its_neighbours(collbench, start):
+    load(collbench, NCCL + start + NCCL, "--ranks 2").expect(1)
+    assert [(each["verdict"], medians(each)) for each in launches(collbench)] == [
+        ("error", [100, 200])
+    ] * 2
+
+
+def test_no_part_of_a_run_passes(collbench):
+    for end in range(TOP.index("# size"), NCCL.index("OK") + 2, 23):
+        load(collbench, NCCL + NCCL[:end]).expect(2)
+
+
+def test_the_footers_limit_on_bandwidth(collbench):
+    load(collbench, NCCL.replace(": 30", ": 30 OK")).expect(0)
+    slow = NCCL.replace(": 30", ": 30 FAILED") + " .. beta pid 42: Test failure common.cu:9\n"
+    slow += "srun: error: beta: task 1: Exited with exit code 7\n"
+    assert times(load(collbench, slow).expect(5)) == READING
+    load(collbench, slow + FAILURES[0]).expect(1)
+
+
+def test_a_message_in_mid_row_is_not_a_wrong_value(collbench):
+    log = TOP + ROW.split("  200")[0] + "[beta:00042] *** Process received signal ***\n"
+    assert medians(load(collbench, log).expect(1).report) == [100]
+
+
+IMB_TOP = "#    Intel(R) MPI Benchmarks 2021.7, MPI-1 part\n"
+IMB_COLUMNS = "#bytes #repetitions t_min[usec] t_max[usec] t_avg[usec]"
+IMB_END = "# All processes entering MPI_Finalize\n"
+
+
+def imb_table(name, time):
+    return f"# Benchmarking {name}\n# #processes = 2\n {IMB_COLUMNS}\n 64 10 1.00 9.00 {time}\n"
+
+
+@pytest.mark.parametrize("end", [IMB_END, "application called MPI_Abort(MPI_COMM_WORLD, 16)\n", ""])
+def test_imb_wrong_data_with_no_defects_in_its_row(collbench, end):
+    log = f"{IMB_TOP}# Benchmarking Bcast\n# #processes = 2\n{IMB_COLUMNS} defects\n"
+    log += "32 10 1.00 3.00 2.00 0.00\n1: Error Bcast,size = 64,sample #0\n"
+    log += f"Process 1: Got invalid buffer:\npos: 0\n64 10 2.00 4.00 3.00 0.00\n{end}"
+    run = load(collbench, log).expect(3)
+    assert [each["status"] for each in run.results] == ["pass", "wrong"]
+    assert run.report["warnings"] == []
+
+
+def test_imb_groups_with_rows_of_their_own(collbench):
+    log = f"{IMB_TOP}# Benchmarking Multi-Bcast\n# ( 2 groups of 2 processes each running )\n"
+    log += f"# Group 0: 0 2\n# Group 1: 1 3\nGroup {IMB_COLUMNS}\n"
+    log += "0 1000 10 1.00 3.00 2.00\n1 1000 10 7.00 9.00 8.00\n"
+    log += f"0 2000 10 4.00 6.00 5.00\n1 2000 10 2.00 4.00 3.00\n{IMB_END}"
+    run = load(collbench, log).expect(0)
+    assert (medians(run.report), run.results[0]["busbw_gb_s"]) == ([8, 5], 0.125)
+    assert [(each["ranks"], each["time_us"]["median"]) for each in run.results[0]["groups"]] == [
+        ([0, 2], 2),
+        ([1, 3], 8),
+    ]
+
+
+def test_imb_on_gpus_with_both_calls_for_reduce_scatter(collbench):
+    tables = imb_table("Reduce_scatter", "2.00") + imb_table("Reduce_scatter_block", "3.00")
+    run = load(collbench, IMB_TOP.replace("part", "part (GPU)") + tables + IMB_END).expect(0)
+    assert run.report["device"] == "gpu"
+    assert times(run) == {
+        "reduce_scatter/float32/sum/128/out": 2,
+        "reduce_scatter/float32/sum/128/out/call=block": 3,
+    }
+
+
+OTHER_ROW = ROW.replace("100.00", "101.00")
+EXCERPTS = {
+    "two headings": (f"Before:\n{HEADING}{ROW}After:\n{HEADING}{OTHER_ROW}{FOOTER}", [100, 101]),
+    "one heading": (HEADING + ROW + ROW + OTHER_ROW + FOOTER, [100]),
+    "rows alone": (ROW + OTHER_ROW, [100, 101]),
+    "rows of 2019": ("8000000 1000000 float 100.0 80.00 40.00 0e+00 200 40 20 0e+00\n", [100]),
+    "osu": (OSU + OSU.split("CHAR.\n")[1].replace("5.25", "6.25"), [5.25, 6.25]),
+    "osu with no title": (OSU.split("CHAR.\n")[1], [5.25]),
+    "imb": (imb_table("Bcast", "2.00") + imb_table("Bcast", "3.00") + IMB_END, [2, 3]),
+}
+
+
+@pytest.mark.parametrize("form", EXCERPTS)
+def test_tables_that_were_cut_out_of_their_runs(collbench, form):
+    log, expected = EXCERPTS[form]
+    load(collbench, log, "--collective all_gather --ranks 2").expect(0)
+    assert [medians(each)[0] for each in launches(collbench)] == expected
+
+
+def test_rows_alone_are_judged_by_what_they_show(collbench):
+    hints = "--collective all_gather --ranks 2"
+    assert "give --collective and --ranks" in load(collbench, ROW).expect(2).err
+    run = load(collbench, ROW, hints).expect(0)
+    assert run.report["verdict"] == "pass" and "no footer" in run.report["warnings"][0]
+    load(collbench, ROW.replace("20.00  0", "20.00  7"), hints).expect(3)
+    load(collbench, NCCL + ROW.replace("20.00  0", "20.00  7")).expect(3)
+    assert "cut short" in load(collbench, ROW + ROW[:-12].replace("8", "4"), hints).expect(2).err
+    deviation = ROW.replace("20.00  0", "20.00  3e-01")
+    assert load(collbench, deviation, hints).expect(0).report["verdict"] == "unchecked"
+
+
+def test_a_paste_with_no_hashes_and_no_wide_gaps(collbench):
+    lines = (NCCL + OSU + IMB).replace("#", "").splitlines()
+    load(collbench, "\n".join(" ".join(line.split()) for line in lines), "--ranks 2").expect(0)
+    assert [medians(each) for each in launches(collbench)] == [[100, 200], [5.25, 7.5], [2, 5]]
+
+
+@pytest.mark.parametrize("gap", ["...\n", "# [...]\n", "[…]\n", "#  Rank 3 on beta device 1\n"])
+def test_a_shortened_list_of_ranks_is_no_count(collbench, gap):
+    log = NCCL.replace(HEADING, gap + HEADING).replace("40.00  0", "60.00  0")
+    log = log.replace("20.00  0", "30.00  0")
+    assert "give --ranks" in load(collbench, log).expect(2).err
+    assert "too few" in load(collbench, log, "--ranks 1").expect(2).err
+    run = load(collbench, log, "--ranks 4").expect(0)
+    assert (run.report["world_size"], run.results[0]["busbw_gb_s"]) == (4, 60)
+
+
+@pytest.mark.parametrize("line", ["RCCL version : 2.20.5-HEAD:1a", "RCCL version 2.20.5+hip6.1"])
+def test_rccl_tests(collbench, line):
+    log = NCCL.replace(" NVIDIA X", "").replace(HEADING, f"{line}\n{HEADING}")
+    run = load(collbench, log).expect(0)
+    assert (times(run), run.report["transport"]["version"]) == (READING, "RCCL 2.20.5")
+
+
+def test_rccl_tests_in_place_alone(collbench):
+    log = TOP.replace(
+        HEADING, "#   in-place\n# size count type redop root time algbw busbw #wrong\n"
+    )
+    run = load(collbench, log + ROW.split("  200")[0] + "\n" + FOOTER).expect(0)
+    assert times(run) == {"all_gather/float32/none/8000000/in": 100}
+
+
+def test_rccl_tests_json(collbench):
+    out = {"name": "AllGather", "ranks": 1, "gpusPerRank": 2, "size": 8000000, "type": "float"}
+    out |= {"redop": "none", "inPlace": 0, "time": 100.0, "busBw": 40.0, "wrong": "0"}
+    records = [out, out | {"inPlace": 1, "time": 200.0, "busBw": 20.0, "wrong": "N/A"}]
+    lines = "".join(json.dumps(record) + "\n" for record in records)
+    for text in (lines, json.dumps(records, indent=2)):
+        run = load(collbench, text).expect(0)
+        assert (times(run), run.report["world_size"]) == (READING, 2)
+        assert [each["status"] for each in run.results] == ["pass", "unchecked"]
+        assert "is cut short" in load(collbench, text[:-9]).expect(2).err
+    load(collbench, lines + lines.replace('"0"', '"12"')).expect(3)
+    assert [each["verdict"] for each in launches(collbench)] == ["pass", "wrong"]
+
+
+OSU_TITLES = {
+    "MPI-SYCL Allgather": ("mpi", "sycl", ""),
+    "MPI-ROCM Allgather": ("mpi", "cuda", ""),
+    "MPI-MANAGED Non-Blocking Allgather": ("mpi", "managed", "/overlap=compute"),
+    "RCCL-ROCM Allgather": ("nccl", "cuda", ""),
+    "MPI Allgather Persistent": ("mpi", "cpu", "/persistent=yes"),
+}
+
+
+@pytest.mark.parametrize("title", OSU_TITLES)
+def test_what_an_osu_title_says(collbench, title):
+    transport, device, qualifier = OSU_TITLES[title]
+    log = OSU.replace("MPI Allgather", title)
+    log = log.replace("Avg Latency", "Overall") if "Non-" in title else log
+    run = load(collbench, log, "--ranks 2").expect(0)
+    assert (run.report["transport"]["name"], run.report["device"]) == (transport, device)
+    assert times(run)[f"all_gather/int8/none/2048/out{qualifier}"] == 5.25
+
+
+def test_osu_derived_datatypes_and_a_heading_with_no_hash(collbench):
+    log = OSU.replace("Validation", "Transmit Size").replace("Pass", "100")
+    log += "# OSU MPI Non-blocking Barrier Latency Test\n  Overall(us)  Compute(us)\n  9.00  4.00\n"
+    assert times(load(collbench, log, "--ranks 2").expect(0)) == {
+        "all_gather/int8/none/200/out/derived_extent=1024": 5.25,
+        "all_gather/int8/none/200/out/derived_extent=2048": 7.5,
+        "barrier/none/none/0/none/overlap=compute": 9,
+    }
+
+
+def test_an_older_import_does_not_outlive_a_newer(collbench):
+    def again(text):
+        (collbench.folder / "log").write_text(text)
+        return collbench("import log --json a.json --csv a.csv", None, None, report=False)
+
+    again(NCCL + NCCL).expect(0)
+    assert "a-2.json" in again(NCCL).expect(0).out
+    assert "a-2.csv" in again(FAILURES[0]).expect(2).out
+    assert list(collbench.folder.glob("a.*")) == []
