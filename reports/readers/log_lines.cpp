@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <initializer_list>
 
 #include "base/text.h"
 
@@ -65,6 +66,10 @@ bool skip_any_shape(std::string_view& text, std::initializer_list<std::string_vi
 
 /// The time, with or without a day, that starts the text.
 std::string_view leading_stamp(std::string_view text) {
+  // Most lines have none, and this is much the quickest way to see that.
+  const std::size_t colon = text.substr(0, 20).find(':');
+  if (colon == kNowhere || !text.substr(std::min(colon + 3, text.size())).starts_with(':'))
+    return {};
   std::string_view rest = text;
   const bool has_year_last =
       skip_any_shape(rest, {"Aaa Aaa 99 ", "Aaa Aaa  9 ", "Aaa Aaa 9 "});  // As ctime has it.

@@ -30,10 +30,9 @@ void NcclTestsRun::set_version(std::uint64_t code) {
                   code / major, code % major / 100, code % 100);
 }
 
-void NcclTestsRun::add_rank(std::uint64_t rank, std::uint64_t group, RankInfo info) {
+void NcclTestsRun::add_rank(std::uint64_t rank, std::uint64_t group, const RankInfo& info) {
   if (rank >= kMostLoggedRanks) import_.refuse(fmt::format("has over {} ranks", kMostLoggedRanks));
-  if (ranks_.try_emplace(rank, std::move(info)).second)
-    groups_[group].push_back(static_cast<int>(rank));
+  if (ranks_.try_emplace(rank, info).second) groups_[group].push_back(static_cast<int>(rank));
 }
 
 void NcclTestsRun::settle_ranks() {

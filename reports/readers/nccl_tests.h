@@ -18,7 +18,7 @@ class NcclTestsRun {
   void set_version(std::uint64_t code);
   /// For a line that only rccl-tests or RCCL prints.
   void set_rccl() { run_.setup.imported_from = "rccl-tests"; }
-  void add_rank(std::uint64_t rank, std::uint64_t group, RankInfo info);
+  void add_rank(std::uint64_t rank, std::uint64_t group, const RankInfo& info);
 
   struct Row {
     std::uint64_t bytes = 0;
