@@ -98,8 +98,8 @@ class DateReader {
 
   bool read_part() {
     const char next = rest_.front();
-    if (next == '+' || (next == '-' && (zone_ || (has_day() && (clock_ || after_space_)))))
-      return read_offset();
+    const bool may_be_west = zone_ || (clock_ && (has_day() || after_space_));
+    if (next == '+' || (next == '-' && may_be_west)) return read_offset();
     after_space_ = next == ' ';
     if (take(" \t,-/._:()")) return true;
     // Windows and browsers put a narrow space before AM and PM.

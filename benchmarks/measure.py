@@ -11,6 +11,7 @@ from collections import Counter
 
 from fleet import hangs, health
 from launches import alternate, bare, checked, compare, output_of, print_ratios, wall
+from nightly import history_scale, nights, setting_change
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
@@ -128,7 +129,18 @@ def channel(_pairs: int) -> None:
 
 def main() -> None:
     speeds = (sweep, local_sweep, accuracy, first_case, local, threads, startup, kernels)
-    others = (memory, scale, large, health, hangs, channel, gate)
+    others = (
+        memory,
+        scale,
+        large,
+        health,
+        hangs,
+        channel,
+        gate,
+        nights,
+        setting_change,
+        history_scale,
+    )
     known = {each.__name__: each for each in (*speeds, *others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=[*known, "peers"])

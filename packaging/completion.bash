@@ -15,6 +15,7 @@ _collbench() {
       nccl-tests | --collective) words=$collectives ;;
       verify) words='quick full' ;;
       --transport) words='auto local mpi nccl' ;;
+      --by) words=ranks ;;
       --device) words='cpu cuda' ;;
       --timing) words='pipelined isolated' ;;
       --placement) words='out in both' ;;

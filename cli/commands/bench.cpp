@@ -14,6 +14,7 @@ Usage:
   collbench health                                 Find the bad host, rank or link
   collbench gate --baseline CMD --candidate CMD    Launch both in turn until there is a verdict
   collbench compare BASELINE CANDIDATE             Judge stored results
+  collbench history PATH...                        Date each change in a folder of reports
   collbench repeat N --out DIR -- CMD              Launch a command N times, to make a baseline
   collbench import LOG --json OUT                  Read nccl-tests, rccl-tests, OSU or IMB output
   collbench report REPORT... --html OUT            Write stored reports in other formats

@@ -22,6 +22,7 @@ struct Command {
 constexpr auto kCommands = std::to_array<Command>({
     {"compare", compare_command},
     {"gate", gate_command},
+    {"history", history_command},
     {"import", import_command},
     {"repeat", repeat_command},
     {"report", report_command},

@@ -9,6 +9,7 @@ namespace collbench {
 int bench_command(const Words& arguments);
 int compare_command(const Words& arguments);
 int gate_command(const Words& arguments);
+int history_command(const Words& arguments);
 int import_command(const Words& arguments);
 int repeat_command(const Words& arguments);
 int report_command(const Words& arguments);

@@ -19,14 +19,16 @@ Examples:
   Criteria criteria;
   Hints hints;
   std::vector<OutputRequest> outputs;
-  Syntax syntax{kHelp, {criteria_options(criteria), hint_options(hints), format_options(outputs)}};
+  Labels labels;
+  Syntax syntax{kHelp,
+                {criteria_options(criteria), hint_options(hints), format_options(outputs, labels)}};
   syntax.groups.front().options.push_back(
       {"--budget", "TIME", "Ignored, so that one config can serve gate too",
        last([](auto text) { parse_duration(text, "--budget"); })});
   const Words sides = parse_with_operands(syntax, arguments);
   if (sides.size() != 2)
     throw UsageError("compare takes two files or folders: BASELINE and CANDIDATE");
-  return compare_stored(sides, hints, criteria, outputs);
+  return compare_stored(sides, hints, criteria, outputs, labels);
 }
 
 }  // namespace collbench

@@ -12,15 +12,21 @@ Reads the output of nccl-tests or rccl-tests (text or -J), OSU or IMB; - is stan
 log has several launches of the same cases, the second goes to OUT-2.json, and so on.
 
 Examples:
-  collbench import all_reduce_perf.log --json baseline.json
+  collbench import all_reduce_perf.log --label commit=1a2b3c --json baseline.json
   collbench import osu_allgather.txt --ranks 16 --csv -
 )";
   Hints hints;
   std::vector<OutputRequest> outputs;
+  Labels labels;
+  std::optional<std::string> date;
+  OptionGroup unsaid = hint_options(hints);
+  unsaid.options.push_back({"--date", "DATE",
+                            "When it ran (default: the file's time, with a warning)",
+                            last([&](auto text) { date = text; })});
   const Words logs =
-      parse_with_operands({kHelp, {hint_options(hints), format_options(outputs)}}, arguments);
+      parse_with_operands({kHelp, {unsaid, format_options(outputs, labels)}}, arguments);
   if (logs.size() != 1) throw UsageError("import takes one log");
-  return import_log(logs.front(), hints, outputs);
+  return import_log(logs.front(), hints, date, outputs, labels);
 }
 
 }  // namespace collbench

@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/options/run_options.h"
 #include "verify/gate/gate.h"
 
 namespace collbench {
@@ -18,10 +19,12 @@ Examples:
 )";
   const auto dashes = std::ranges::find(arguments, "--");
   std::string folder;
+  Labels labels;
   const Syntax syntax{
       kHelp,
       {{"Output",
-        {{"--out", "DIR", "A new or empty folder", last([&](auto text) { folder = text; })}}}},
+        {{"--out", "DIR", "A new or empty folder", last([&](auto text) { folder = text; })},
+         label_option(labels)}}},
       "N"};
   const std::optional<std::string> times = parse_command_line(syntax, {arguments.begin(), dashes});
   if (!times || folder.empty() || arguments.end() - dashes < 2)
@@ -30,7 +33,7 @@ Examples:
   std::string command = arguments.end() - dashes == 2 ? arguments.back() : "env";
   for (auto word = dashes + 1; arguments.end() - dashes > 2 && word != arguments.end(); ++word)
     command += " " + shell_word(*word);
-  return repeat_launches(command, folder, count);
+  return repeat_launches(command, folder, count, labels);
 }
 
 }  // namespace collbench

@@ -13,13 +13,20 @@ It exits 0 whatever their verdicts.
 
 Examples:
   collbench report old.json new.json --html both.html
+  collbench report runs/ --by ranks --html scaling.html
 )";
   Hints hints;
   std::vector<OutputRequest> outputs;
-  const Words paths =
-      parse_with_operands({kHelp, {format_options(outputs), hint_options(hints)}}, arguments);
+  Labels labels;
+  std::optional<std::string> by;
+  const OptionGroup scaling{
+      "Scaling",
+      {{"--by", "WHAT", "Plot and tabulate them against ranks, or a label's key",
+        last([&](auto text) { by = text; })}}};
+  const Words paths = parse_with_operands(
+      {kHelp, {scaling, format_options(outputs, labels), hint_options(hints)}}, arguments);
   if (paths.empty()) throw UsageError("report needs a file to read");
-  rewrite_reports(paths, hints, outputs);
+  rewrite_reports(paths, hints, by, outputs, labels);
   return 0;
 }
 

@@ -147,6 +147,8 @@ std::vector<Flag> flags_of(PerfFlags& flags, RunOptions& options, NamedFiles& fi
              files.add_output("--json", text);
              output_option(json_format(), options.outputs).apply({std::string(text)});
            }},
+          {0, "label", "KEY=VALUE, to record in that report",
+           [&](auto text) { add_label(options.labels, text); }},
           {0, "init-timeout", "Longest time for NCCL to start and connect (5m)",
            [&](auto text) { settings.init_timeout = parse_duration(text, "--init-timeout"); }},
           {0, "nccl-lib", "The NCCL to load",

@@ -147,7 +147,8 @@ OptionGroup choosing_options(Selection& selection) {
 
 OptionGroup output_options(RunOptions& options) {
   OptionGroup group{"Output",
-                    {{"--list", "", "Print the cases' ids and run nothing", set(options.list)}}};
+                    {{"--list", "", "Print the cases' ids and run nothing", set(options.list)},
+                     label_option(options.labels)}};
   for (const OutputFormat& format : output_formats()) {
     Option& option = group.options.emplace_back(output_option(format, options.outputs));
     if (!format.needs_buffers) continue;
@@ -170,6 +171,19 @@ Option output_option(const OutputFormat& format, std::vector<OutputRequest>& out
                 for (const std::string& path : paths) outputs.push_back({format, path});
               },
           .is_output = true};
+}
+
+void add_label(Labels& labels, std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const std::string key(trim(text.substr(0, equals)));
+  if (equals == std::string_view::npos || key.empty())
+    throw UsageError("--label: write KEY=VALUE, as in commit=1a2b3c, not {}", quote(text));
+  labels[key] = text.substr(equals + 1);
+}
+
+Option label_option(Labels& labels) {
+  return {"--label", "KEY=VALUE", "Record this in the report, such as a commit; repeat it for more",
+          last([&](auto text) { add_label(labels, text); }), true};
 }
 
 Option transport_option(const TransportOption& option, TransportOptions& values) {

@@ -15,13 +15,18 @@ OptionGroup hint_options(Hints& hints) {
             last([&](auto text) { hints.ranks = parse_whole(text, "--ranks", 1, kMostRanks); })}}};
 }
 
-OptionGroup criteria_options(Criteria& criteria) {
-  const auto tolerances = [&](const Words& occurrences) {
+Option tolerance_option(std::vector<SizeTolerance>& tolerances) {
+  const auto add = [&](const Words& occurrences) {
     for (const std::string_view text : items_of(occurrences)) {
       const auto [sizes, value] = ForSizes(text, "--tolerance");
-      criteria.tolerances.push_back({sizes, parse_percent(value, "--tolerance")});
+      tolerances.push_back({sizes, parse_percent(value, "--tolerance")});
     }
   };
+  return {"--tolerance", "LIST",
+          "How much slower is a regression (default 10%); by size, as in\n20%,1M:1G=5%", add};
+}
+
+OptionGroup criteria_options(Criteria& criteria) {
   const auto allow = [&](const Words& occurrences) {
     for (const std::string_view word : items_of(occurrences)) {
       for (const Aspect aspect :
@@ -29,18 +34,16 @@ OptionGroup criteria_options(Criteria& criteria) {
         criteria.allowed.insert(aspect);
     }
   };
-  return {
-      "Judging",
-      {{"--tolerance", "LIST",
-        "How much slower is a regression (default 10%); by size, as in\n20%,1M:1G=5%", tolerances},
-       {"--allow", "LIST",
-        "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, or all",
-        allow},
-       config_option()}};
+  return {"Judging",
+          {tolerance_option(criteria.tolerances),
+           {"--allow", "LIST",
+            "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, or all",
+            allow},
+           config_option()}};
 }
 
-OptionGroup format_options(std::vector<OutputRequest>& outputs) {
-  OptionGroup group{"Output", {}};
+OptionGroup format_options(std::vector<OutputRequest>& outputs, Labels& labels) {
+  OptionGroup group{"Output", {label_option(labels)}};
   for (const OutputFormat& format : output_formats()) {
     if (!format.needs_buffers) group.options.push_back(output_option(format, outputs));
   }

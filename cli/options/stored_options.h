@@ -14,7 +14,8 @@ namespace collbench {
 // They write to their arguments as they are parsed.
 
 OptionGroup hint_options(Hints& hints);
+Option tolerance_option(std::vector<SizeTolerance>& tolerances);
 OptionGroup criteria_options(Criteria& criteria);
-OptionGroup format_options(std::vector<OutputRequest>& outputs);
+OptionGroup format_options(std::vector<OutputRequest>& outputs, Labels& labels);
 
 }  // namespace collbench

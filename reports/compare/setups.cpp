@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 
 #include "base/errors.h"
 #include "base/names.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {
@@ -20,34 +22,14 @@ using KnownLaunches = std::vector<const Report*>;
 KnownLaunches with_known_setup(std::span<const Report> launches) {
   KnownLaunches known;
   for (const Report& launch : launches) {
-    if (!launch.results.empty() || launch.verdict <= Verdict::kUnchecked || launch.comparison ||
-        launch.soak || launch.health)
+    if (!launch.results.empty() || launch.verdict <= Verdict::kUnchecked || !is_sweep(launch))
       known.push_back(&launch);
   }
   return known;
 }
 
-AspectValues lesser_aspects(const Setup& setup) {
-  const std::set<std::string> hosts = hosts_of(setup);
-  AspectValues values = setup.settings;
-  for (const auto& [name, value] : setup.options) {
-    if (name != "combine" && name != "clock") values["--" + name] = value;
-  }
-  values.insert({{"the NVIDIA driver", setup.nvidia_driver},
-                 {"the tool", tool_of(setup)},
-                 {"the library", setup.transport_version},
-                 {"the library's file", setup.transport_library},
-                 {"the hardware", setup.ranks.empty() ? "" : setup.ranks.front().device},
-                 {"the number of hosts", hosts.empty() ? "" : std::to_string(hosts.size())},
-                 {"the first host", hosts.empty() ? "" : *hosts.begin()},
-                 {"the CUDA driver", setup.cuda_driver},
-                 {"checking", setup.checked ? "all" : "none"},
-                 {"--inject", setup.injection}});
-  return values;
-}
-
 /// With every value that any of the launches has.
-AspectValues lesser_aspects(const KnownLaunches& launches) {
+AspectValues merged_aspects(const KnownLaunches& launches) {
   std::map<std::string, std::set<std::string>> seen;
   std::map<std::string, std::size_t> holders;
   for (const Report* const launch : launches) {
@@ -81,9 +63,9 @@ class SetupMatcher {
     const Setup& b = report.setup;
     if (b.shared_gpu)
       throw UsageError(report.source + " is of ranks that shared a GPU, so its times mean nothing");
-    if (report.comparison || report.soak || report.health)
+    if (!is_sweep(report))
       throw UsageError(report.source +
-                       " is of a comparison, a soak or a health check, not of a sweep");
+                       " is of a comparison, a history, a soak or a health check, not of a sweep");
     match(Aspect::kRanks, "the number of ranks", {&first_, std::to_string(a.world_size)},
           {&report, std::to_string(b.world_size)});
     match(Aspect::kTransport, "the transport", {&first_, a.transport}, {&report, b.transport});
@@ -138,6 +120,49 @@ class SetupMatcher {
 
 }  // namespace
 
+AspectValues lesser_aspects(const Setup& setup) {
+  const std::set<std::string> hosts = hosts_of(setup);
+  AspectValues values = setup.settings;
+  for (const auto& [name, value] : setup.options) {
+    if (name != "combine" && name != "clock") values["--" + name] = value;
+  }
+  values.insert({{"the NVIDIA driver", setup.nvidia_driver},
+                 {"the tool", tool_of(setup)},
+                 {"the library", setup.transport_version},
+                 {"the library's file", setup.transport_library},
+                 {"the hardware", setup.ranks.empty() ? "" : setup.ranks.front().device},
+                 {"the number of hosts", hosts.empty() ? "" : std::to_string(hosts.size())},
+                 {"the first host", hosts.empty() ? "" : *hosts.begin()},
+                 {"the CUDA driver", setup.cuda_driver},
+                 {"checking", setup.checked ? "all" : "none"},
+                 {"--inject", setup.injection}});
+  return values;
+}
+
+UnlikeAspects unlike_aspects(const Setup& setup) {
+  std::string timing = setup.timing;
+  for (const auto& [name, value] : setup.options) {
+    // A CPU has only the one clock.
+    if (name == "combine" || (name == "clock" && setup.device != "cpu"))
+      timing += fmt::format(" --{} {}", name, value);
+  }
+  return {counted(setup.world_size, "rank"), setup.transport, setup.device, timing};
+}
+
+std::string unlike_aspects_text(const Setup& setup) {
+  std::string text;
+  for (const std::string& aspect : unlike_aspects(setup))
+    text += text.empty() || aspect.empty() ? aspect : ", " + aspect;
+  return text;
+}
+
+std::uint64_t nominal_bytes(const Result& result, const Setup& setup) {
+  // nccl-tests rounds each member's block down to 16 bytes, which is the most that any tool takes.
+  const std::uint64_t short_by = (1024 - result.bytes % 1024) % 1024;
+  const std::uint64_t most = std::min<std::uint64_t>(16ULL * setup.world_size, result.bytes / 16);
+  return short_by < most ? result.bytes + short_by : result.bytes;
+}
+
 std::vector<std::string> differences_between(std::span<const Report> baseline,
                                              std::span<const Report> candidate,
                                              const std::set<Aspect>& allowed) {
@@ -148,8 +173,8 @@ std::vector<std::string> differences_between(std::span<const Report> baseline,
     for (const Report* const report : side) matcher.take(*report);
   }
   std::vector<std::string> notes = std::move(matcher).notes();
-  AspectValues before = lesser_aspects(sides[0]);
-  AspectValues after = lesser_aspects(sides[1]);
+  AspectValues before = merged_aspects(sides[0]);
+  AspectValues after = merged_aspects(sides[1]);
   for (const auto& [name, value] : after) before.try_emplace(name);
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
   for (const auto& [name, value] : before) {

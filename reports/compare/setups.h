@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -16,6 +18,18 @@ enum class Aspect : std::uint8_t { kRanks, kTransport, kTiming, kCalls, kDevice 
 template <>
 inline constexpr NameTable kNamesOf<Aspect> = {
     "--allow", {{"ranks"}, {"transport"}, {"timing"}, {"calls", "calls_per_sample"}, {"device"}}};
+
+/// The ranks, transport, device and timing, in words and in that order.
+using UnlikeAspects = std::array<std::string, 4>;
+UnlikeAspects unlike_aspects(const Setup& setup);
+std::string unlike_aspects_text(const Setup& setup);
+
+/// The rest of a set-up that may change its times, by name. A value may be empty.
+std::map<std::string, std::string> lesser_aspects(const Setup& setup);
+
+/// A size just under a whole number of KiB was rounded down from that, to be shared among the
+/// ranks.
+std::uint64_t nominal_bytes(const Result& result, const Setup& setup);
 
 /// How the candidate's set-up differs from the baseline's. Throws a UsageError if any launch
 /// differs from the first in an aspect that is not allowed, or has times that mean nothing.

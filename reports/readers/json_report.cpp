@@ -121,6 +121,12 @@ class FieldReader {
     } else if constexpr (requires { requires DescribedTo<typename T::value_type, FieldReader>; }) {
       for (FieldReader& fields : objects_in(key, value))
         Schema<FieldReader>::describe(fields, target.emplace_back());
+    } else if constexpr (requires { requires OptionalField<typename T::value_type>; }) {
+      if (!value.is_array()) throw UsageError("'{}' must be a list", key);
+      for (const Json& item : value) {
+        target.emplace_back();
+        if (!item.is_null()) read(key, item, target.back());
+      }
     } else if constexpr (std::is_same_v<T, Qualifiers>) {
       FieldReader fields(value, key);
       for (const auto& item : value.items())
@@ -138,6 +144,33 @@ class FieldReader {
 
   const Json& object_;
 };
+
+/// The writers index by these numbers, and take logarithms of these times.
+void check_history(const History& history) {
+  const auto is_time = [](double us) { return us > 1e-12 && us < 1e18; };
+  for (const HistorySeries& series : history.series) {
+    const auto is_sound = [&](const CaseTrend& trend) {
+      const auto has_times = [&](auto& own) {
+        return is_time(own.first_us) && is_time(own.last_us);
+      };
+      return trend.times_us.size() == series.runs.size() && !trend.levels.empty() &&
+             is_time(trend.present_us) && is_time(trend.best_us) &&
+             std::ranges::all_of(trend.levels, has_times);
+    };
+    if (series.runs.empty() || !std::ranges::all_of(series.cases, is_sound))
+      throw UsageError("the series {} lacks runs, times or levels", quote(series.name));
+  }
+}
+
+void check_scaling(const Scaling& scaling) {
+  const auto has_value = [&](const Scaling::Point& own) {
+    return own.value < scaling.values.size();
+  };
+  for (const Scaling::Row& row : scaling.rows) {
+    if (row.points.empty() || !std::ranges::all_of(row.points, has_value))
+      throw UsageError("the points of {} do not match 'values'", quote(row.id));
+  }
+}
 
 Report whole_report(FieldReader fields) {
   Report report;
@@ -163,6 +196,8 @@ Report whole_report(FieldReader fields) {
         throw UsageError("a pair names no member");
     }
   }
+  if (report.history) check_history(*report.history);
+  if (report.scaling) check_scaling(*report.scaling);
   if (report.soak) report.setup.purpose = Purpose::kSoak;
   return report;
 }

@@ -22,4 +22,19 @@ std::string tool_of(const Setup& setup) {
   return setup.imported_from.empty() ? "collbench " + setup.version : setup.imported_from;
 }
 
+bool is_sweep(const Report& report) {
+  return !report.comparison && !report.soak && !report.health && !report.history && !report.scaling;
+}
+
+void add_labels(Setup& setup, const Labels& labels) {
+  for (const auto& [key, value] : labels) setup.labels[key] = value;
+}
+
+std::string labels_text(const Labels& labels) {
+  std::string text;
+  for (const auto& [key, value] : labels)
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", key, value);
+  return text;
+}
+
 }  // namespace collbench

@@ -12,6 +12,7 @@
 
 #include "base/names.h"
 #include "reports/records/earned_status.h"
+#include "reports/records/history.h"
 #include "reports/records/outcome.h"
 
 namespace collbench {
@@ -169,6 +170,7 @@ struct Setup {
   /// The limits, baselines and drills that were asked for, as a message names them. A run passes
   /// only if each was applied. They are not stored.
   std::set<std::string> demands = {};
+  Labels labels = {};
 };
 
 /// A soak keeps only its first failures as results, and these totals.
@@ -267,6 +269,8 @@ struct Report {
   std::vector<Suspect> suspects = {};
   std::set<std::string> applied = {};  ///< The demands that have been met.
   std::string source = {};             ///< The file that it was read from.
+  std::optional<History> history = {};
+  std::optional<Scaling> scaling = {};
 };
 
 template <>
@@ -279,5 +283,13 @@ inline constexpr NameTable kNamesOf<ComparisonOutcome> = {
 std::set<std::string> hosts_of(const Setup& setup);
 /// The program that took the times, such as "collbench 0.1.0".
 std::string tool_of(const Setup& setup);
+
+/// Whether its times are those of one launch of fixed cases.
+bool is_sweep(const Report& report);
+
+/// They replace any of the same key.
+void add_labels(Setup& setup, const Labels& labels);
+/// "branch=main, commit=1a2b".
+std::string labels_text(const Labels& labels);
 
 }  // namespace collbench

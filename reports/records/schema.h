@@ -112,12 +112,55 @@ struct Schema {
     io("method", c.method)("differences", c.differences)("cases", c.rows);
   }
 
+  static void describe(Io& io, Ref<CaseTrend::Level> l) {
+    io("first_run", l.first_run)("last_run", l.last_run);
+    io("first_us", l.first_us)("last_us", l.last_us);
+  }
+
+  static void describe(Io& io, Ref<CaseTrend> t) {
+    io.required("id", t.id)("outcome", t.outcome).or_null("reason", t.reason);
+    io("tolerance", t.tolerance)("present_us", t.present_us)("best_us", t.best_us);
+    io("noise", t.noise)("levels", t.levels)("times_us", t.times_us);
+  }
+
+  static void describe(Io& io, Ref<HistorySeries::Run> r) {
+    io.required("started", r.started)("source", r.source)("verdict", r.verdict)("labels", r.labels);
+  }
+
+  static void describe(Io& io, Ref<HistorySeries> s) {
+    io.required("name", s.name)("runs", s.runs)("cases", s.cases);
+  }
+
+  static void describe(Io& io, Ref<LastingChange> c) {
+    io.required("id", c.id)("started", c.started)("labels", c.labels)("ratio", c.ratio);
+    io("before_us", c.before_us)("after_us", c.after_us).or_null("drifted_until", c.drifted_until);
+    io("accepted", c.accepted)("differences", c.differences)("labels_before", c.labels_before);
+    io("series", c.series)("run", c.run);
+  }
+
+  static void describe(Io& io, Ref<History> h) {
+    io("method", h.method).or_null("since", h.since)("changes", h.changes)("series", h.series);
+  }
+
+  static void describe(Io& io, Ref<Scaling::Point> p) {
+    io("value", p.value)("status", p.status)("reports", p.reports);
+    io("time_us", p.time_us)("busbw_gb_s", p.busbw_gb_s);
+  }
+
+  static void describe(Io& io, Ref<Scaling::Row> r) {
+    io.required("id", r.id).or_null("setup", r.setup)("bytes", r.bytes)("points", r.points);
+  }
+
+  static void describe(Io& io, Ref<Scaling> s) {
+    io.required("by", s.by)("values", s.values)("cases", s.rows);
+  }
+
   /// All but its results, which are written and read one at a time.
   static void describe(Io& io, Ref<Report> r) {
     Ref<Setup> s = r.setup;
     io.derived("schema", kReportSchema)("verdict", r.verdict)("summary", r.summary);
     io("collbench_version", s.version).or_null("imported_from", s.imported_from);
-    io("command", s.command)("started", s.started)("elapsed_s", r.elapsed_s);
+    io("command", s.command)("started", s.started)("elapsed_s", r.elapsed_s)("labels", s.labels);
     io.part("transport", [&](Io& part) {
       part("name", s.transport).or_null("version", s.transport_version);
       part.or_null("library", s.transport_library);
@@ -134,6 +177,7 @@ struct Schema {
     });
     io.or_null("inject", s.injection)("soak", r.soak)("warnings", s.warnings)("health", r.health);
     io("comparison", r.comparison)("suspects", r.suspects);
+    io.if_set("history", r.history).if_set("scaling", r.scaling);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "reports/records/statistics.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 
@@ -43,6 +44,13 @@ double median_uncertainty(std::vector<double> samples) {
   const double reach = 0.98 / std::sqrt(static_cast<double>(samples.size()));
   const double width = quantile(samples, 0.5 + reach) - quantile(samples, 0.5 - reach);
   return width == 0 ? 0 : width / 2 / quantile(samples, 0.5);
+}
+
+std::optional<double> number_of(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_whole_text = error == std::errc{} && end == text.data() + text.size();
+  return is_whole_text && std::abs(value) < 1e18 ? std::optional(value) : std::nullopt;
 }
 
 Figures overall_figures(const Result& result) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "reports/records/report.h"
@@ -20,6 +22,9 @@ Times summarise(std::vector<double> samples, bool single_calls);
 /// Half the width of the median's 95% confidence interval, as a share of the median. It assumes
 /// nothing of the distribution.
 double median_uncertainty(std::vector<double> samples);
+
+/// The whole text as a finite number, as a label may be.
+std::optional<double> number_of(std::string_view text);
 
 /// As nccl-tests has it: from the mean time of every rank, whatever its group.
 Figures overall_figures(const Result& result);

@@ -8,14 +8,10 @@
 
 #include "base/text.h"
 #include "reports/records/json_text.h"
+#include "reports/writers/trends.h"
 
 namespace collbench {
 namespace {
-
-std::string figure(std::optional<double> value) {
-  if (!value) return "-";
-  return *value >= 1000 ? fmt::format("{:.0f}", *value) : fmt::format("{:.4g}", *value);
-}
 
 TextTable comparison_text_table(const RunComparison& comparison) {
   TextTable table{
@@ -26,7 +22,7 @@ TextTable comparison_text_table(const RunComparison& comparison) {
     return std::max(row.outcome, ComparisonOutcome::kUnchanged);
   });
   for (const CaseComparison& row : rows) {
-    table.rows.push_back({row.id, figure(row.baseline_us), figure(row.candidate_us),
+    table.rows.push_back({row.id, figure_text(row.baseline_us), figure_text(row.candidate_us),
                           ratio_text(row.ratio), interval_text(row),
                           fmt::format("{:.4g}%", 100 * row.tolerance),
                           std::string(name_of(row.outcome))});
@@ -37,8 +33,8 @@ TextTable comparison_text_table(const RunComparison& comparison) {
 TextTable stage_text_table(const Health& health) {
   TextTable table{"Stages", {"CallStage", "Ranks", "Size", "Time us", "Busbw GB/s", "Slow beyond"}};
   for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages)
-    table.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure(time),
-                          figure(busbw), fmt::format("+{:.0f}%", 100 * margin)});
+    table.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure_text(time),
+                          figure_text(busbw), fmt::format("+{:.0f}%", 100 * margin)});
   return table;
 }
 
@@ -47,10 +43,10 @@ std::vector<std::string> row_of(std::string name, const std::optional<Figures>& 
   if (!figures) return {std::move(name), "-", "-", "-", "-", std::move(status)};
   const Times& times = figures->time_us;
   return {std::move(name),
-          figure(times.median),
-          figure(times.min) + " to " + figure(times.max),
-          figure(figures->algbw_gb_s),
-          figure(figures->busbw_gb_s),
+          figure_text(times.median),
+          figure_text(times.min) + " to " + figure_text(times.max),
+          figure_text(figures->algbw_gb_s),
+          figure_text(figures->busbw_gb_s),
           std::move(status)};
 }
 
@@ -93,6 +89,16 @@ std::string markup_escaped(std::string_view text) {
   return safe;
 }
 
+std::string csv_cell(std::string_view text) {
+  std::string safe = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : valid_utf8(text)) safe.append(c == '"' ? 2 : 1, c);
+  return safe.find_first_of(",;\"\r\n\t") == std::string::npos ? safe : '"' + safe + '"';
+}
+
+std::string csv_number(std::optional<double> value) {
+  return value ? fmt::format("{:.6g}", *value) : "";
+}
+
 Qualifiers shown_qualifiers(const Result& result) {
   Qualifiers shown = result.qualifiers;
   if (!result.axes.empty()) shown.emplace(shown.begin(), "axes", result.axes);
@@ -105,6 +111,11 @@ std::string setup_text(const Setup& setup) {
                      counted(setup.world_size, "rank"),
                      hosts.empty() ? "" : " on " + counted(hosts.size(), "host"),
                      setup.transport_version.empty() ? "" : " (" + setup.transport_version + ")");
+}
+
+std::string figure_text(std::optional<double> value) {
+  if (!value) return "-";
+  return *value >= 1000 ? fmt::format("{:.0f}", *value) : fmt::format("{:.4g}", *value);
 }
 
 std::string ratio_text(std::optional<double> ratio) {
@@ -133,6 +144,7 @@ std::vector<FailureNote> failures_of(const Report& report) {
 }
 
 std::vector<TextTable> tables_of(const Report& report) {
+  if (report.history || report.scaling) return trend_tables(report);
   std::vector<TextTable> tables = report.comparison
                                       ? std::vector{comparison_text_table(*report.comparison)}
                                   : report.health ? std::vector{stage_text_table(*report.health)}

@@ -17,10 +17,15 @@ std::string valid_utf8(std::string_view text);
 /// Safe in XML and HTML, between tags or in quotes.
 std::string markup_escaped(std::string_view text);
 
+/// A spreadsheet would run a cell that starts like a formula.
+std::string csv_cell(std::string_view text);
+std::string csv_number(std::optional<double> value);
+
 /// Those of its id, after the names of its mesh axes.
 Qualifiers shown_qualifiers(const Result& result);
 
 std::string setup_text(const Setup& setup);
+std::string figure_text(std::optional<double> value);
 std::string ratio_text(std::optional<double> ratio);
 std::string interval_text(const CaseComparison& row);
 

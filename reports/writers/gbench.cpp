@@ -46,12 +46,13 @@ std::string gbench_of(std::span<const Report> reports) {
     }
   }
   const Setup& setup = reports.front().setup;
-  const Json context = {{"date", setup.started},
-                        {"host_name", setup.ranks.empty() ? "" : setup.ranks.front().host},
-                        {"executable", "collbench"},
-                        {"transport", setup.transport},
-                        {"world_size", setup.world_size},
-                        {"verdict", name_of(reports.front().verdict)}};
+  Json context = {{"date", setup.started},
+                  {"host_name", setup.ranks.empty() ? "" : setup.ranks.front().host},
+                  {"executable", "collbench"},
+                  {"transport", setup.transport},
+                  {"world_size", setup.world_size},
+                  {"verdict", name_of(reports.front().verdict)}};
+  for (const auto& [key, value] : setup.labels) context["label." + key] = value;
   return json_text({{"context", context}, {"benchmarks", rows}}, 2) + "\n";
 }
 

@@ -2,6 +2,7 @@
 
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
+#include "reports/writers/trends.h"
 
 namespace collbench {
 namespace {
@@ -43,6 +44,33 @@ std::string document(const std::string& suites) {
   return "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n" + suites + "</testsuites>\n";
 }
 
+std::string properties(const Labels& labels) {
+  std::string text;
+  for (const auto& [key, value] : labels) {
+    text += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", markup_escaped(key),
+                        markup_escaped(value));
+  }
+  return text.empty() ? "" : "    <properties>\n" + text + "    </properties>\n";
+}
+
+/// Each case of a history is a test, which fails while it is slower than it was.
+std::string trend_cases(const History& history, JunitCounts& counts) {
+  std::string rows;
+  for (const auto& [series, trend, changes] : shown_trends(history)) {
+    Result result{.id = trend->id, .reason = trend->id + " " + trend->reason};
+    for (const LastingChange* const change : changes) result.reason += "; " + change_line(*change);
+    if (trend->outcome == TrendOutcome::kRetired) result.reason = "it is no longer run";
+    if (trend->outcome == TrendOutcome::kMissing) result.status = Status::kError;
+    if (trend->outcome == TrendOutcome::kRegressed) result.status = Status::kSlow;
+    const bool passes =
+        trend->outcome == TrendOutcome::kUnchanged || trend->outcome == TrendOutcome::kChanged;
+    counts.tests += passes ? 1 : 0;
+    rows +=
+        test_case("history." + series->name, trend->id, passes ? "" : outcome_of(result, counts));
+  }
+  return rows;
+}
+
 Writer suite_writer() {
   return [rows = std::string(), counts = JunitCounts{}](const Report& report) mutable {
     while (counts.tests < report.results.size()) {
@@ -52,8 +80,10 @@ Writer suite_writer() {
     }
     // The run as a whole is a test too, so that one which ended early or measured nothing is red.
     JunitCounts total = counts;
+    const std::string trends = report.history ? trend_cases(*report.history, total) : "";
     const bool is_explained = report.verdict == Verdict::kPass ||
-                              report.verdict == Verdict::kUnchecked || counts.failures > 0;
+                              report.verdict == Verdict::kUnchecked || counts.failures > 0 ||
+                              (report.verdict == Verdict::kSlow && total.failures > 0);
     Result failure{.id = "", .reason = report.summary};
     failure.status = Status::kError;
     total.tests += is_explained && report.results.empty() ? 1 : 0;
@@ -64,8 +94,9 @@ Writer suite_writer() {
     return fmt::format(
         "  <testsuite name=\"collbench\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
         "time=\"{:.3f}\">\n"
-        "{}{}  </testsuite>\n",
-        total.tests, total.failures, total.errors, total.skipped, report.elapsed_s, rows, run);
+        "{}{}{}{}  </testsuite>\n",
+        total.tests, total.failures, total.errors, total.skipped, report.elapsed_s,
+        properties(report.setup.labels), rows, trends, run);
   };
 }
 

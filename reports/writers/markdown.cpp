@@ -45,7 +45,7 @@ std::string table(const TextTable& cells) {
   std::string text = "\n|";
   std::string rule = "\n|";
   for (std::size_t column = 0; column < cells.headings.size(); ++column) {
-    text += fmt::format(" {} |", cells.headings[column]);
+    text += fmt::format(" {} |", literal(cells.headings[column], true));
     rule += column == 0 || column + 1 == cells.headings.size() ? "---|" : "--:|";
   }
   text += rule;
@@ -62,8 +62,13 @@ std::string table(const TextTable& cells) {
 }
 
 std::string section(const Report& report) {
-  std::string text = fmt::format("### collbench: {}\n\n{}\n\n- {}\n", name_of(report.verdict),
-                                 literal(report.summary), literal(setup_text(report.setup)));
+  std::string text =
+      fmt::format("### collbench: {}\n\n{}\n\n", name_of(report.verdict), literal(report.summary));
+  const bool is_of_many = report.history || report.scaling;
+  if (!is_of_many) text += fmt::format("- {}\n", literal(setup_text(report.setup)));
+  if (!report.setup.labels.empty())
+    text += fmt::format("- Labels: {}\n", code(labels_text(report.setup.labels)));
+  if (report.history) text += fmt::format("- Method: {}\n", literal(report.history->method));
   for (const std::string& warning : report.setup.warnings)
     text += fmt::format("- Warning: {}\n", literal(warning));
   if (report.comparison) {
@@ -71,7 +76,8 @@ std::string section(const Report& report) {
     for (const std::string& difference : report.comparison->differences)
       text += fmt::format("- Differs: {}\n", literal(difference));
   }
-  for (const TextTable& cells : tables_of(report)) text += table(cells);
+  for (const TextTable& cells : tables_of(report))
+    text += (is_of_many ? "\n" + code(cells.title) + "\n" : "") + table(cells);
   const std::vector<FailureNote> failures = failures_of(report);
   for (std::size_t i = 0; i < std::min(failures.size(), kMostFailures); ++i) {
     text += fmt::format("\n{}\n", code(failures[i].id));

@@ -54,12 +54,15 @@ std::string run_metrics(const Report& report) {
   MetricFamily start("start_time_seconds", "When the run began, in Unix time.");
   if (std::tm time{}; strptime(report.setup.started.c_str(), "%FT%TZ", &time) != nullptr)
     start.add("", static_cast<double>(timegm(&time)));
+  MetricFamily labels("label", "A label that the run was given.");
+  for (const auto& [key, value] : report.setup.labels)
+    labels.add(label("key", key) + "," + label("value", value), 1);
   MetricFamily suspects("suspect", "A host that a hang or a health check points to.");
   for (const Suspect& suspect : report.suspects) {
     for (const std::string& host : suspect.hosts)
       suspects.add(label("host", host) + "," + label("kind", name_of(suspect.kind)), 1);
   }
-  return verdict.text() + start.text() + suspects.text() +
+  return verdict.text() + start.text() + labels.text() + suspects.text() +
          MetricFamily("duration_seconds", "How long the run took.")
              .add("", report.elapsed_s)
              .text() +

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
+#include "reports/writers/trends.h"
 #include "reports/writers/view.h"
 
 namespace collbench {
@@ -285,6 +286,7 @@ std::string soak_progress(const Soak& soak, double elapsed_s) {
 }
 
 std::string table_of(const Report& report) {
+  if (report.history || report.scaling) return trend_text(report);
   if (report.comparison) return comparison_table(report);
   TableView table;
   std::string text = table.heading(report.setup);

@@ -18,7 +18,9 @@ from harness import (
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These build or install, which is how this test came to be running.
 BUILDS = ("scripts/test", "cmake ", "cpack ", "sudo ")
-COMMANDS = "compare gate health import kernels repeat report reshard selftest verify".split()
+COMMANDS = (
+    "compare gate health history import kernels repeat report reshard selftest verify".split()
+)
 
 
 def blocks():
@@ -47,7 +49,7 @@ def test_a_block_of_commands(collbench, block):
     if "scripts/cluster" in block and not cluster.is_possible():
         pytest.skip("network namespaces need root")
     # Verdicts on speed depend on the machine, so they are cut short, and any will do.
-    judges = re.search(r"collbench (gate|health|compare) ", block)
+    judges = re.search(r"collbench (gate|health|compare|history) ", block)
     program = f'[[ $1 == gate || $1 == health ]] && set -- "$@" --budget 8s\nexec {PROGRAM} "$@"'
     names = ("bin/collbench", "scripts/run", "build/release/collbench")
     programs = dict.fromkeys(names, program) | {

@@ -2,6 +2,7 @@
 
 // The jobs that read stored reports or logs, and publish what they make of them.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,15 @@ namespace collbench {
 
 /// `sides` are the baseline and the candidate. It returns the exit code.
 int compare_stored(const Words& sides, const Hints& hints, const Criteria& criteria,
-                   const std::vector<OutputRequest>& outputs);
+                   const std::vector<OutputRequest>& outputs, const Labels& labels);
 
 /// Each launch after the first goes to numbered outputs. It returns the exit code of the worst.
-int import_log(const std::string& path, const Hints& hints, std::vector<OutputRequest> outputs);
+/// `date` is for a log that has none, as the user wrote it.
+int import_log(const std::string& path, const Hints& hints, const std::optional<std::string>& date,
+               std::vector<OutputRequest> outputs, const Labels& labels);
 
-/// With no outputs, it prints their tables.
-void rewrite_reports(const Words& paths, const Hints& hints,
-                     const std::vector<OutputRequest>& outputs);
+/// With no outputs, it prints their tables. With `by`, it makes one report of their scaling.
+void rewrite_reports(const Words& paths, const Hints& hints, const std::optional<std::string>& by,
+                     const std::vector<OutputRequest>& outputs, const Labels& labels);
 
 }  // namespace collbench

@@ -7,74 +7,26 @@
 
 #include "base/text.h"
 #include "reports/writers/cells.h"
+#include "reports/writers/html/markup.h"
 
 namespace collbench {
 namespace {
 
-/// From values to coordinates.
-struct AxisScale {
-  double least;
-  double most;
-  double from;
-  double to;
-  bool is_log;
-
-  double operator()(double value) const {
-    value = std::clamp(value, least, most);
-    const double share = is_log ? std::log(value / least) / std::log(most / least)
-                                : (value - least) / (most - least);
-    return std::round(10 * std::lerp(from, to, share)) / 10;
-  }
-};
-
-std::string text_at(double x, double y, std::string_view anchor, std::string_view text) {
-  return fmt::format(R"(<text x="{}" y="{}" text-anchor="{}">{}</text>)", x, y, anchor,
-                     markup_escaped(text));
-}
-
-std::string line(double x1, double y1, double x2, double y2, std::string_view style = "grid") {
-  return fmt::format(R"(<line class="{}" x1="{}" y1="{}" x2="{}" y2="{}"/>)", style, x1, y1, x2,
-                     y2);
-}
-
-std::string figure(std::string_view title, double width, double height, const std::string& body) {
-  return fmt::format(
-      R"(<figure><figcaption>{0}</figcaption><svg viewBox="0 0 {1} {2}" style="max-width:{1}px" role="img" aria-label="{0}">{3}</svg></figure>)",
-      markup_escaped(title), width, height, body);
-}
-
-/// Round values that take in the range.
-std::vector<double> ticks_for(double least, double most, bool is_log) {
-  std::vector<double> ticks;
-  if (is_log) {
-    const int first = static_cast<int>(std::floor(std::log10(least)));
-    const int last = std::max(static_cast<int>(std::ceil(std::log10(most))), first + 1);
-    for (int power = first; power <= last; ++power) ticks.push_back(std::pow(10, power));
-    return ticks;
-  }
-  most = std::max(most, 1e-6);
-  const double decade = std::pow(10, std::floor(std::log10(most / 5)));
-  const double step = decade * (most <= 5 * decade    ? 1
-                                : most <= 10 * decade ? 2
-                                : most <= 25 * decade ? 5
-                                                      : 10);
-  for (int tick = 0; (tick - 1) * step < most; ++tick) ticks.push_back(tick * step);
-  return ticks;
-}
-
-std::string drawn(const Curve& curve, std::size_t colour, const AxisScale& x, const AxisScale& y) {
+std::string drawn(const Curve& curve, std::size_t colour, const AxisScale& x, const AxisScale& y,
+                  const CurveAxis& axis) {
   std::string middle;
   std::string upper;
   std::string lower;
   std::string dots;
-  for (const auto& [bytes, value, low, high] : curve.points) {
-    const double at = x(static_cast<double>(bytes));
+  for (const auto& [place, value, low, high] : curve.points) {
+    const double at = x(place);
     middle += fmt::format("{},{} ", at, y(value));
     upper += fmt::format("{},{} ", at, y(high));
     lower.insert(0, fmt::format("{},{} ", at, y(low)));
     dots += fmt::format(
         R"(<circle cx="{}" cy="{}" r="2.6"><title>{} at {}: {:.4g} ({:.4g} to {:.4g})</title></circle>)",
-        at, y(value), markup_escaped(curve.name), size_text(bytes), value, low, high);
+        at, y(value), markup_escaped(curve.name), markup_escaped(axis.name(place)), value, low,
+        high);
   }
   return fmt::format(R"(<g class="c{}"><polygon points="{}{}"/><polyline points="{}"/>{}</g>)",
                      colour, upper, lower, middle, dots);
@@ -82,29 +34,30 @@ std::string drawn(const Curve& curve, std::size_t colour, const AxisScale& x, co
 
 }  // namespace
 
-std::string curve_chart(std::string_view title, const std::vector<Curve>& curves, bool is_log) {
+std::string curve_chart(std::string_view title, const std::vector<Curve>& curves, bool is_log,
+                        const CurveAxis& axis) {
   std::vector<Curve::Point> all;
   for (const Curve& curve : curves) all.insert(all.end(), curve.points.begin(), curve.points.end());
-  const auto [small, large] = std::ranges::minmax(all, {}, &Curve::Point::bytes);
+  const auto [small, large] = std::ranges::minmax(all, {}, &Curve::Point::place);
   const auto [least, most] = std::ranges::minmax(all, {}, &Curve::Point::value);
   const std::vector<double> ticks = ticks_for(least.value, most.value, is_log);
-  const AxisScale x{static_cast<double>(small.bytes) / 1.3, static_cast<double>(large.bytes) * 1.3,
-                    56, 524, true};
+  const AxisScale x{axis.is_log ? small.place / 1.3 : small.place - 0.4,
+                    axis.is_log ? large.place * 1.3 : large.place + 0.4, 56, 524, axis.is_log};
   const AxisScale y{ticks.front(), ticks.back(), 272, 10, is_log};
   std::string body;
   for (const double tick : ticks)
-    body += line(x.from, y(tick), x.to, y(tick)) +
+    body += svg_line(x.from, y(tick), x.to, y(tick)) +
             text_at(x.from - 6, y(tick) + 4, "end", fmt::format("{:g}", tick));
   double last = 0;
-  std::ranges::sort(all, {}, &Curve::Point::bytes);
+  std::ranges::sort(all, {}, &Curve::Point::place);
   for (const Curve::Point& point : all) {
-    const double at = x(static_cast<double>(point.bytes));
-    if (at - last < 52) continue;
-    body += line(at, y.from, at, y.to) +
-            text_at(last = at, y.from + 18, "middle", size_text(point.bytes));
+    const double at = x(point.place);
+    const std::string name = axis.name(point.place).substr(0, 20);
+    if (last > 0 && at - last < std::max(52.0, 7.0 * static_cast<double>(name.size()))) continue;
+    body += svg_line(at, y.from, at, y.to) + text_at(last = at, y.from + 18, "middle", name);
   }
-  for (std::size_t i = 0; i < curves.size(); ++i) body += drawn(curves[i], i, x, y);
-  return figure(title, 540, 296, body);
+  for (std::size_t i = 0; i < curves.size(); ++i) body += drawn(curves[i], i, x, y, axis);
+  return svg_figure(title, 540, 296, body);
 }
 
 std::string pair_map(const Health& health) {
@@ -137,7 +90,7 @@ std::string pair_map(const Health& health) {
     }
   }
   const int hosts = static_cast<int>(members * side);
-  return figure(
+  return svg_figure(
       "Bus bandwidth of each pair, GB/s. Bluer is faster, amber is slow, red is wrong and blank "
       "is untried",
       left + hosts + 4, hosts + left * 0.8, body);
@@ -160,27 +113,28 @@ std::string ratio_chart(const RunComparison& comparison) {
   const double bottom = 22.0 * static_cast<double>(rows.size()) + 4;
   std::string body;
   for (const double tick : {1 / reach, 1 / std::sqrt(reach), 1.0, std::sqrt(reach), reach})
-    body += line(x(tick), 0, x(tick), bottom, tick == 1 ? "axis" : "grid") +
+    body += svg_line(x(tick), 0, x(tick), bottom, tick == 1 ? "axis" : "grid") +
             text_at(x(tick), bottom + 16, "middle", ratio_text(tick));
   double y = -9;
   for (const CaseComparison& row : rows) {
     y += 22;
     const double limit = x(1 + row.tolerance);
-    const std::string bar =
-        row.low || row.high ? line(x(row.low.value_or(0)), y, x(row.high.value_or(reach)), y, "bar")
-                            : "";
+    const std::string bar = row.low || row.high ? svg_line(x(row.low.value_or(0)), y,
+                                                           x(row.high.value_or(reach)), y, "bar")
+                                                : "";
     body +=
         text_at(x.from - 10, y + 4, "end", row.id.substr(0, 50)) +
-        line(limit, y - 11, limit, y + 11, "limit") +
+        svg_line(limit, y - 11, limit, y + 11, "limit") +
         fmt::format(
             R"(<g class="{0}">{1}<circle cx="{2}" cy="{3}" r="4"><title>{4} ({5})</title></circle></g>)",
             name_of(row.outcome), bar, x(*row.ratio), y, ratio_text(row.ratio),
             interval_text(row)) +
         text_at(x.to + 14, y + 4, "start", name_of(row.outcome));
   }
-  return figure(fmt::format("Candidate's time over baseline's{}. The dashed line is the tolerance",
-                            is_cut ? ", for the worst cases" : ""),
-                1000, bottom + 24, body);
+  return svg_figure(
+      fmt::format("Candidate's time over baseline's{}. The dashed line is the tolerance",
+                  is_cut ? ", for the worst cases" : ""),
+      1000, bottom + 24, body);
 }
 
 }  // namespace collbench

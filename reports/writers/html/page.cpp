@@ -9,6 +9,8 @@
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/html/charts.h"
+#include "reports/writers/html/markup.h"
+#include "reports/writers/html/trend_charts.h"
 
 namespace collbench {
 namespace {
@@ -44,14 +46,12 @@ table{border-collapse:collapse;width:100%;font-size:13px;font-variant-numeric:ta
 td,th{border-bottom:1px solid var(--rule);padding:3px 8px;text-align:right}
 tr>:first-child,tr>:last-child{text-align:left}details{margin:12px 0}summary{cursor:pointer;font-weight:600}
 .failure{background:var(--panel);padding:8px 16px;margin:8px 0}code{font-size:12px}
+.trends{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(420px,100%),1fr));gap:16px 24px;
+margin-top:16px}.trends figure{margin:0}.dots{stroke:currentColor;stroke-linecap:round;opacity:.75}
+.level{stroke:var(--ink);stroke-width:1.5}td:first-child{min-width:18em}
+td:not(:first-child):not(:last-child),th:not(:first-child):not(:last-child){white-space:nowrap}
 </style>
 )";
-
-std::string tagged(std::string_view tag, std::string_view text, std::string_view style = "") {
-  return fmt::format("<{0}{1}>{2}</{0}>", tag,
-                     style.empty() ? "" : fmt::format(" class=\"{}\"", style),
-                     markup_escaped(text));
-}
 
 /// The middle half of the samples, or failing those their range.
 std::pair<double, double> spread_of(const Result& result) {
@@ -88,7 +88,7 @@ class SweepCharts {
         const auto part = [&](const std::vector<Curve>& curves) {
           std::vector<Curve> some(&curves[first],
                                   curves.data() + std::min(first + kMostCurves, curves.size()));
-          for (Curve& curve : some) std::ranges::sort(curve.points, {}, &Curve::Point::bytes);
+          for (Curve& curve : some) std::ranges::sort(curve.points, {}, &Curve::Point::place);
           return some;
         };
         const std::vector<Curve> times = part(all.times);
@@ -126,11 +126,11 @@ class SweepCharts {
     if (place == chart.times.size())
       chart.rates.push_back(chart.times.emplace_back(Curve{name, {}}));
     const auto sane = [](double value) { return std::clamp(value, 1e-6, 1e12); };
+    const auto bytes = static_cast<double>(result.bytes);
     const double work = result.figures->busbw_gb_s * result.figures->time_us.median;
     chart.times[place].points.push_back(
-        {result.bytes, sane(time), sane(spread.first), sane(spread.second)});
-    chart.rates[place].points.push_back({result.bytes, sane(work / time),
-                                         sane(work / sane(spread.second)),
+        {bytes, sane(time), sane(spread.first), sane(spread.second)});
+    chart.rates[place].points.push_back({bytes, sane(work / time), sane(work / sane(spread.second)),
                                          sane(work / sane(spread.first))});
   }
 
@@ -138,8 +138,9 @@ class SweepCharts {
 };
 
 std::string table(const TextTable& cells, bool is_open) {
-  std::string text = fmt::format("<details{}><summary>{} ({})</summary><table><tr>",
-                                 is_open ? " open" : "", cells.title, cells.rows.size());
+  std::string text =
+      fmt::format("<details{}><summary>{} ({})</summary><table><tr>", is_open ? " open" : "",
+                  markup_escaped(cells.title), cells.rows.size());
   for (const std::string& heading : cells.headings) text += tagged("th", heading);
   for (std::size_t row = 0; row < std::min(cells.rows.size(), kMostTableRows); ++row) {
     text += "</tr>\n<tr>";
@@ -157,9 +158,11 @@ std::string notes(const Report& report, const std::string& origin) {
   for (const std::string& part :
        {setup.ranks.empty() ? "" : setup.ranks.front().device, setup.timing, setup.started})
     text += part.empty() ? "" : " · " + part;
-  text = tagged("p", text, "note");
+  text = report.history || report.scaling ? "" : tagged("p", text, "note");
+  if (!setup.labels.empty()) text += tagged("p", "Labels: " + labels_text(setup.labels), "note");
   for (const std::string& warning : setup.warnings)
     text += tagged("p", "Warning: " + warning, "note");
+  if (report.history) text += tagged("p", "Method: " + report.history->method, "note");
   if (!report.comparison) return text;
   for (const std::string& difference : report.comparison->differences)
     text += tagged("p", "Differs: " + difference, "note");
@@ -200,6 +203,8 @@ std::string html_of(std::span<const Report> reports) {
     charts.add(report, origin);
   }
   for (const Report& report : reports) {
+    if (report.history) text += history_charts(*report.history);
+    if (report.scaling) text += scaling_charts(*report.scaling);
     if (report.comparison) text += tagged("h2", "Ratios") + ratio_chart(*report.comparison);
     if (report.health) text += tagged("h2", "Pairs") + pair_map(*report.health);
   }
