@@ -17,10 +17,6 @@ from programs import COLLBENCH, MPIRUN
 
 FIRST_NIGHT = datetime(1995, 1, 1, 2, tzinfo=UTC)
 NIGHTS, CASES = 60, 24
-LINEAR_ALL_REDUCE = {
-    "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
-    "OMPI_MCA_coll_tuned_allreduce_algorithm": "1",
-}
 
 
 def started(night: int) -> str:
@@ -89,12 +85,13 @@ def nights(trials: int) -> None:
 
 
 def setting_change(launches: int) -> None:
-    """Real launches on Open MPI's own choice, and then as many on its linear all_reduce"""
-    sweep = [*MPIRUN, COLLBENCH, "all_reduce", "--device", "cpu", "--sizes", "8,4K,64K,1M"]
+    """Real launches over shared memory, and then as many over TCP on the loopback interface"""
+    sweep = [*MPIRUN, COLLBENCH, "all_reduce", "--device", "cpu", "--sizes", "8,256,4K"]
     with tempfile.TemporaryDirectory() as folder:
         for launch in range(2 * launches):
             own = ["--label", f"launch={launch}", "--json", f"{folder}/{launch:04}.json"]
-            env = os.environ | (LINEAR_ALL_REDUCE if launch >= launches else {})
+            btl = "self,vader" if launch < launches else "self,tcp"
+            env = os.environ | {"OMPI_MCA_btl": btl, "OMPI_MCA_btl_tcp_if_include": "lo"}
             subprocess.run(sweep + own, env=env, check=True, stdout=subprocess.DEVNULL)
         print(f"the setting changed at launch={launches}", flush=True)
         subprocess.run([COLLBENCH, "history", folder])
@@ -129,7 +126,8 @@ def history_scale(_pairs: int) -> None:
                 raise SystemExit("collbench missed the slowdowns")
             print(
                 f"{count} reports of {len(text) / 1e3:.0f} kB: {seconds:.1f} s, "
-                f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MiB, "
+                f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
+                f"{usage.ru_maxrss / 1024:.0f} MiB, "
                 f"a page of {Path(folder, 'h.html').stat().st_size / 1e6:.1f} MB",
                 flush=True,
             )

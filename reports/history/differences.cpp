@@ -14,7 +14,7 @@ namespace {
 
 std::string hosts_only_in(const DatedRun& own, const DatedRun& other) {
   std::vector<std::string> hosts;
-  std::ranges::set_difference(own.environment->hosts, other.environment->hosts,
+  std::ranges::set_difference(own.conditions->hosts, other.conditions->hosts,
                               std::back_inserter(hosts));
   return hosts.empty() ? "none" : listed(hosts);
 }
@@ -23,7 +23,7 @@ std::string hosts_only_in(const DatedRun& own, const DatedRun& other) {
 std::map<std::string, std::string> aspects_changed(const DatedRun& a, const DatedRun& b,
                                                    std::uint32_t item) {
   const auto aspects_of = [&](const DatedRun& run) {
-    std::map<std::string, std::string> aspects = run.environment->aspects;
+    std::map<std::string, std::string> aspects = run.conditions->aspects;
     aspects.erase("the first host");
     aspects["the calls in a sample"] =
         std::to_string(std::ranges::find(run.times, item, &DatedRun::Time::item)->calls_per_sample);
@@ -38,7 +38,7 @@ std::map<std::string, std::string> aspects_changed(const DatedRun& a, const Date
     if (value != after[name])
       changed[name] = fmt::format("{}, then {}", shown(value), shown(after[name]));
   }
-  if (a.environment->hosts != b.environment->hosts)
+  if (a.conditions->hosts != b.conditions->hosts)
     changed["the hosts"] = hosts_only_in(a, b) + " left, and " + hosts_only_in(b, a) + " came";
   return changed;
 }

@@ -115,6 +115,7 @@ std::string onset_text(const History& history, const std::string& series, const 
       largest = &change;
   }
   if (largest == nullptr) return "";
+  if (!largest->drifted_until.empty()) return ", by a drift since " + largest->started;
   return fmt::format(", since {}{}", largest->started,
                      largest->labels.empty() ? "" : " (" + labels_text(largest->labels) + ")");
 }

@@ -22,7 +22,7 @@ double middle_of(std::vector<double> values) {
   return *middle;
 }
 
-struct FittedSegment : Segment {
+struct FittedSegment : LevelSegment {
   double cost = 0;  ///< Minus the log-likelihood, and the penalty for a slope.
 };
 
@@ -52,7 +52,7 @@ class ChangeTest {
 
   /// Above 0 if the change between two neighbours stands, in place of the one segment `both`.
   double evidence(const FittedSegment& a, const FittedSegment& b, const FittedSegment& both) const {
-    const Segment& shorter = a.size() < b.size() ? a : b;
+    const LevelSegment& shorter = a.size() < b.size() ? a : b;
     const double excess = both.cost - a.cost - b.cost -
                           std::log(cases_ * places_for(shorter) * shorter.size() / kNoiseRisk);
     if (excess <= 0 || (is_lasting(a, b) && is_lasting(b, a))) return excess;
@@ -61,7 +61,7 @@ class ChangeTest {
 
  private:
   /// Where else a segment could have been. One at either end of the history has no choice.
-  double places_for(const Segment& own) const {
+  double places_for(const LevelSegment& own) const {
     return own.begin == 0 || own.end == values_.size() ? 1 : count_;
   }
 
@@ -99,7 +99,7 @@ class ChangeTest {
 
   /// Launches fall into modes, and a few in a row may fall into a rare one. So a level must hold
   /// for longer than chance would have it, given how often the case jumps that far.
-  bool is_lasting(const Segment& own, const Segment& other) const {
+  bool is_lasting(const LevelSegment& own, const LevelSegment& other) const {
     if (!own.is_flat()) return true;
     const double from = std::abs(other.first - own.first) > std::abs(other.last - own.first)
                             ? other.first
@@ -109,9 +109,11 @@ class ChangeTest {
     const auto moved = static_cast<double>(
         std::ranges::count_if(values_.subspan(own.begin, own.size()), has_moved));
     if (moved < kLastingRuns) return false;
-    const auto far = jumps_.end() - std::ranges::lower_bound(jumps_, std::abs(shift) * 2 / 3);
-    // One jump is the change itself, and an odd run makes two.
-    const double rate = static_cast<double>(far - 1) / count_;
+    const auto far = static_cast<double>(jumps_.end() -
+                                         std::ranges::lower_bound(jumps_, std::abs(shift) * 2 / 3));
+    // One jump is the change itself. More than a few odd runs would make are counted generously, as
+    // odd runs in a row hide their jumps.
+    const double rate = (far - 1 + std::sqrt(std::max(far - 7, 0.0))) / count_;
     if (rate <= 0) return true;
     // A mode that has the chance p is entered or left at the rate 2p(1 - p).
     const double chance = (1 - std::sqrt(std::max(1 - 2 * rate, 0.0))) / 2;
@@ -151,14 +153,14 @@ std::vector<FittedSegment> join_weakest(const std::vector<FittedSegment>& segmen
 
 }  // namespace
 
-double Segment::at(std::size_t index) const {
+double LevelSegment::at(std::size_t index) const {
   if (is_flat()) return first;
   return std::lerp(first, last,
                    static_cast<double>(index - begin) / static_cast<double>(size() - 1));
 }
 
-std::vector<Segment> lasting_levels(std::span<const double> values, CaseNoise noise,
-                                    std::size_t cases) {
+std::vector<LevelSegment> lasting_levels(std::span<const double> values, CaseNoise noise,
+                                         std::size_t cases) {
   const ChangeTest test(values, noise, cases);
   std::vector<std::size_t> ends = candidate_changes(values, noise.deviation);
   ends.push_back(values.size());
@@ -173,10 +175,10 @@ std::vector<Segment> lasting_levels(std::span<const double> values, CaseNoise no
   return {segments.begin(), segments.end()};
 }
 
-std::vector<LevelChange> changes_over(std::span<const Segment> levels, double tolerance) {
+std::vector<LevelChange> changes_over(std::span<const LevelSegment> levels, double tolerance) {
   std::vector<LevelChange> moves;
   for (std::size_t i = 0; i < levels.size(); ++i) {
-    const Segment& own = levels[i];
+    const LevelSegment& own = levels[i];
     if (i > 0) moves.push_back({own.begin, own.begin, levels[i - 1].last, own.first});
     if (!own.is_flat()) moves.push_back({own.begin + 1, own.end - 1, own.first, own.last});
   }

@@ -9,7 +9,7 @@
 namespace collbench {
 
 /// Consecutive values that keep to one level, or to one slope.
-struct Segment {
+struct LevelSegment {
   std::size_t begin = 0;
   std::size_t end = 0;
   double first = 0;  ///< The level at its first value, and at its last.
@@ -30,11 +30,11 @@ struct LevelChange {
 
 /// The lasting levels of the logarithms of one case's times, of which there is at least one. Each
 /// step and slope is beyond chance for a history of so many `cases`. The noise is above 0.
-std::vector<Segment> lasting_levels(std::span<const double> values, CaseNoise noise,
-                                    std::size_t cases);
+std::vector<LevelSegment> lasting_levels(std::span<const double> values, CaseNoise noise,
+                                         std::size_t cases);
 
 /// The steps of over `tolerance`, and the slopes and smaller steps that add up to over it. If there
 /// is none, all levels are within the tolerance of each other.
-std::vector<LevelChange> changes_over(std::span<const Segment> levels, double tolerance);
+std::vector<LevelChange> changes_over(std::span<const LevelSegment> levels, double tolerance);
 
 }  // namespace collbench

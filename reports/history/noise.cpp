@@ -38,7 +38,11 @@ CaseNoise noise_of(std::span<const std::optional<double>> times_us) {
   if (all < 2) return {0, runs};
   // Enough go for a step and a few odd runs. Where there are more, they are the noise.
   const auto kept = static_cast<std::ptrdiff_t>(all - std::min(5 + all / 15, (all + 1) / 2));
-  std::nth_element(squares.begin(), squares.begin() + kept, squares.end());
+  std::sort(squares.begin(), squares.end());
+  // A run that was starved of its CPU can take a thousand times as long, and would hide any step.
+  // So a jump counts for no more than a doubling, unless larger ones are the rule.
+  const double most = std::max(0.5, 4 * quantile(squares, 0.6));
+  for (double& square : squares) square = std::min(square, most);
   const auto count = static_cast<double>(kept);
   const double mean = std::accumulate(squares.begin(), squares.begin() + kept, 0.0) / count;
   return {std::sqrt(mean / 2 / trimmed_variance(count / (runs - 1))), runs};

@@ -69,27 +69,27 @@ std::chrono::seconds longest_recent_gap(const RunSeries& series) {
 
 void DatedRuns::add(const Report& report, std::chrono::sys_seconds started) {
   const auto [verdict, summary] = own_conclusion(report);
-  DatedRun::Environment environment{unlike_aspects_text(report.setup), lesser_aspects(report.setup),
-                                    hosts_of(report.setup)};
+  DatedRun::Conditions conditions{unlike_aspects_text(report.setup), lesser_aspects(report.setup),
+                                  hosts_of(report.setup)};
   DatedRun run{started,
                {iso_date(started), report.source, verdict, report.setup.labels},
                summary,
                !report.setup.started.empty()};
   run.content = derive(report.setup.seed,
-                       fmt::format("{} {} {}", environment.setup, name_of(verdict), summary));
+                       fmt::format("{} {} {}", conditions.setup, name_of(verdict), summary));
   for (const Result& result : report.results) {
     const bool is_timed = result.status <= Status::kSlow && result.status != Status::kSkipped;
     if (!result.figures || !is_timed || report.setup.shared_gpu) continue;
     const auto [place, is_new] = places_.try_emplace(result.id, cases_.size());
     if (is_new) cases_.push_back({result.id, nominal_bytes(result, report.setup)});
-    const double time = result.figures->time_us.median;
+    const double time = std::clamp(result.figures->time_us.median, 1e-6, 1e12);
     run.times.push_back({place->second, static_cast<std::uint32_t>(result.calls_per_sample), time});
     // A report keeps eight digits of a time, and a log must match its own import.
     run.content = derive(run.content, fmt::format("{} {:.8g}", place->second, time));
   }
-  const bool is_as_before = !runs_.empty() && *runs_.back().environment == environment;
-  run.environment = is_as_before ? runs_.back().environment
-                                 : std::make_shared<DatedRun::Environment>(std::move(environment));
+  const bool is_as_before = !runs_.empty() && *runs_.back().conditions == conditions;
+  run.conditions = is_as_before ? runs_.back().conditions
+                                : std::make_shared<DatedRun::Conditions>(std::move(conditions));
   runs_.push_back(std::move(run));
 }
 
@@ -115,7 +115,7 @@ std::vector<std::string> DatedRuns::drop_repeats() {
 std::vector<RunSeries> series_of(const DatedRuns& all) {
   std::map<std::string, std::vector<const DatedRun*>> by_setup;
   for (const DatedRun& run : all.runs())
-    if (!run.times.empty()) by_setup[run.environment->setup].push_back(&run);
+    if (!run.times.empty()) by_setup[run.conditions->setup].push_back(&run);
   std::vector<RunSeries> series;
   for (auto& [setup, runs] : by_setup) {
     std::ranges::sort(runs, is_earlier);
@@ -153,7 +153,7 @@ std::vector<const DatedRun*> newest_runs(const DatedRuns& all,
     if (!run.times.empty()) continue;
     // A run that failed early may not have known its set-up, and may then be of any series.
     const auto is_alike = [&](const DatedRun* last) {
-      return last->environment->setup == run.environment->setup;
+      return last->conditions->setup == run.conditions->setup;
     };
     const bool is_known = std::ranges::any_of(lasts, is_alike);
     const auto awaits_a_run = [&](const DatedRun* last) {
@@ -165,7 +165,7 @@ std::vector<const DatedRun*> newest_runs(const DatedRuns& all,
   std::ranges::sort(newest, [](const DatedRun* a, const DatedRun* b) { return is_earlier(b, a); });
   std::set<std::string_view> failed;
   std::erase_if(newest, [&](const DatedRun* run) {
-    return run->times.empty() && !failed.insert(run->environment->setup).second;
+    return run->times.empty() && !failed.insert(run->conditions->setup).second;
   });
   return newest;
 }

@@ -21,19 +21,19 @@ struct DatedRun {
     double median_us;
   };
 
-  struct Environment {
+  struct Conditions {
     std::string setup;  ///< What must be alike for times to be one line.
     std::map<std::string, std::string> aspects;
     std::set<std::string> hosts;
 
-    bool operator==(const Environment&) const = default;
+    bool operator==(const Conditions&) const = default;
   };
 
   std::chrono::sys_seconds started;
   HistorySeries::Run record;
   std::string summary;
   bool is_self_dated;
-  std::shared_ptr<const Environment> environment = {};
+  std::shared_ptr<const Conditions> conditions = {};
   std::uint64_t content = 0;  ///< A hash of what it found.
   std::vector<Time> times = {};
 };

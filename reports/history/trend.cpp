@@ -13,9 +13,9 @@ namespace collbench {
 namespace {
 
 /// The lowest level from the value `first` on.
-double best_level(const std::vector<Segment>& levels, std::size_t first) {
+double best_level(const std::vector<LevelSegment>& levels, std::size_t first) {
   double best = levels.back().last;
-  for (const Segment& level : levels) {
+  for (const LevelSegment& level : levels) {
     if (level.end > first)
       best = std::min({best, level.at(std::max(level.begin, first)), level.last});
   }
@@ -52,7 +52,7 @@ JudgedTrend judge_trend(std::string id, std::vector<std::optional<double>> times
   const double measured_noise = noise.deviation;
   // Times that were printed with few digits may not vary at all.
   noise.deviation = std::max(measured_noise, std::clamp(tolerance / 16, 1e-6, 0.01));
-  const std::vector<Segment> levels = lasting_levels(values, noise, terms.cases);
+  const std::vector<LevelSegment> levels = lasting_levels(values, noise, terms.cases);
   const double present = levels.back().last;
   const double best =
       best_level(levels, std::ranges::lower_bound(runs, terms.first_run) - runs.begin());

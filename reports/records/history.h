@@ -27,7 +27,7 @@ enum class TrendOutcome : std::uint8_t {
 };
 
 struct CaseTrend {
-  struct Level {
+  struct Stretch {
     std::uint64_t first_run = 0;  ///< Both index the series' runs.
     std::uint64_t last_run = 0;
     double first_us = 0;  ///< They differ only in a drift.
@@ -41,7 +41,7 @@ struct CaseTrend {
   double present_us = 0;
   double best_us = 0;  ///< The fastest lasting level that counts.
   double noise = 0;    ///< A run's standard deviation, as a share of its level.
-  std::vector<Level> levels = {};
+  std::vector<Stretch> levels = {};
   std::vector<std::optional<double>> times_us = {};  ///< One for each of the series' runs.
 };
 

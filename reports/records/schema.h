@@ -112,7 +112,7 @@ struct Schema {
     io("method", c.method)("differences", c.differences)("cases", c.rows);
   }
 
-  static void describe(Io& io, Ref<CaseTrend::Level> l) {
+  static void describe(Io& io, Ref<CaseTrend::Stretch> l) {
     io("first_run", l.first_run)("last_run", l.last_run);
     io("first_us", l.first_us)("last_us", l.last_us);
   }

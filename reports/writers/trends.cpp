@@ -24,11 +24,13 @@ std::string when_text(const LastingChange& change) {
 
 std::string context_text(const LastingChange& change) {
   std::vector<std::string> parts;
-  if (!change.labels.empty()) parts.push_back(labels_text(change.labels));
+  const bool is_drift = !change.drifted_until.empty();
+  if (!change.labels.empty())
+    parts.push_back((is_drift ? "its first run has " : "") + labels_text(change.labels));
   Labels before = change.labels_before;
   std::erase_if(before,
                 [&](const auto& label) { return std::ranges::count(change.labels, label) > 0; });
-  if (!before.empty()) parts.push_back("the run before had " + labels_text(before));
+  if (!before.empty() && !is_drift) parts.push_back("the run before had " + labels_text(before));
   parts.insert(parts.end(), change.differences.begin(), change.differences.end());
   if (change.differences.empty()) parts.emplace_back("the recorded set-up is the same");
   return fmt::format("{}", fmt::join(parts, "; "));

@@ -230,7 +230,7 @@ def test_import_takes_a_date_and_a_refusal_leaves_no_pass(collbench):
     for refused in ("--ranks 2 --date 01/02/2025", ""):
         run = imported("--ranks 2 --date '2025-01-02 03:00 CET'").expect(0)
         assert run.report["started"] == date(1) and "file's time" not in run.out
-        assert imported(refused).expect(2).report["verdict"] == "error"
+        assert imported(refused).expect(2).report is None
 
 
 def test_every_format_of_a_history_keeps_labels_as_text(nights):

@@ -10,6 +10,7 @@
 #include "reports/compare/scaling.h"
 #include "reports/readers/results.h"
 #include "reports/writers/view.h"
+#include "verify/stored/older_outputs.h"
 #include "verify/stored/stamps.h"
 
 namespace collbench {
@@ -54,9 +55,7 @@ std::vector<OutputRequest> numbered_outputs(std::vector<OutputRequest> outputs,
                                             std::size_t launch) {
   for (OutputRequest& output : outputs) {
     if (launch == 1 || OutputFile(output.path).is_stream()) continue;
-    std::filesystem::path path = output.path;
-    output.path = path.replace_filename(
-        fmt::format("{}-{}{}", path.stem().string(), launch, path.extension().string()));
+    output.path = numbered_path(output.path, launch);
   }
   return outputs;
 }
@@ -91,10 +90,14 @@ int import_log(const std::string& path, const Hints& hints, const std::optional<
     reports = read_dated(path, hints, date);
     for (std::size_t launch = 2; launch <= reports.size(); ++launch)
       refuse_overwriting(open_outputs(numbered_outputs(outputs, launch)), inputs);
-  } catch (const std::exception& error) {
-    all.claim(refusal_report(error, labels));
+  } catch (const std::exception&) {
+    for (const std::string& warning : older_launch_warnings(outputs, 1))
+      all.print("# warning: " + warning + "\n");
+    remove_older_outputs(outputs);
     throw;
   }
+  std::ranges::copy(older_launch_warnings(outputs, reports.size()),
+                    std::back_inserter(reports.front().setup.warnings));
   for (Report& report : reports) add_labels(report.setup, labels);
   // A stream has no name to number, so it gets all launches as one document where its format can.
   const auto is_joint = [](const OutputRequest& output) {

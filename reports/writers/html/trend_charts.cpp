@@ -27,7 +27,7 @@ constexpr std::size_t kMostChangesShown = 5;
 AxisScale time_scale(const CaseTrend& trend) {
   double least = trend.present_us;
   double most = trend.present_us;
-  for (const CaseTrend::Level& level : trend.levels) {
+  for (const CaseTrend::Stretch& level : trend.levels) {
     least = std::min({least, level.first_us, level.last_us});
     most = std::max({most, level.first_us, level.last_us});
   }
@@ -36,16 +36,19 @@ AxisScale time_scale(const CaseTrend& trend) {
 }
 
 std::string time_grid(const AxisScale& x, const AxisScale& y) {
-  std::vector<double> ticks = ticks_for(0, y.most - y.least, false);
-  const double step = ticks[1];
-  ticks.clear();
-  for (int i = 0; i < 6; ++i) {
-    ticks.push_back(y.most > 3 * y.least ? y.least * std::pow(y.most / y.least, 0.05 + 0.18 * i)
-                                         : (std::ceil(y.least / step) + i) * step);
+  std::vector<double> ticks;
+  if (y.most > 5 * y.least) {
+    for (const double power : ticks_for(y.least, y.most, true))
+      ticks.insert(ticks.end(), {power, 2 * power, 5 * power});
+  } else {
+    const double step = ticks_for(0, y.most - y.least, false).at(1);
+    for (int i = 0; i < 6; ++i) ticks.push_back((std::ceil(y.least / step) + i) * step);
   }
   std::string body;
+  double last = y.from + 20;
   for (const double tick : ticks) {
-    if (tick > y.most) continue;
+    if (tick < y.least || tick > y.most || last - y(tick) < 14) continue;
+    last = y(tick);
     body += svg_line(x.from, y(tick), x.to, y(tick)) +
             text_at(x.from - 6, y(tick) + 4, "end", figure_text(tick));
   }
