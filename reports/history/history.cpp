@@ -60,7 +60,7 @@ class HistoryBuilder {
   HistoryBuilder(const DatedRuns& all, const HistoryCriteria& criteria, std::size_t cases)
       : all_(all), criteria_(criteria), cases_(cases) {}
 
-  void add(const RunSeries& series, TimesByCase times) {
+  void add(const RunSeries& series, TimesByCase&& times) {
     HistorySeries& own = history.series.emplace_back(HistorySeries{series.name});
     for (const DatedRun* const run : series.runs) own.runs.push_back(run->record);
     const std::size_t first_run = std::ranges::count_if(
