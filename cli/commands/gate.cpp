@@ -32,6 +32,7 @@ Examples:
       fmt::format("gate-{:%Y%m%d-%H%M%S}-{}", fmt::gmtime(std::time(nullptr)), getpid());
   Criteria criteria;
   std::vector<OutputRequest> outputs;
+  Labels labels;
   const OptionGroup launching{
       "Launching",
       {{"--baseline", "CMD", "The command line to compare with",
@@ -41,12 +42,12 @@ Examples:
         last([&](auto text) { budget = parse_duration(text, "--budget"); })},
        {"--out", "DIR", "Where to keep each launch's report and log (default: a new gate-*)",
         last([&](auto text) { folder = text; })}}};
-  parse_command_line({kHelp, {launching, criteria_options(criteria), format_options(outputs)}},
-                     arguments);
+  parse_command_line(
+      {kHelp, {launching, criteria_options(criteria), format_options(outputs, labels)}}, arguments);
   if (trim(commands[0]).empty() || trim(commands[1]).empty())
     throw UsageError("gate needs --baseline 'CMD' and --candidate 'CMD'");
 
-  return run_gate({commands, folder, criteria, budget}, outputs, arguments);
+  return run_gate({commands, folder, criteria, budget, labels}, outputs, arguments);
 }
 
 }  // namespace collbench

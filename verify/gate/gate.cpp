@@ -62,6 +62,7 @@ int run_gate(const GateOptions& gate, const std::vector<OutputRequest>& outputs,
   const auto stamped = [&](Report report) {
     report.setup.version = collbench_version();
     report.setup.started = started;
+    add_labels(report.setup, gate.labels);
     report.setup.command = arguments;
     report.setup.command.insert(report.setup.command.begin(), "collbench");
     report.elapsed_s = std::chrono::duration<double>(Clock::now() - start).count();
@@ -81,13 +82,16 @@ int run_gate(const GateOptions& gate, const std::vector<OutputRequest>& outputs,
   return exit_code(report.verdict, verdict.signal);
 }
 
-int repeat_launches(const std::string& command, const std::string& folder, std::uint64_t count) {
+int repeat_launches(const std::string& command, const std::string& folder, std::uint64_t count,
+                    const Labels& labels) {
   Launches launches(command, folder);
   Console console(1);
   Verdict worst = Verdict::kPass;
   for (std::uint64_t done = 1; done <= count && worst < Verdict::kIncomplete; ++done) {
-    const auto [report, signal, is_late] = launches.next();
+    auto [report, signal, is_late] = launches.next();
     if (signal != 0) return exit_code(Verdict::kIncomplete, signal);
+    add_labels(report.setup, labels);
+    if (!labels.empty()) launches.record(report);
     console.print(fmt::format("[{}/{}] {}\n", done, count, verdict_line(report)));
     worst = std::max(worst, report.verdict);
   }

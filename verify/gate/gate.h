@@ -16,6 +16,7 @@ struct GateOptions {
   std::string folder;                   ///< For each launch's report and log.
   Criteria criteria;
   Duration budget;
+  Labels labels = {};
 };
 
 /// Launches the commands in pairs, in random order, until there is a verdict. It publishes that and
@@ -24,6 +25,7 @@ int run_gate(const GateOptions& gate, const std::vector<OutputRequest>& outputs,
              const Words& arguments);
 
 /// Launches a command `count` times, or until a launch fails, and returns the exit code.
-int repeat_launches(const std::string& command, const std::string& folder, std::uint64_t count);
+int repeat_launches(const std::string& command, const std::string& folder, std::uint64_t count,
+                    const Labels& labels);
 
 }  // namespace collbench

@@ -27,6 +27,7 @@ Setup setup_for(const JobKind& kind, const RunOptions& options, const Launch& la
   Setup setup = initial_setup(launch, options.settings, std::move(command));
   setup.purpose = kind.purpose;
   setup.demands = kind.demands;
+  setup.labels = options.labels;
   setup.warnings = unjoined_job_warnings(options.launch, launch);
   setup.least_mean_busbw = kind.least_mean_busbw;
   if (const auto& injection = options.selection.injection) setup.injection = injection->text();

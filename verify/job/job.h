@@ -22,6 +22,7 @@ struct RunOptions {
   Settings settings;
   Selection selection;
   std::vector<OutputRequest> outputs;
+  Labels labels;
   bool list = false;
 };
 
