@@ -10,6 +10,7 @@ import subprocess
 from fleet import hangs
 from health_trials import health
 from launches import alternate, bare, checked, compare, gate, output_of, print_ratios, wall
+from nightly import history_scale, nights, setting_change
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
@@ -113,7 +114,19 @@ def simulated_health(_pairs: int) -> None:
 
 def main() -> None:
     speeds = (sweep, local_sweep, accuracy, first_case, local, threads, startup, kernels)
-    others = (memory, scale, large, health, simulated_health, hangs, channel, gate)
+    others = (
+        memory,
+        scale,
+        large,
+        health,
+        simulated_health,
+        hangs,
+        channel,
+        gate,
+        nights,
+        setting_change,
+        history_scale,
+    )
     known = {each.__name__: each for each in (*speeds, *others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=[*known, "peers"])

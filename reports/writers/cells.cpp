@@ -9,14 +9,10 @@
 #include <cmath>
 #include "base/text.h"
 #include "reports/records/json_text.h"
+#include "reports/writers/trends.h"
 
 namespace collbench {
 namespace {
-
-std::string figure(std::optional<double> value) {
-  if (!value) return "-";
-  return *value >= 1000 ? fmt::format("{:.0f}", *value) : fmt::format("{:.4g}", *value);
-}
 
 TextTable comparison_text_table(const RunComparison& comparison) {
   TextTable table{
@@ -27,7 +23,7 @@ TextTable comparison_text_table(const RunComparison& comparison) {
     return std::max(row.outcome, ComparisonOutcome::kUnchanged);
   });
   for (const CaseComparison& row : rows) {
-    table.rows.push_back({row.id, figure(row.baseline_us), figure(row.candidate_us),
+    table.rows.push_back({row.id, figure_text(row.baseline_us), figure_text(row.candidate_us),
                           ratio_text(row.ratio), interval_text(row),
                           fmt::format("{:.4g}%", 100 * row.tolerance),
                           std::string(name_of(row.outcome))});
@@ -38,8 +34,8 @@ TextTable comparison_text_table(const RunComparison& comparison) {
 TextTable stage_text_table(const Health& health) {
   TextTable table{"Stages", {"Stage", "Ranks", "Size", "Time us", "Busbw GB/s", "Margin"}};
   for (const auto& [name, bytes, ranks, time, busbw, margin] : health.stages)
-    table.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure(time),
-                          figure(busbw), fmt::format("+{:.0f}%", 100 * margin)});
+    table.rows.push_back({name, std::to_string(ranks), size_text(bytes), figure_text(time),
+                          figure_text(busbw), fmt::format("+{:.0f}%", 100 * margin)});
   return table;
 }
 
@@ -47,7 +43,8 @@ TextTable transfer_text_table(const Health& health) {
   TextTable table{"One-way stages", {"Stage", "Lanes", "Size", "Time us", "GB/s", "Resolution"}};
   for (const Health::TransferStage& stage : health.transfers)
     table.rows.push_back({stage.name, std::to_string(stage.lanes), size_text(stage.bytes),
-                          figure(stage.time_us), figure(stage.gb_s), resolution_text(stage)});
+                          figure_text(stage.time_us), figure_text(stage.gb_s),
+                          resolution_text(stage)});
   return table;
 }
 
@@ -56,10 +53,10 @@ std::vector<std::string> row_of(std::string name, const std::optional<Figures>& 
   if (!figures) return {std::move(name), "-", "-", "-", "-", std::move(status)};
   const Times& times = figures->time_us;
   return {std::move(name),
-          figure(times.median),
-          figure(times.min) + " to " + figure(times.max),
-          figure(figures->algbw_gb_s),
-          figure(figures->busbw_gb_s),
+          figure_text(times.median),
+          figure_text(times.min) + " to " + figure_text(times.max),
+          figure_text(figures->algbw_gb_s),
+          figure_text(figures->busbw_gb_s),
           std::move(status)};
 }
 
@@ -102,6 +99,16 @@ std::string markup_escaped(std::string_view text) {
   return safe;
 }
 
+std::string csv_cell(std::string_view text) {
+  std::string safe = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : valid_utf8(text)) safe.append(c == '"' ? 2 : 1, c);
+  return safe.find_first_of(",;\"\r\n\t") == std::string::npos ? safe : '"' + safe + '"';
+}
+
+std::string csv_number(std::optional<double> value) {
+  return value ? fmt::format("{:.6g}", *value) : "";
+}
+
 Qualifiers shown_qualifiers(const Result& result) {
   Qualifiers shown = result.qualifiers;
   if (!result.axes.empty()) shown.emplace(shown.begin(), "axes", result.axes);
@@ -114,6 +121,11 @@ std::string setup_text(const Setup& setup) {
                      counted(setup.world_size, "rank"),
                      hosts.empty() ? "" : " on " + counted(hosts.size(), "host"),
                      setup.transport_version.empty() ? "" : " (" + setup.transport_version + ")");
+}
+
+std::string figure_text(std::optional<double> value) {
+  if (!value) return "-";
+  return *value >= 1000 ? fmt::format("{:.0f}", *value) : fmt::format("{:.4g}", *value);
 }
 
 std::string ratio_text(std::optional<double> ratio) {
@@ -146,6 +158,7 @@ std::vector<FailureNote> failures_of(const Report& report) {
 }
 
 std::vector<TextTable> tables_of(const Report& report) {
+  if (report.history || report.scaling) return trend_tables(report);
   std::vector<TextTable> tables =
       report.comparison ? std::vector{comparison_text_table(*report.comparison)}
       : report.health

@@ -54,20 +54,24 @@ std::string run_metrics(const Report& report) {
   MetricFamily start("start_time_seconds", "When the run began, in Unix time.");
   if (std::tm time{}; strptime(report.setup.started.c_str(), "%FT%TZ", &time) != nullptr)
     start.add("", static_cast<double>(timegm(&time)));
+  MetricFamily labels("label", "A label that the run was given.");
+  for (const auto& [key, value] : report.setup.labels)
+    labels.add(label("key", key) + "," + label("value", value), 1);
   MetricFamily suspects("suspect", "A host that a hang or a health check points to.");
   MetricFamily switches("suspect_switch", "A slow switch; one with no name has its first host's.");
   MetricFamily flapping("suspect_intermittent", "A suspect whose fault came and went.");
   for (const Suspect& suspect : report.suspects) {
     for (const std::string& host : suspect.hosts) {
-      const std::string labels = label("host", host) + "," + label("kind", name_of(suspect.kind));
-      suspects.add(labels, 1);
-      if (suspect.intermittent) flapping.add(labels, 1);
+      const std::string which = label("host", host) + "," + label("kind", name_of(suspect.kind));
+      suspects.add(which, 1);
+      if (suspect.intermittent) flapping.add(which, 1);
     }
     if (suspect.kind == Suspect::Kind::kSwitch && !suspect.hosts.empty())
       switches.add(
           label("switch", suspect.name.empty() ? "above " + suspect.hosts[0] : suspect.name), 1);
   }
-  return verdict.text() + start.text() + suspects.text() + switches.text() + flapping.text() +
+  return verdict.text() + start.text() + labels.text() + suspects.text() + switches.text() +
+         flapping.text() +
          MetricFamily("duration_seconds", "How long the run took.")
              .add("", report.elapsed_s)
              .text() +

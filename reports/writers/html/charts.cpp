@@ -12,19 +12,21 @@
 namespace collbench {
 namespace {
 
-std::string drawn(const Curve& curve, std::size_t colour, const AxisScale& x, const AxisScale& y) {
+std::string drawn(const Curve& curve, std::size_t colour, const AxisScale& x, const AxisScale& y,
+                  const CurveAxis& axis) {
   std::string middle;
   std::string upper;
   std::string lower;
   std::string dots;
-  for (const auto& [bytes, value, low, high] : curve.points) {
-    const double at = x(static_cast<double>(bytes));
+  for (const auto& [place, value, low, high] : curve.points) {
+    const double at = x(place);
     middle += fmt::format("{},{} ", at, y(value));
     upper += fmt::format("{},{} ", at, y(high));
     lower.insert(0, fmt::format("{},{} ", at, y(low)));
     dots += fmt::format(
         R"(<circle cx="{}" cy="{}" r="2.6"><title>{} at {}: {:.4g} ({:.4g} to {:.4g})</title></circle>)",
-        at, y(value), markup_escaped(curve.name), size_text(bytes), value, low, high);
+        at, y(value), markup_escaped(curve.name), markup_escaped(axis.name(place)), value, low,
+        high);
   }
   return fmt::format(R"(<g class="c{}"><polygon points="{}{}"/><polyline points="{}"/>{}</g>)",
                      colour, upper, lower, middle, dots);
@@ -32,28 +34,29 @@ std::string drawn(const Curve& curve, std::size_t colour, const AxisScale& x, co
 
 }  // namespace
 
-std::string curve_chart(std::string_view title, const std::vector<Curve>& curves, bool is_log) {
+std::string curve_chart(std::string_view title, const std::vector<Curve>& curves, bool is_log,
+                        const CurveAxis& axis) {
   std::vector<Curve::Point> all;
   for (const Curve& curve : curves) all.insert(all.end(), curve.points.begin(), curve.points.end());
-  const auto [small, large] = std::ranges::minmax(all, {}, &Curve::Point::bytes);
+  const auto [small, large] = std::ranges::minmax(all, {}, &Curve::Point::place);
   const auto [least, most] = std::ranges::minmax(all, {}, &Curve::Point::value);
   const std::vector<double> ticks = ticks_for(least.value, most.value, is_log);
-  const AxisScale x{static_cast<double>(small.bytes) / 1.3, static_cast<double>(large.bytes) * 1.3,
-                    56, 524, true};
+  const AxisScale x{axis.is_log ? small.place / 1.3 : small.place - 0.4,
+                    axis.is_log ? large.place * 1.3 : large.place + 0.4, 56, 524, axis.is_log};
   const AxisScale y{ticks.front(), ticks.back(), 272, 10, is_log};
   std::string body;
   for (const double tick : ticks)
     body += svg_line(x.from, y(tick), x.to, y(tick)) +
             text_at(x.from - 6, y(tick) + 4, "end", fmt::format("{:g}", tick));
   double last = 0;
-  std::ranges::sort(all, {}, &Curve::Point::bytes);
+  std::ranges::sort(all, {}, &Curve::Point::place);
   for (const Curve::Point& point : all) {
-    const double at = x(static_cast<double>(point.bytes));
-    if (at - last < 52) continue;
-    body += svg_line(at, y.from, at, y.to) +
-            text_at(last = at, y.from + 18, "middle", size_text(point.bytes));
+    const double at = x(point.place);
+    const std::string name = axis.name(point.place).substr(0, 20);
+    if (last > 0 && at - last < std::max(52.0, 7.0 * static_cast<double>(name.size()))) continue;
+    body += svg_line(at, y.from, at, y.to) + text_at(last = at, y.from + 18, "middle", name);
   }
-  for (std::size_t i = 0; i < curves.size(); ++i) body += drawn(curves[i], i, x, y);
+  for (std::size_t i = 0; i < curves.size(); ++i) body += drawn(curves[i], i, x, y, axis);
   return svg_figure(title, 540, 296, body);
 }
 
