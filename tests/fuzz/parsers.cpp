@@ -12,6 +12,7 @@
 #include <functional>
 #include <map>
 
+#include "base/dates.h"
 #include "base/errors.h"
 #include "base/output_file.h"
 #include "base/quantities.h"
@@ -122,6 +123,7 @@ std::function<void(std::string_view)> chosen() {
          parse_groups(text, std::vector<std::string>{"a", "a", "b", "b", "c", "c"});
        }},
       {"pairs", [](std::string_view text) { Pairing::parse(text).pairs_for(6); }},
+      {"dates", [](std::string_view text) { iso_date(parse_date(text, "--date")); }},
       {"layouts", layouts},
       {"profiles", [](std::string_view text) { through_file(text, read_profile); }},
       {"topology", topologies},
