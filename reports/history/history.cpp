@@ -166,6 +166,22 @@ void add_own_verdicts(Report& report, const std::vector<const DatedRun*>& newest
   }
 }
 
+/// Dropping a whole sweep must not be a way to pass either, and its last run still speaks for it.
+void add_overdue_sweeps(Report& report, const std::vector<RunSeries>& series,
+                        const HistoryCriteria& criteria, std::vector<const DatedRun*>& newest) {
+  for (const RunSeries& own : series) {
+    const DatedRun* const last = own.runs.back();
+    if (!own.is_overdue || own.runs.size() < kLastingRuns || last->started < criteria.since)
+      continue;
+    newest.push_back(last);
+    if (report.verdict >= Verdict::kInconclusive) continue;
+    Conclusion{Verdict::kInconclusive,
+               fmt::format("the sweep '{}' has not run since {}; a later --since accepts that",
+                           own.name, last->record.started)}
+        .write_to(report);
+  }
+}
+
 void warn_of_older_failures(Report& report, const DatedRuns& all,
                             const std::vector<const DatedRun*>& newest) {
   std::vector<std::string> failed;
@@ -207,7 +223,14 @@ Report judge_history(const DatedRuns& all, const HistoryCriteria& criteria) {
   if (report.verdict < Verdict::kSlow &&
       std::ranges::max_element(all.runs(), {}, &DatedRun::started)->started < criteria.since)
     Conclusion{Verdict::kInconclusive, "there is no run since " + history.since}.write_to(report);
-  const std::vector<const DatedRun*> newest = newest_runs(all, series);
+  std::vector<const DatedRun*> newest = newest_runs(all, series);
+  add_overdue_sweeps(report, series, criteria, newest);
+  const DatedRun* latest = nullptr;
+  for (const DatedRun& run : all.runs()) {
+    if (run.started <= criteria.present && (latest == nullptr || run.started >= latest->started))
+      latest = &run;
+  }
+  if (latest != nullptr) newest.push_back(latest);
   add_own_verdicts(report, newest);
 
   warn_of_older_failures(report, all, newest);

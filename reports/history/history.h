@@ -13,6 +13,8 @@ struct HistoryCriteria {
   std::vector<SizeTolerance> tolerances = {};
   /// The level of the first run from then on is the oldest that counts.
   std::optional<std::chrono::sys_seconds> since = {};
+  /// If some runs are dated later, the last one up to then is among the newest too.
+  std::optional<std::chrono::sys_seconds> present = {};
 };
 
 /// A report with a `history`, its verdict and its warnings. There must be a run. Throws a

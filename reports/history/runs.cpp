@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include <iterator>
 #include "base/dates.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -101,7 +102,7 @@ std::vector<std::string> DatedRuns::drop_repeats() {
   std::vector<std::string> dropped;
   for (DatedRun& run : runs_) {
     auto& dates = dates_by_content[run.content];
-    const bool is_copy = !run.is_self_dated && !run.times.empty() && !dates.empty();
+    const bool is_copy = !run.is_self_dated && run.times.size() >= 3 && !dates.empty();
     if (is_copy || !dates.insert(run.started).second) {
       dropped.push_back(run.record.source);
     } else {
@@ -139,6 +140,11 @@ std::vector<RunSeries> series_of(const DatedRuns& all) {
     const bool is_overtaken =
         newest.runs.size() > 1 && is_earlier(own.runs.back(), newest.runs.end()[-2]);
     own.is_current = !is_overtaken || idle <= 2 * longest_recent_gap(own);
+    own.is_overdue = std::ranges::any_of(series, [&](const RunSeries& other) {
+      const DatedRun& theirs = *other.runs.back();
+      return theirs.conditions->setup == own.runs.back()->conditions->setup &&
+             2 * (theirs.started - own.runs.back()->started) > 3 * longest_recent_gap(own);
+    });
   }
   return series;
 }
@@ -148,7 +154,12 @@ std::vector<const DatedRun*> newest_runs(const DatedRuns& all,
   std::vector<const DatedRun*> lasts;
   for (const RunSeries& own : series)
     if (own.is_current) lasts.push_back(own.runs.back());
-  std::vector<const DatedRun*> newest = lasts;
+  std::vector<const DatedRun*> newest;
+  for (const RunSeries& own : series) {
+    std::ranges::copy_if(own.runs, std::back_inserter(newest), [&](const DatedRun* run) {
+      return own.is_current && run->started == own.runs.back()->started;
+    });
+  }
   for (const DatedRun& run : all.runs()) {
     if (!run.times.empty()) continue;
     // A run that failed early may not have known its set-up, and may then be of any series.
@@ -157,7 +168,7 @@ std::vector<const DatedRun*> newest_runs(const DatedRuns& all,
     };
     const bool is_known = std::ranges::any_of(lasts, is_alike);
     const auto awaits_a_run = [&](const DatedRun* last) {
-      return (!is_known || is_alike(last)) && is_earlier(last, &run);
+      return (!is_known || is_alike(last)) && last->started <= run.started;
     };
     if (lasts.empty() || std::ranges::any_of(lasts, awaits_a_run)) newest.push_back(&run);
   }

@@ -49,7 +49,8 @@ class DatedRuns {
   void add(const Report& report, std::chrono::sys_seconds started);
 
   /// Keeps one of each report that was given twice, and returns the sources of the others. A report
-  /// with no date of its own is known by its times alone, as a copy of a file has a new date.
+  /// with no date of its own is known by its times alone, if it has three or more, as a copy of a
+  /// file has a new date.
   std::vector<std::string> drop_repeats();
 
   const std::vector<DatedRun>& runs() const { return runs_; }
@@ -66,13 +67,15 @@ struct RunSeries {
   std::string name;
   std::vector<const DatedRun*> runs;  ///< Oldest first.
   bool is_current = true;             ///< Whether it is still being run.
+  bool is_overdue = false;            ///< It has missed a turn while another on its set-up went on.
 };
 
 /// Runs are one series if their set-ups are alike, and cases that they have in common link them.
 /// A run with no times is in none. The series with the newest run comes first.
 std::vector<RunSeries> series_of(const DatedRuns& all);
 
-/// The runs that speak for the present: the last of each current series, and those with no times
+/// The runs that speak for the present: the last of each current series, which are several
+/// if they began together, and those with no times
 /// that no later run has made up for.
 std::vector<const DatedRun*> newest_runs(const DatedRuns& all,
                                          const std::vector<RunSeries>& series);

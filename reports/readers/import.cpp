@@ -192,6 +192,9 @@ std::vector<Report> Import::finish() && {
   if (kept.empty() && lost.failure) warnings.insert(warnings.begin(), lost.failure->reason);
   if (runs_.empty())
     refuse("is neither a collbench report nor the output of nccl-tests, rccl-tests, OSU or IMB");
+  if (kept.empty() && lost.failure)
+    throw RowlessRunError(fmt::format("{} has no rows to import: {}", path_, listed(warnings)),
+                          *lost.failure);
   if (kept.empty())
     refuse(
         fmt::format("has no rows to import{}{}", warnings.empty() ? "" : ": ", listed(warnings)));

@@ -11,10 +11,20 @@
 #include <string_view>
 #include <vector>
 
+#include <utility>
+#include "base/errors.h"
 #include "reports/records/verdict.h"
 #include "transports/call/collective.h"
 
 namespace collbench {
+
+/// A log has nothing to import, as its run failed before the first row.
+struct RowlessRunError : UsageError {
+  RowlessRunError(const std::string& message, Interruption how)
+      : UsageError(message), failure(std::move(how)) {}
+
+  Interruption failure;
+};
 
 /// A log that claims more is damaged.
 constexpr std::uint64_t kMostLoggedRanks = 1 << 20;

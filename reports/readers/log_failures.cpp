@@ -17,35 +17,43 @@ constexpr auto kWrongDataPhrases =
 
 constexpr auto kHangPhrases = std::to_array<std::string_view>({"Test timeout"});
 
+/// A tool or a library may print these in the middle of another's line.
+constexpr auto kToolPhrases =
+    std::to_array<std::string_view>({"Test NCCL failure", "Test CUDA failure", "Test HIP failure",
+                                     "Test MPI failure", "MPI call failed", "*** An error occurred",
+                                     "*** MPI_ERR", "exited on signal", "Process received signal"});
+
 constexpr auto kCrashPhrases = std::to_array<std::string_view>(
     {// The tools.
-     "Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test MPI failure",
-     "Hip error: ", "Application error code", "MPI call failed", "CUDA call '",
-     "Failed: NCCL Error", "Failed: RCCL Error", "Invalid number of GPUs",
-     "number of requested GPUs", "Could Not Allocate Memory",
+     "Hip error: ", "Application error code", "CUDA call '", "CUDA error: ", "Failed: NCCL Error",
+     "Failed: RCCL Error", "Invalid number of GPUs", "number of requested GPUs",
+     "Could Not Allocate Memory",
      // MPI libraries and their launchers.
-     "An error occurred in MPI", "Fatal error in ", "exited on signal", "Process received signal",
-     "Caught signal ", "died from signal", "KILLED BY SIGNAL", "unable to launch",
+     "An error occurred in MPI", "Fatal error in ", "terminated with signal", "Caught signal ",
+     "died from signal", "KILLED BY SIGNAL", "unable to launch",
      "unable to find the specified executable", "not enough slots available", "lost communication",
      "unable to reliably start", "exiting improperly", "execution has been reached",
      "APPLICATION TIMED OUT", "execvp error",
      // Schedulers.
-     "DUE TO TIME LIMIT", "DUE TO NODE FAILURE", "DUE TO PREEMPTION", "oom-kill", "oom_kill",
+     "DUE TO TIME LIMIT", "DUE TO NODE FAILURE", "DUE TO PREEMPTION", "oom-kill", "oom_kill event",
      "OOMKilled", "execve(", "Unable to create step", "Unable to allocate resources",
      "PBS: job killed", "TERM_RUNLIMIT", "TERM_MEMLIMIT", "DeadlineExceeded",
      "exceeded the maximum execution time",
      // Shells and runtimes.
-     "Segmentation fault", "Bus error", "Illegal instruction", "(core dumped)", "terminate called",
-     "error while loading shared libraries", "Memory access fault by GPU"});
+     "Segmentation fault", "Bus error", "Illegal instruction", "Floating point exception",
+     "Killed: 9", "(core dumped)", "terminate called", "error while loading shared libraries",
+     "Memory access fault by GPU"});
 
 constexpr auto kExitPhrases = std::to_array<std::string_view>(
     {"Test failure", "non-zero status", "non-zero exit code", "MPI_ABORT was invoked",
      "called MPI_Abort", "BAD TERMINATION", "CANCELLED AT", "Job step aborted", "Force Terminated",
-     "forcing job termination", "ChildFailedError", "Job failed: ", "The operation was canceled"});
+     "forcing job termination", "ChildFailedError", "Job failed: ", "The operation was canceled",
+     "killing job", "Sending Ctrl-C", "timeout: sending signal", "Finished: ABORTED"});
 
 /// A number follows each of these, and it may be 0.
-constexpr auto kExitCodePhrases = std::to_array<std::string_view>(
-    {"with exit code ", "returned exit code ", "exited with code ", "exited with status "});
+constexpr auto kExitCodePhrases =
+    std::to_array<std::string_view>({"with exit code ", "returned exit code ", "exited with code ",
+                                     "exited with status ", "exit codes: ", "exit status "});
 
 /// What follows the phrase. One that opens a quotation is a script's search for it.
 std::optional<std::string_view> after_phrase(std::string_view line,
@@ -76,26 +84,37 @@ bool misses_a_program(std::string_view line) {
 bool has_failing_status(std::string_view line) {
   const std::optional<std::string_view> code = after_phrase(line, kExitCodePhrases);
   // Slurm also calls harmless things errors, but those name no task.
-  return after_phrase(line, kExitPhrases) || (code && !code->starts_with('0')) ||
+  return after_phrase(line, kExitPhrases) || (code && code->find_first_of("-123456789") == 0) ||
+         (has(line, "Assertion ") && line.ends_with(" failed.")) ||
+         (has(line, "make") && has(line, ": *** ") && has(line, "Error ")) ||
          (has(line, "srun: error: ") && (has(line, ": task ") || has(line, ": tasks ")));
 }
 
-/// NCCL's own messages, and the comments and echoed commands of a script.
-bool is_no_verdict(const LogLine& line) {
+/// A script's echoed command, or the title of a commit that it checked out.
+bool is_echo(const LogLine& line) {
+  return line.text.starts_with("+ ") || line.text.starts_with("++") ||
+         line.text.starts_with("$ ") || has(line.whole, "HEAD is now at ");
+}
+
+/// NCCL's own messages, and comments.
+bool is_remark(const LogLine& line) {
   if (has(line.whole, "NCCL INFO") || has(line.whole, "NCCL WARN")) return true;
-  if (line.is_comment) return !line.text.starts_with("collbench: ") && !has(line.text, "[error]");
-  return line.text.starts_with("+ ") || line.text.starts_with("++") || line.text.starts_with("$ ");
+  return line.is_comment && !line.text.starts_with("collbench: ") && !has(line.text, "[error]");
 }
 
 }  // namespace
 
 std::optional<LoggedFailure> failure_in(const LogLine& line) {
-  if (is_no_verdict(line)) return std::nullopt;
+  if (!line.is_comment && is_echo(line)) return std::nullopt;
   const auto saying = [&](Verdict verdict) {
     return Interruption{verdict, fmt::format("the log says '{}'", line.whole.substr(0, 200))};
   };
   if (after_phrase(line.whole, kWrongDataPhrases)) return LoggedFailure{saying(Verdict::kWrong)};
+  // CTest says what its limit is in nearly the same words.
+  if (has(line.whole, "Test timeout computed")) return std::nullopt;
   if (after_phrase(line.whole, kHangPhrases)) return LoggedFailure{saying(Verdict::kTimeout)};
+  if (after_phrase(line.whole, kToolPhrases)) return LoggedFailure{saying(Verdict::kError)};
+  if (is_remark(line)) return std::nullopt;
   if (after_phrase(line.whole, kCrashPhrases)) return LoggedFailure{saying(Verdict::kError)};
   if (has_failing_status(line.whole) || names_a_signal(line) || misses_a_program(line.whole))
     return LoggedFailure{saying(Verdict::kError), true};

@@ -117,7 +117,7 @@ def test_the_batch_script_lists_only_its_own_bad_hosts(shell, path):
 
     # The stand-ins are far under the script's limits.
     assert job(1, collbench=standin()) == (5, False)
-    assert job(1, collbench='set -- "${@//GB/B}"; ' + standin()) == (0, False)
+    assert job(1, collbench='set -- "${@/host=*/host=0.001KB/s}"; ' + standin()) == (0, False)
     assert job(2, collbench=standin("STANDIN_GPUS=7")) == (1, True)
     assert job(3, srun="exit 1") == (1, False)
 

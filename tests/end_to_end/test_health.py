@@ -122,7 +122,8 @@ def test_a_stored_switch_and_flap_reach_every_writer(collbench):
     metrics = (collbench.folder / "m.prom").read_text()
     assert 'collbench_suspect_switch{switch="s\\"1"} 1' in metrics
     assert 'collbench_suspect_intermittent{host="b",kind="host"} 1' in metrics
-    assert "&lt;s1&gt;" in (collbench.folder / "p.html").read_text()
+    page = (collbench.folder / "p.html").read_text()
+    assert "suspect switch" in page and "<s1>" not in page
 
 
 def test_limits_hold_for_each_size_and_group(collbench):

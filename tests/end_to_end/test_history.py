@@ -162,6 +162,50 @@ def test_each_of_a_nights_sweeps_is_judged(nights):
         failed.unlink()
 
 
+def test_a_sweep_that_stops_is_missed_until_that_is_accepted(nights):
+    gather = {"all_gather/float32/none/8/out": 5}
+    nights.add(range(8), gather)
+    nights.add([night + 0.1 for night in range(14)])
+    assert "has not run since" in nights().expect(6).report["summary"]
+    nights.add([8], gather, verdict="wrong")
+    nights().expect(3)
+    nights(f"--since {date(9)}").expect(0)
+
+
+@pytest.mark.parametrize("verdicts", [("wrong", "pass"), ("pass", "wrong")])
+def test_all_runs_that_began_last_are_judged(nights, verdicts):
+    nights.add(range(8))
+    for verdict in verdicts:
+        nights.add([8], verdict=verdict)
+    nights().expect(3)
+
+
+def test_a_run_from_the_future_hides_no_failure(nights):
+    nights.add([*range(8), 100_000])
+    nights().expect(0)
+    nights.add([8], verdict="wrong")
+    nights().expect(3)
+
+
+def test_a_log_that_failed_before_its_first_row_is_a_failed_run(nights):
+    nights.add(range(8))
+    log = nights.folder / "crash.log"
+    log.write_text(OSU.split("8 ")[0] + "[a:1] *** An error occurred in MPI_Allreduce\n")
+    nights("--ranks 2").expect(1)
+    os.utime(log, (0, 0))
+    assert "older runs that failed" in nights("--ranks 2").expect(0).out
+
+
+def test_short_logs_with_equal_times_are_runs_but_a_log_beside_its_report_is_not(nights):
+    for night in range(7):
+        log = nights.folder / f"{night}.log"
+        log.write_text(OSU.format(5))
+        os.utime(log, (moment(night).timestamp(),) * 2)
+    assert runs(nights("--ranks 2")) == [7]
+    nights.add([9]).rename(nights.folder / "6.json")
+    assert sum(runs(nights("--ranks 2"))) == 7
+
+
 def test_ranks_that_shared_a_gpu_give_no_times(nights):
     nights.add(range(8))
     nights.add([8], shared_gpu=True)

@@ -1,6 +1,7 @@
 """Other tools' output. The logs here are made up, in the forms that those tools print."""
 
 import json
+import os
 
 import pytest
 from harness import ROOT
@@ -22,10 +23,12 @@ READING = {"all_gather/float32/none/8000000/out": 100, "all_gather/float32/none/
 
 OSU = (ROOT / "tests/fixtures/osu.log").read_text()
 IMB = (ROOT / "tests/fixtures/imb.log").read_text()
+FILE_TIME = "1970-01-01T00:00:00Z"
 
 
 def load(collbench, text, options=""):
     (collbench.folder / "log").write_bytes(text if isinstance(text, bytes) else text.encode())
+    os.utime(collbench.folder / "log", (0, 0))
     return collbench(f"import log {options}", None, None)
 
 
@@ -127,7 +130,7 @@ def test_imb_tables_on_fewer_ranks_are_groups(collbench):
         "all_to_all/uint8/none/128/out/groups=0,2;1,3": 2,
         "all_reduce/float32/sum/64/out/groups=0,1": 5,
     }
-    assert (run.report["world_size"], len(run.report["warnings"])) == (4, 4)
+    assert (run.report["world_size"], len(run.report["warnings"])) == (4, 5)
 
 
 BAD = {
@@ -204,7 +207,7 @@ def test_prefixes_on_every_tool(collbench, prefix):
     load(collbench, each_line(prefix, NCCL + OSU + IMB), "--ranks 2").expect(0)
     reports = launches(collbench)
     assert [medians(each) for each in reports] == [[100, 200], [5.25, 7.5], [2, 5]]
-    assert {each["started"] for each in reports} == {MOMENT if PREFIXES[prefix] else ""}
+    assert {each["started"] for each in reports} == {MOMENT if PREFIXES[prefix] else FILE_TIME}
 
 
 GITLAB = "2025-03-07T21:04:05.250000Z 01O"
@@ -252,7 +255,7 @@ def test_a_logs_own_date(collbench, form):
 def test_a_time_and_a_row_make_no_date(collbench):
     log = each_line("21:04:05 ", OSU.replace("  Pass", "").replace("Validation", "") * 2)
     load(collbench, log.replace("7.50", "7.12").replace("    ", " "), "--ranks 2").expect(0)
-    assert [each["started"] for each in launches(collbench)] == ["", ""]
+    assert [each["started"] for each in launches(collbench)] == [FILE_TIME] * 2
 
 
 FAILURES = [
@@ -264,6 +267,12 @@ FAILURES = [
     "srun: error: beta: task 1: Out Of Memory",
     "job.sh: line 4:    42 Killed                  mpirun -n 2 ./bench",
     "job.sh: line 4: ./alltoall_perf: No such file or directory",
+    "[beta:00042] *** MPI_ERRORS_ARE_FATAL (processes in this communicator will now abort,",
+    "# beta: Test NCCL failure common.cu:9 'internal error'",
+    "beta:42:42 [0] NCCL INFO Chan[beta:00042] *** Process received signal ***",
+    "bench: util.c:9: main: Assertion `size > 0' failed.",
+    "make: *** [Makefile:9: bench] Error 139",
+    "timeout: sending signal TERM to command 'mpirun'",
     "##[error]Process completed with exit code 137.",
 ]
 HARMLESS = """beta:42:42 [0] misc/ibvwrap.cc:9 NCCL WARN Call failed: Bus error
@@ -276,6 +285,9 @@ if grep -q "Test NCCL failure" log; then
 # OSU comes next
 # Using devices 0 and 1
 launcher-1 exited with code 0
+1: Test timeout computed to be: 1500
+oom_kill 0
+HEAD is now at 1a2b3c Mend a Segmentation fault
 """
 
 
@@ -333,7 +345,7 @@ def test_imb_wrong_data_with_no_defects_in_its_row(collbench, end):
     log += f"Process 1: Got invalid buffer:\npos: 0\n64 10 2.00 4.00 3.00 0.00\n{end}"
     run = load(collbench, log).expect(3)
     assert [each["status"] for each in run.results] == ["pass", "wrong"]
-    assert run.report["warnings"] == []
+    assert ["has no date" in warning for warning in run.report["warnings"]] == [True]
 
 
 def test_imb_groups_with_rows_of_their_own(collbench):

@@ -61,7 +61,7 @@ def test_html_needs_nothing_else_and_keeps_text_as_text(hostile):
     [
         ("report a.json ./a.json", {"polyline": 4}),
         ("compare a.json a.json", {"polyline": 4, "circle": 3 + 12}),
-        ("health --ranks 4 --transport local --tolerance 1000000% --budget 10m -n 1", {"rect": 12}),
+        ("health --ranks 4 --transport local --tolerance 1000000% --budget 10m -n 1", {"rect": 20}),
     ],
 )
 def test_pages_in_a_browser(collbench, line, parts):

@@ -42,10 +42,10 @@ void FlapDetector::Track::count_episode() {
   if (episodes.size() < kEpisodesKept) episodes.push_back(latest);
 }
 
-FlapDetector::FlapDetector(std::vector<int> switches, double typical_us, Level level)
+FlapDetector::FlapDetector(std::vector<int> switches, double typical_us, EpisodeRule rule)
     : switches_(std::move(switches)),
       typical_us_(typical_us),
-      level_(level),
+      rule_(rule),
       units_(switches_.size()) {}
 
 double FlapDetector::note_time(UnitPair way, double time_us) {
@@ -109,7 +109,7 @@ void FlapDetector::follow_units(std::span<const Test> round,
       if (is_neighbour && track.first_neighbour < 0) track.first_neighbour = partner;
       track.is_own |= switches_[unit] < 0 ? is_neighbour && partner != track.first_neighbour
                                           : switches_[unit] == switches_[partner];
-      if (track.run >= level_.shortest_run && track.has_two_partners && track.is_own)
+      if (track.run >= rule_.shortest_run && track.has_two_partners && track.is_own)
         track.count_episode();
     }
   }
@@ -136,7 +136,7 @@ void FlapDetector::follow_switches(std::span<const Test> round,
     if (fast.contains(above)) continue;
     Track& track = uplinks_[above];
     for (const int other : others) track.add_slow(other, when);
-    if (track.run >= level_.shortest_run && track.has_two_partners) track.count_episode();
+    if (track.run >= rule_.shortest_run && track.has_two_partners) track.count_episode();
   }
 }
 

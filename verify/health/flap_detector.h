@@ -42,13 +42,13 @@ class FlapDetector {
     double back_us;
   };
 
-  struct Level {
+  struct EpisodeRule {
     double slowness;   ///< A test is slow beyond this.
     int shortest_run;  ///< Of slow tests, in a unit's or a switch's episode.
   };
 
   /// `switches` is as in PairLayout.
-  FlapDetector(std::vector<int> switches, double typical_us, Level level);
+  FlapDetector(std::vector<int> switches, double typical_us, EpisodeRule rule);
 
   /// Takes a round, and returns the pairs that stood out as slow. A round of neighbours keeps off
   /// the uplinks as far as is known.
@@ -89,7 +89,7 @@ class FlapDetector {
     void add_fast() { run = 0, is_counted = false; }
   };
 
-  bool is_slow(double slowness) const { return slowness > level_.slowness; }
+  bool is_slow(double slowness) const { return slowness > rule_.slowness; }
   void follow_units(std::span<const Test> round, const std::vector<std::array<bool, 2>>& slow,
                     Episode when);
   void follow_switches(std::span<const Test> round, const std::vector<std::array<bool, 2>>& slow,
@@ -99,7 +99,7 @@ class FlapDetector {
 
   std::vector<int> switches_;
   double typical_us_;
-  Level level_;
+  EpisodeRule rule_;
   Episode watched_ = {Duration::max(), {}};
   double rounds_ = 0;
   double shared_rounds_ = 0;

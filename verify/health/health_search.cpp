@@ -138,6 +138,7 @@ class FleetSearch {
       plan.bytes = std::max<std::uint64_t>(
           plan.bytes / std::min<std::size_t>(alike.hosts_in_unit, 4) / 8 * 8, 8);
       plan.most_pairs = kMostRanks;
+      plan.samples = std::min(plan.samples, 4);
       const PairStage& stage = stages_.transfer_in_pairs("uplinks", kind, alike, plan);
       evidence_.are_uplinks_narrow |= is_narrower(stage, hosts);
       std::set<int> behind;

@@ -12,6 +12,7 @@
 #include "base/dates.h"
 #include "base/errors.h"
 #include "base/text_file.h"
+#include "reports/history/segmentation.h"
 #include "reports/readers/results.h"
 #include "reports/writers/view.h"
 #include "verify/stored/stamps.h"
@@ -63,7 +64,10 @@ class HistoryFiles {
     if (options_.date && dateless_.size() > 1)
       throw UsageError("--date is for one file, but these have no date: " + listed(dateless_));
     const Words repeated = runs_.drop_repeats();
-    Report report = judge_history(runs_, options_.criteria);
+    HistoryCriteria criteria = options_.criteria;
+    // A wrong clock must not hide the run that really is the newest.
+    if (!future_.empty() && future_.size() < kLastingRuns) criteria.present = present_;
+    Report report = judge_history(runs_, criteria);
     const auto warn = [&](const Words& files, std::string_view text) {
       if (!files.empty())
         report.setup.warnings.push_back(fmt::format("{}: {}", text, listed(files)));
@@ -104,10 +108,24 @@ class HistoryFiles {
     return has_beside("json") || has_beside("unfinished");
   }
 
+  /// A run that failed before its first row is still a run, unless its own report says so already.
+  std::vector<Report> reports_in(const std::string& file) const {
+    try {
+      return read_results(file, options_.hints);
+    } catch (const RowlessRunError& error) {
+      if (is_companion(file)) throw;
+      return {{.verdict = error.failure.verdict, .summary = error.failure.reason, .source = file}};
+    }
+  }
+
   void read(const std::string& file) {
     try {
       bool is_dateless = false;
-      for (const Report& report : read_results(file, options_.hints)) {
+      const std::vector<Report> reports = reports_in(file);
+      const bool has_failure =
+          std::ranges::max_element(reports, {}, &Report::verdict)->verdict > Verdict::kUnchecked;
+      if (is_companion(file) && !has_failure) return companions_.push_back(file);
+      for (const Report& report : reports) {
         if (!is_sweep(report)) {
           foreign_.push_back(report.source);
           continue;
@@ -116,9 +134,7 @@ class HistoryFiles {
         is_dateless |= started.empty();
         const auto date = started.empty() ? options_.date.value_or(time_of_file(file))
                                           : parse_date(started, file + ": its start");
-        if (date.time_since_epoch() >
-            std::chrono::seconds(std::time(nullptr)) + std::chrono::days(1))
-          future_.push_back(report.source);
+        if (date > present_) future_.push_back(report.source);
         runs_.add(report, date);
       }
       if (is_dateless) dateless_.push_back(file);
@@ -130,6 +146,9 @@ class HistoryFiles {
 
   std::set<std::string> named_;
   const HistoryOptions& options_;
+  /// With a day to spare for time zones.
+  std::chrono::sys_seconds present_{std::chrono::seconds(std::time(nullptr)) +
+                                    std::chrono::days(1)};
   Words files_;
   std::set<fs::path> outputs_;
   DatedRuns runs_;
