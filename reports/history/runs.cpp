@@ -98,11 +98,15 @@ std::vector<std::string> DatedRuns::drop_repeats() {
   std::ranges::stable_sort(
       runs_, {}, [](const DatedRun& run) { return std::pair(!run.is_self_dated, run.started); });
   std::map<std::uint64_t, std::set<std::chrono::sys_seconds>> dates_by_content;
+  std::map<std::uint64_t, int> counts;
+  for (const DatedRun& run : runs_) ++counts[run.content];
   std::vector<DatedRun> kept;
   std::vector<std::string> dropped;
   for (DatedRun& run : runs_) {
     auto& dates = dates_by_content[run.content];
-    const bool is_copy = !run.is_self_dated && run.times.size() >= 3 && !dates.empty();
+    // One or two figures of few digits come out equal on many nights.
+    const bool is_chance = run.times.size() < 3 && counts[run.content] > 2;
+    const bool is_copy = !run.is_self_dated && !run.times.empty() && !dates.empty() && !is_chance;
     if (is_copy || !dates.insert(run.started).second) {
       dropped.push_back(run.record.source);
     } else {

@@ -181,7 +181,7 @@ def test_all_runs_that_began_last_are_judged(nights, verdicts):
 
 
 def test_a_run_from_the_future_hides_no_failure(nights):
-    nights.add([*range(8), 100_000])
+    nights.add([*range(8), 50_000])
     nights().expect(0)
     nights.add([8], verdict="wrong")
     nights().expect(3)
