@@ -49,8 +49,7 @@ class DatedRuns {
   void add(const Report& report, std::chrono::sys_seconds started);
 
   /// Keeps one of each report that was given twice, and returns the sources of the others. A report
-  /// with no date of its own is known by its times alone, as a copy of a
-  /// file has a new date.
+  /// with no date of its own is known by its times alone, as a copy of a file has a new date.
   std::vector<std::string> drop_repeats();
 
   const std::vector<DatedRun>& runs() const { return runs_; }

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
-#include "base/errors.h"
-#include "base/quantities.h"
-#include "base/text.h"
 #include <array>
 #include <cctype>
+#include "base/errors.h"
 #include "base/names.h"
+#include "base/quantities.h"
+#include "base/text.h"
 
 namespace collbench {
 namespace {
@@ -86,11 +86,13 @@ Limit parse_limit(Limit::Kind kind, std::string_view text) {
   if (!is_bandwidth && !value.ends_with('s'))
     throw UsageError("--max-latency needs a time with its unit, such as 20us, not {}",
                      quote(value));
-  return {kind, sizes,
-          is_bandwidth ? parse_bandwidth(value, option)
-                       : static_cast<double>(parse_duration(value, option).count()) / 1e3,
-          fmt::format("{} {}", option, text),
-          std::string(has_stage ? kStages.at(find_spelling(kStages, parts[0], "--min-busbw stage")).name : "")};
+  return {
+      kind, sizes,
+      is_bandwidth ? parse_bandwidth(value, option)
+                   : static_cast<double>(parse_duration(value, option).count()) / 1e3,
+      fmt::format("{} {}", option, text),
+      std::string(has_stage ? kStages.at(find_spelling(kStages, parts[0], "--min-busbw stage")).name
+                            : "")};
 }
 
 }  // namespace collbench
