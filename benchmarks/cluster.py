@@ -139,13 +139,13 @@ class Cluster:
 
     def throttle_link(self, host: str, other: str, rate: str) -> None:
         """Holds what `host` sends to `other`, and leaves the rest at the host's own rate."""
-        whole = self.rates.get(host, "100gbit")
+        own = self.rates.get(host, "100gbit")
         match = f"u32 match ip dst {self.address(other)} flowid 1:1"
         self.run(
             host,
             "tc qdisc replace dev eth0 root handle 1: htb default 2",
             f"tc class add dev eth0 parent 1: classid 1:1 htb rate {rate} burst 32kb quantum 60000",
-            f"tc class add dev eth0 parent 1: classid 1:2 htb rate {whole} burst 32kb quantum 60000",
+            f"tc class add dev eth0 parent 1: classid 1:2 htb rate {own} burst 32kb quantum 60000",
             f"tc filter add dev eth0 parent 1: protocol ip {match}",
         )
 
