@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/writers/formats.h"
+#include "reports/live/publisher.h"
 #include "transports/control/control.h"
 #include "transports/groups/host_location.h"
 

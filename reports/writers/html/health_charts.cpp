@@ -46,7 +46,8 @@ std::string rate_chart(const Health::TransferStage& stage) {
   for (const auto& [name, above, send, receive, is_suspect] : units) {
     y += 20;
     const std::string title = name.empty() ? "unnamed" : name;
-    body += text_at(x.from - 8, y + 12, "end", above.empty() ? title : above + " · " + title);
+    body += text_at(x.from - 8, y + 12, "end",
+                    above.empty() ? title : fmt::format("{} · {}", above, title));
     for (const bool sends : {true, false}) {
       const double rate = sends ? send : receive;
       body += svg_cell(is_suspect ? "slow" : "pass", x.from, y + (sends ? 0 : 8),
