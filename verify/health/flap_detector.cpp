@@ -29,6 +29,7 @@ void FlapDetector::Track::add_slow(int partner, Episode when) {
     has_two_partners = is_own = false;
     latest.from = when.from;
   }
+  usual = 0;
   has_two_partners |= partner != first_partner;
   if (is_counted) slow_time += when.to - latest.to;
   latest.to = when.to;
@@ -95,9 +96,10 @@ void FlapDetector::follow_units(std::span<const Test> round,
       const auto [unit, partner] = side == 0 ? UnitPair(a, b) : UnitPair(b, a);
       Track& track = units_[unit];
       if (!slow[i][0] && !slow[i][1]) {
-        // A link that has never been fast does not show that its ends are.
-        if (!is_slow(std::max(round[i].forward_us, round[i].back_us) / typical_us_))
-          track.add_fast();
+        // One test on a link that has never been fast does not show that its ends are.
+        const bool is_fast =
+            !is_slow(std::max(round[i].forward_us, round[i].back_us) / typical_us_);
+        if (is_fast || ++track.usual >= 2) track.add_fast();
         continue;
       }
       track.add_slow(partner, when);

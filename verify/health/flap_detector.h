@@ -72,7 +72,8 @@ class FlapDetector {
  private:
   /// The tests of one part.
   struct Track {
-    int run = 0;  ///< Slow tests in a row.
+    int run = 0;    ///< Slow tests in a row.
+    int usual = 0;  ///< Tests since the last slow one that took their slow link's usual time.
     int first_partner = 0;
     int first_neighbour = -1;
     bool has_two_partners = false;

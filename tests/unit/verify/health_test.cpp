@@ -501,6 +501,21 @@ TEST(HealthDuration, NamesTwoHostsThatFlapTogether) {
   });
 }
 
+TEST(HealthDuration, AHostThatIsAlwaysSlowIsNotTakenForOneThatFlaps) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    SimulatedFleet fleet(8, seed);
+    fleet.add_racks({3, 3, 2}, 10);
+    fleet.receives[1] = 0.7;
+    watch(fleet, [](UnitPair way, double time) { return way.first == 4 && is_in_flap(time + 5); });
+    fleet.spoil = [&](const HealthRound&, const Group&, Measurement& measurement) {
+      if (fleet.random() % 100 == 0) measurement.time_us *= 1.4;
+    };
+    const Health health = fleet.check();
+    ASSERT_EQ(outcome_of(health), "slow: intermittent host n4: host n1") << seed;
+    EXPECT_THAT(health.suspects[1].reason, HasSubstr("n1 is slow to receive")) << seed;
+  }
+}
+
 TEST(HealthDuration, WrongDataLateInTheRunIsFollowedUp) {
   expect_outcome(6, "wrong: host n4", [](SimulatedFleet& fleet) {
     watch(fleet, [](UnitPair, double) { return false; });
