@@ -67,7 +67,9 @@ def test_racks_are_groups_and_a_failure_is_repeated_without_the_file(collbench):
     assert [each for each in run.report["warnings"] if each.endswith("the same: n3, n4")]
     (result,) = run.results
     assert result["id"] == "all_reduce/float32/sum/64/out/groups=0,2;1;3,4"
-    again = collbench(result["repeat"].split("collbench ", 1)[1], None, None).expect(3)
+    # The command runs over MPI, which leaks.
+    env = {"LSAN_OPTIONS": "detect_leaks=0"}
+    again = collbench(result["repeat"].split("collbench ", 1)[1], None, None, env).expect(3)
     assert again.results[0]["id"] == result["id"]
     for field in ("rank", "call", "index", "actual"):
         assert [each[field] for each in again.errors] == [each[field] for each in run.errors]
