@@ -74,7 +74,20 @@ void blame_flap(const Flap& flap, HealthFindings& findings) {
 /// Those of both levels. A part that flaps makes those around it seem to, and they are left out.
 std::vector<Flap> flaps_of(const Monitoring& seen) {
   std::vector<Flap> flaps = seen.deep.flaps();
-  std::ranges::copy_if(seen.slight.flaps(), std::back_inserter(flaps), &Flap::is_sure);
+  std::vector<Episode> deep_times;
+  for (const Flap& flap : flaps) {
+    if (flap.is_sure) std::ranges::copy(flap.episodes, std::back_inserter(deep_times));
+  }
+  const auto is_own = [&](const Episode& own) {
+    return std::ranges::none_of(deep_times, [&](const Episode& deep) {
+      return own.from <= deep.to && deep.from <= own.to;
+    });
+  };
+  // The partner of a host that drops deeply needs only one noisy test for a slight episode.
+  std::ranges::copy_if(seen.slight.flaps(), std::back_inserter(flaps), [&](const Flap& flap) {
+    return flap.is_sure && (deep_times.empty() || flap.is_lasting ||
+                            std::ranges::count_if(flap.episodes, is_own) >= 2);
+  });
   const std::vector<int>& switches = seen.deep.switches();
   std::set<int> units;
   std::set<int> racks_of_units;
