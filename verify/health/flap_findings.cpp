@@ -1,10 +1,10 @@
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "verify/health/findings.h"
 
@@ -59,10 +59,10 @@ void blame_flap(const Flap& flap, HealthFindings& findings) {
   suspect.intermittent = !flap.is_lasting;
   Words times;
   for (const auto& [from, to] : flap.episodes) {
-    const std::time_t clock = std::chrono::system_clock::to_time_t(
+    const auto began = std::chrono::floor<std::chrono::seconds>(
         findings.request.terms.began + std::chrono::round<std::chrono::seconds>(from));
-    suspect.slow_times.push_back({fmt::format("{:%FT%TZ}", fmt::gmtime(clock)),
-                                  tenths_of_seconds(from), tenths_of_seconds(to - from)});
+    suspect.slow_times.push_back(
+        {iso_date(began), tenths_of_seconds(from), tenths_of_seconds(to - from)});
     times.push_back(fmt::format("{:.0f} s", tenths_of_seconds(from)));
   }
   suspect.reason += flap.is_lasting ? fmt::format(" from {} into the run until its end", times[0])
