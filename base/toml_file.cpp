@@ -11,11 +11,10 @@
 namespace collbench {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{1} << 20;
 constexpr int kMostDepth = 8;
 
-std::string contents_of(const std::string& path) {
-  std::string text = TextFile(path).rest(kMostBytes);
+std::string contents_of(const std::string& path, std::size_t most_bytes) {
+  std::string text = TextFile(path).rest(most_bytes);
   if (text.find('\0') != std::string::npos)
     throw UsageError("{} is not UTF-8 text; save it as UTF-8", path);
   return text;
@@ -62,9 +61,9 @@ std::vector<TomlEntry> entries_of(const toml::table& table, int depth) {
 
 }  // namespace
 
-std::vector<TomlEntry> read_toml(const std::string& path) {
+std::vector<TomlEntry> read_toml(const std::string& path, std::size_t most_bytes) {
   try {
-    return entries_of(toml::parse(contents_of(path), std::string_view(path)), 0);
+    return entries_of(toml::parse(contents_of(path, most_bytes), std::string_view(path)), 0);
   } catch (const toml::parse_error& error) {
     throw UsageError("{}:{}: {}", path, error.source().begin.line, error.description());
   }

@@ -26,6 +26,7 @@ struct TomlEntry {
 };
 
 /// The top-level keys, in the order of their lines. Throws UsageError.
-std::vector<TomlEntry> read_toml(const std::string& path);
+std::vector<TomlEntry> read_toml(const std::string& path,
+                                 std::size_t most_bytes = std::size_t{1} << 20);
 
 }  // namespace collbench

@@ -12,6 +12,7 @@ Usage:
   collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
   collbench verify                                 Run the conformance suite, or a soak
   collbench health                                 Find the bad host, link or switch
+  collbench replay TRACE...                        Run a real job's collectives, from its trace
   collbench gate --baseline CMD --candidate CMD    Launch both in turn until there is a verdict
   collbench compare BASELINE CANDIDATE             Judge stored results
   collbench history PATH...                        Date each change in a folder of reports
@@ -46,6 +47,8 @@ Examples:
   if (!collectives) throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
   sweep.collectives = parse_collectives(*collectives);
   complete_sweep(sweep);
+  if (!sweep.matrices.empty() && sweep.groups.empty())
+    options.launch.implied_ranks = sweep.matrices.front()->members();
   if (sweep.mesh) options.launch.implied_ranks = sweep.mesh->ranks();
   const auto plan = [&](const World& world) { return expand(sweep, world.hosts, world.racks); };
   return run_job({plan}, options, arguments);

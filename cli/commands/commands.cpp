@@ -25,6 +25,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"history", history_command},
     {"import", import_command},
     {"repeat", repeat_command},
+    {"replay", replay_command},
     {"report", report_command},
     {"nccl-tests", nccl_tests_command},
     {"health", health_command},

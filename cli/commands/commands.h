@@ -12,6 +12,7 @@ int gate_command(const Words& arguments);
 int history_command(const Words& arguments);
 int import_command(const Words& arguments);
 int repeat_command(const Words& arguments);
+int replay_command(const Words& arguments);
 int report_command(const Words& arguments);
 int nccl_tests_command(const Words& arguments);
 int health_command(const Words& arguments);

@@ -37,7 +37,8 @@ OptionGroup criteria_options(Criteria& criteria) {
   return {"Judging",
           {tolerance_option(criteria.tolerances),
            {"--allow", "LIST",
-            "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, or all",
+            "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, "
+            "workload (mapped or shrunk), or all",
             allow},
            config_option()}};
 }

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "base/errors.h"
 #include "base/names.h"
 #include "base/quantities.h"
 #include "base/text.h"
+#include "verify/plan/matrix_file.h"
 
 namespace collbench {
 namespace {
@@ -144,6 +146,10 @@ OptionGroup sweep_options(Sweep& sweep) {
     sweep.pairings.clear();
     for (const std::string& text : occurrences) sweep.pairings.push_back(Pairing::parse(text));
   };
+  const auto matrices = [&](const Words& paths) {
+    for (const std::string& path : paths)
+      sweep.matrices.push_back(std::make_shared<SendMatrix>(read_matrix(path)));
+  };
   return {
       "Cases (lists multiply)",
       {{"--sizes", "LIST",
@@ -171,6 +177,10 @@ OptionGroup sweep_options(Sweep& sweep) {
         "For _v collectives: how much shorter the last block is than the\nfirst, from 0 to 1 "
         "(default 0.5; 1 makes it empty)",
         list_into(sweep.skews, skew)},
+       {"--matrix", "FILE",
+        "For all_to_all_v: a table of the elements that each member (a row)\nsends to each (a "
+        "column); --sizes scales it",
+        matrices, true},
        {"--placement", "WHERE", "out (default), in or both",
         [&](const Words& occurrences) { sweep.in_place = parse_placements(occurrences); }, true},
        {"--offset", "LIST", "Misalign the buffers by this many elements",
@@ -185,6 +195,11 @@ void complete_sweep(Sweep& sweep) {
   const int ways =
       int{!sweep.sizes.empty()} + int{!sweep.shapes.empty()} + int{!sweep.tensor_lists.empty()};
   if (ways > 1) throw UsageError("give only one of --sizes, --counts, --shape and --tensors");
+  if (!sweep.matrices.empty() && std::ranges::count(sweep.collectives, Collective::kAllToAllV) == 0)
+    throw UsageError("--matrix needs the collective all_to_all_v");
+  if (!sweep.matrices.empty() && sweep.skews != std::vector{kDefaultSkew})
+    throw UsageError("give --matrix or --skew, not both");
+  sweep.has_default_sizes = ways == 0;
   if (ways == 0) sweep.sizes = parse_sizes("8:64M", "--sizes");
   if (sweep.shapes.empty() && (sweep.dims != std::vector{0} || !sweep.concat_dims.empty()))
     throw UsageError("--dim and --concat-dim need --shape");

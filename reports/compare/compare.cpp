@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 
 #include "base/errors.h"
@@ -12,6 +13,7 @@
 #include "kernels/elements/data_type.h"
 #include "reports/compare/rank_tests.h"
 #include "reports/records/statistics.h"
+#include "reports/records/step_time.h"
 #include "reports/records/verdict.h"
 #include "transports/call/collective.h"
 
@@ -66,21 +68,26 @@ struct ComparedSide {
   explicit ComparedSide(std::span<const Report> reports) : launches(reports.size()) {
     for (std::size_t number = 0; number < launches; ++number) {
       const Report& launch = reports[number];
-      for (const Result& result : launch.results) {
-        if (!result.figures || result.status == Status::kSkipped) continue;
-        CaseSeries& own = series[result.id];
-        if (own.results.empty()) {
-          ids.push_back(result.id);
-          own.sizes = {result.bytes, result.bytes + size_step(result, launch.setup) - 1};
-        }
-        own.results.push_back(&result);
-        own.times_us.push_back(result.figures->time_us.median);
-        own.logs.log_times.push_back(std::log(own.times_us.back()));
-        own.logs.launches.push_back(number);
-      }
+      for (const Result& result : launch.results) add(result, launch.setup, number);
+      if (auto step = step_result(launch))
+        add(steps.emplace_back(std::move(*step)), launch.setup, number);
     }
   }
 
+  void add(const Result& result, const Setup& setup, std::size_t launch) {
+    if (!result.figures || result.status == Status::kSkipped) return;
+    CaseSeries& own = series[result.id];
+    if (own.results.empty()) {
+      ids.push_back(result.id);
+      own.sizes = {result.bytes, result.bytes + size_step(result, setup) - 1};
+    }
+    own.results.push_back(&result);
+    own.times_us.push_back(result.figures->time_us.median);
+    own.logs.log_times.push_back(std::log(own.times_us.back()));
+    own.logs.launches.push_back(launch);
+  }
+
+  std::deque<Result> steps;  ///< Of replays, which have no such result of their own.
   std::size_t launches;
   std::vector<std::string_view> ids;  ///< In the order that they ran.
   std::map<std::string_view, CaseSeries> series;
@@ -309,6 +316,7 @@ std::string rank_method(std::size_t before, std::size_t after, bool is_paired,
 Report compare(std::span<const Report> baseline, std::span<const Report> candidate,
                const Criteria& criteria) {
   Report report{.setup = candidate.front().setup};
+  report.setup.workload.reset();
   RunComparison& comparison = report.comparison.emplace(
       RunComparison{.differences = differences_between(baseline, candidate, criteria.allowed)});
   const ComparedSide before(baseline);

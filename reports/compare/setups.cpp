@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "reports/records/step_time.h"
 
 namespace collbench {
 namespace {
@@ -71,6 +72,11 @@ class SetupMatcher {
     match(Aspect::kTransport, "the transport", {&first_, a.transport}, {&report, b.transport});
     match(Aspect::kDevice, "the device", {&first_, a.device}, {&report, b.device});
     match(Aspect::kTiming, "the timing", {&first_, a.timing}, {&report, b.timing});
+    const auto workload_of = [](const Setup& setup) {
+      const std::string changes = adaptation_text(setup);
+      return changes.empty() ? "in full" : changes;
+    };
+    match(Aspect::kWorkload, "the workload", {&first_, workload_of(a)}, {&report, workload_of(b)});
     // Other tools' logs do not say how they took a time.
     if (b.imported_from.empty()) {
       if (first_native_ == nullptr) first_native_ = &report;
@@ -146,7 +152,8 @@ UnlikeAspects unlike_aspects(const Setup& setup) {
     if (name == "combine" || (name == "clock" && setup.device != "cpu"))
       timing += fmt::format(" --{} {}", name, value);
   }
-  return {counted(setup.world_size, "rank"), setup.transport, setup.device, timing};
+  return {counted(setup.world_size, "rank"), setup.transport, setup.device, timing,
+          adaptation_text(setup)};
 }
 
 std::string unlike_aspects_text(const Setup& setup) {

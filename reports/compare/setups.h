@@ -13,14 +13,19 @@
 namespace collbench {
 
 /// Ways for set-ups to differ that make their times unlike things.
-enum class Aspect : std::uint8_t { kRanks, kTransport, kTiming, kCalls, kDevice };
+enum class Aspect : std::uint8_t { kRanks, kTransport, kTiming, kCalls, kDevice, kWorkload };
 
 template <>
-inline constexpr NameTable kNamesOf<Aspect> = {
-    "--allow", {{"ranks"}, {"transport"}, {"timing"}, {"calls", "calls_per_sample"}, {"device"}}};
+inline constexpr NameTable kNamesOf<Aspect> = {"--allow",
+                                               {{"ranks"},
+                                                {"transport"},
+                                                {"timing"},
+                                                {"calls", "calls_per_sample"},
+                                                {"device"},
+                                                {"workload"}}};
 
-/// The ranks, transport, device and timing, in words and in that order.
-using UnlikeAspects = std::array<std::string, 4>;
+/// The ranks, transport, device, timing and any change to a workload, in words and in that order.
+using UnlikeAspects = std::array<std::string, 5>;
 UnlikeAspects unlike_aspects(const Setup& setup);
 std::string unlike_aspects_text(const Setup& setup);
 

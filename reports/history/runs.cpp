@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "reports/compare/setups.h"
+#include "reports/records/step_time.h"
 #include "reports/records/verdict.h"
 
 namespace collbench {
@@ -78,16 +79,18 @@ void DatedRuns::add(const Report& report, std::chrono::sys_seconds started) {
                !report.setup.started.empty()};
   run.content = derive(report.setup.seed,
                        fmt::format("{} {} {}", conditions.setup, name_of(verdict), summary));
-  for (const Result& result : report.results) {
+  const auto add_time = [&](const Result& result) {
     const bool is_timed = result.status <= Status::kSlow && result.status != Status::kSkipped;
-    if (!result.figures || !is_timed || report.setup.shared_gpu) continue;
+    if (!result.figures || !is_timed || report.setup.shared_gpu) return;
     const auto [place, is_new] = places_.try_emplace(result.id, cases_.size());
     if (is_new) cases_.push_back({result.id, nominal_bytes(result, report.setup)});
     const double time = std::clamp(result.figures->time_us.median, 1e-6, 1e12);
     run.times.push_back({place->second, static_cast<std::uint32_t>(result.calls_per_sample), time});
     // A report keeps eight digits of a time, and a log must match its own import.
     run.content = derive(run.content, fmt::format("{} {:.8g}", place->second, time));
-  }
+  };
+  std::ranges::for_each(report.results, add_time);
+  if (const auto step = step_result(report)) add_time(*step);
   const bool is_as_before = !runs_.empty() && *runs_.back().conditions == conditions;
   run.conditions = is_as_before ? runs_.back().conditions
                                 : std::make_shared<DatedRun::Conditions>(std::move(conditions));

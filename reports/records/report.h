@@ -14,6 +14,7 @@
 #include "reports/records/earned_status.h"
 #include "reports/records/history.h"
 #include "reports/records/outcome.h"
+#include "reports/records/workload_summary.h"
 
 namespace collbench {
 
@@ -53,6 +54,8 @@ struct DataError {
   std::string expected = {};
   std::string actual = {};
   std::string message = {};
+  std::size_t instruction = 0;                   ///< Of the case's program. It is not stored.
+  std::optional<std::uint64_t> trace_call = {};  ///< In a replay: the call's place, from 1.
 };
 
 /// Errors of one kind and source in one case.
@@ -95,7 +98,10 @@ struct Result {
   std::optional<double> tolerance = {};
   std::vector<std::string> limits = {};  ///< As the command line gave them.
   std::vector<std::size_t> output_shape = {};
-  std::string route = {};  ///< Of a reshard.
+  std::string route = {};                            ///< Of a reshard.
+  std::optional<std::uint64_t> weight = {};          ///< In a replay: how often one member made it.
+  std::optional<std::uint64_t> trace_call = {};      ///< And its first place in the trace, from 1.
+  std::optional<std::uint64_t> sequence_calls = {};  ///< If it is several calls back to back.
 
   EarnedStatus status = {};
   std::string reason = {};  ///< For a status that the other fields do not explain.
@@ -173,6 +179,7 @@ struct Setup {
   /// only if each was applied. They are not stored.
   std::set<std::string> demands = {};
   Labels labels = {};
+  std::optional<WorkloadSummary> workload = {};  ///< Of a replay.
 };
 
 /// A soak keeps only its first failures as results, and these totals.

@@ -40,6 +40,7 @@ struct Schema {
     io("rank", e.rank)("host", e.host)("kind", e.kind)("call", e.call)("buffer", e.buffer);
     io("index", e.index)("last_index", e.last_index)("wrong", e.wrong)("expected", e.expected);
     io("actual", e.actual)("message", e.message).if_set("source_rank", e.source_rank);
+    io.if_set("trace_call", e.trace_call);
   }
 
   static void describe(Io& io, Ref<ErrorTally> t) {
@@ -62,7 +63,8 @@ struct Schema {
     io.if_set("scenario", r.scenario).if_set("axes", r.axes).if_set("repeat", r.repeat);
     io.if_set("route", r.route).if_set("output_shape", r.output_shape).if_set("limits", r.limits);
     io.if_set("tolerance", r.tolerance).if_set("rounding", r.rounding);
-    io.if_set("error_tallies", r.error_tallies);
+    io.if_set("error_tallies", r.error_tallies).if_set("weight", r.weight);
+    io.if_set("trace_call", r.trace_call).if_set("sequence_calls", r.sequence_calls);
     io("groups", r.groups)("errors", r.errors)("samples_us", r.samples_us).figures(r.figures);
   }
 
@@ -81,6 +83,15 @@ struct Schema {
   static void describe(Io& io, Ref<Soak> s) {
     io("cases_measured", s.cases_measured)("cases_wrong", s.cases_wrong);
     io("cases_skipped", s.cases_skipped)("calls_checked", s.calls_checked)("drift", s.drift);
+  }
+
+  static void describe(Io& io, Ref<NotReplayed> n) {
+    io("count", n.count)("reason", n.reason)("of_this_run", n.is_of_this_run);
+  }
+
+  static void describe(Io& io, Ref<WorkloadSummary> w) {
+    io("calls", w.calls)("steps", w.steps)("time_us", w.time_us)("not_replayed", w.not_replayed);
+    io("assumptions", w.assumptions)("trace_ranks", w.trace_ranks)("shrink", w.shrink);
   }
 
   static void describe(Io& io, Ref<Suspect> s) {
@@ -203,7 +214,7 @@ struct Schema {
     });
     io.or_null("inject", s.injection)("soak", r.soak)("warnings", s.warnings)("health", r.health);
     io("comparison", r.comparison)("suspects", r.suspects);
-    io.if_set("history", r.history).if_set("scaling", r.scaling);
+    io.if_set("history", r.history).if_set("scaling", r.scaling).if_set("workload", s.workload);
   }
 };
 

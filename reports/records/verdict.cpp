@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "reports/records/statistics.h"
+#include "reports/records/step_time.h"
 
 namespace collbench {
 namespace {
@@ -24,9 +25,11 @@ Conclusion wrong_data(const Report& report) {
       std::max(count_of(report, Status::kWrong), report.soak.value_or(Soak{}).cases_wrong) - 1;
   const std::string source =
       error.source_rank ? fmt::format(" of rank {}", *error.source_rank) : "";
-  return {Verdict::kWrong,
-          fmt::format("rank {} on {}: {}{} in {}{}", error.rank, error.host, name_of(error.kind),
-                      source, first.id, others == 0 ? "" : " and " + counted(others, "more case"))};
+  const std::string place =
+      error.trace_call ? fmt::format("call {} of the trace, ", *error.trace_call) : "";
+  return {Verdict::kWrong, fmt::format("rank {} on {}: {}{} in {}{}{}", error.rank, error.host,
+                                       name_of(error.kind), source, place, first.id,
+                                       others == 0 ? "" : " and " + counted(others, "more case"))};
 }
 
 Soak totals_of(const Report& report) {
@@ -100,6 +103,10 @@ void conclude(Report& report, const std::optional<Interruption>& interruption) {
     const bool says_more = health->verdict > Verdict::kInconclusive || !interruption;
     if (says_more && health->verdict >= report.verdict)
       Conclusion{health->verdict, health->summary}.write_to(report);
+  }
+  if (report.setup.workload) {
+    account_for_workload(report);
+    if (report.verdict <= Verdict::kSlow) report.summary += "; " + replay_text(report);
   }
   if (!report.setup.injection.empty()) report.summary += ", with an injected fault";
   std::ranges::replace(report.summary, '\n', ' ');

@@ -10,6 +10,7 @@
 
 #include "kernels/elements/data_type.h"
 #include "kernels/elements/op.h"
+#include "reports/records/workload_summary.h"
 #include "transports/call/collective.h"
 
 namespace collbench {
@@ -42,12 +43,6 @@ struct WorkloadCall {
   std::vector<std::uint64_t> matrix = {};
 
   auto operator<=>(const WorkloadCall&) const = default;
-};
-
-/// Calls of a trace that cannot be replayed, counted as one member made them.
-struct NotReplayed {
-  std::string reason;
-  std::uint64_t count = 0;
 };
 
 struct Workload {

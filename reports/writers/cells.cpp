@@ -9,6 +9,7 @@
 #include <cmath>
 #include "base/text.h"
 #include "reports/records/json_text.h"
+#include "reports/writers/shares.h"
 #include "reports/writers/trends.h"
 
 namespace collbench {
@@ -83,6 +84,19 @@ std::vector<TextTable> case_text_tables(const Report& report) {
 }  // namespace
 
 std::string valid_utf8(std::string_view text) { return Json::parse(json_text(Json(text))); }
+
+std::string wrapped(std::string_view indent, std::string_view text) {
+  constexpr std::size_t kWidth = 100;
+  std::string lines;
+  const std::size_t room = kWidth - indent.size();
+  while (!text.empty()) {
+    std::size_t end = text.size() <= room ? text.size() : text.rfind(' ', room);
+    if (end == std::string_view::npos) end = room;
+    lines += fmt::format("{}{}\n", indent, text.substr(0, end));
+    text = trim(text.substr(end));
+  }
+  return lines;
+}
 
 std::string markup_escaped(std::string_view text) {
   std::string safe;
@@ -164,6 +178,7 @@ std::vector<TextTable> tables_of(const Report& report) {
       : report.health
           ? std::vector{stage_text_table(*report.health), transfer_text_table(*report.health)}
           : case_text_tables(report);
+  if (report.setup.workload) tables.insert(tables.begin(), share_table(report));
   std::erase_if(tables, [](const TextTable& table) { return table.rows.empty(); });
   return tables;
 }

@@ -14,6 +14,9 @@ namespace collbench {
 /// The text with each byte that is not UTF-8 replaced.
 std::string valid_utf8(std::string_view text);
 
+/// Lines of up to 100 columns that each start with `indent`, broken at spaces where there are any.
+std::string wrapped(std::string_view indent, std::string_view text);
+
 /// Safe in XML and HTML, between tags or in quotes.
 std::string markup_escaped(std::string_view text);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
+#include "reports/writers/shares.h"
 
 namespace collbench {
 namespace {
@@ -71,6 +72,8 @@ std::string section(const Report& report) {
   if (report.history) text += fmt::format("- Method: {}\n", literal(report.history->method));
   for (const std::string& warning : report.setup.warnings)
     text += fmt::format("- Warning: {}\n", literal(warning));
+  for (const std::string& note : workload_notes(report))
+    text += fmt::format("- {}\n", literal(note));
   if (report.comparison) {
     text += fmt::format("- Method: {}\n", literal(report.comparison->method));
     for (const std::string& difference : report.comparison->differences)

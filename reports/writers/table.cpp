@@ -9,30 +9,17 @@
 #include "base/text.h"
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
+#include "reports/writers/shares.h"
 #include "reports/writers/trends.h"
 #include "reports/writers/view.h"
 
 namespace collbench {
 namespace {
 
-constexpr std::size_t kWidth = 100;
 constexpr std::size_t kLabelWidth = 51;
 constexpr std::size_t kGroupsShown = 8;
 constexpr std::size_t kTalliesShown = 4;
 constexpr std::uint64_t kFailuresDescribed = 10;
-
-/// Lines that each start with `indent`, broken at spaces where there are any.
-std::string wrapped(std::string_view indent, std::string_view text) {
-  std::string lines;
-  const std::size_t room = kWidth - indent.size();
-  while (!text.empty()) {
-    std::size_t end = text.size() <= room ? text.size() : text.rfind(' ', room);
-    if (end == std::string_view::npos) end = room;
-    lines += fmt::format("{}{}\n", indent, text.substr(0, end));
-    text = trim(text.substr(end));
-  }
-  return lines;
-}
 
 std::string figure(double value, int width) {
   const int decimals = value >= 1e5 ? 0 : value >= 1 || value == 0 ? 2 : 3;
@@ -155,12 +142,14 @@ std::string qualifier_line(const Qualifiers& qualifiers) {
 }
 
 /// The text that people read. It has a row for each case, for a suite one for each scenario, and
-/// for a health check one for each stage. Only the verdict and commands pass 100 columns.
+/// for a health check one for each stage. A replay's rows come at its end, by their share. Only the
+/// verdict and commands pass 100 columns.
 class TableView final : public View {
  public:
   std::string heading(const Setup& setup) override {
     tail_ = setup.timing == "isolated" && setup.imported_from.empty();
     purpose_ = setup.purpose;
+    is_replay_ = setup.workload.has_value();
 
     std::string text = wrapped("# ", setup_text(setup));
     if (setup.imported_from.empty() && !setup.ranks.empty()) {
@@ -175,7 +164,7 @@ class TableView final : public View {
       text += fits ? line : wrapped("# ", device) + wrapped("# ", method);
     }
     for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
-    if (purpose_ != Purpose::kSweep) return text;
+    if (purpose_ != Purpose::kSweep || is_replay_) return text;
     constexpr std::string_view kColumns =
         "{:<18} {:<11} {:<4} {:<5}{:>10} {:>10} {:>8} {:>8} {:>7}";
     text += fmt::format(kColumns, "# collective", "dtype", "op", "place", "bytes", "time",
@@ -185,10 +174,10 @@ class TableView final : public View {
   }
 
   std::string rows(const Result& result) override {
-    if (purpose_ == Purpose::kSweep) return case_row(result);
+    if (purpose_ == Purpose::kSweep && !is_replay_) return case_row(result);
     if (purpose_ == Purpose::kSuite) return add_to_scenario(result);
     const bool is_shown =
-        result.status > Status::kSkipped && (purpose_ == Purpose::kSoak || failures_ < 2);
+        result.status > Status::kSkipped && (purpose_ != Purpose::kHealth || failures_ < 2);
     return is_shown ? wrapped("", result.id) + details(result) : "";
   }
 
@@ -196,6 +185,7 @@ class TableView final : public View {
     std::string text = end_scenario();
     for (const auto& [reason, count] : skip_reasons_)
       text += wrapped("# ", fmt::format("{} skipped: {}", count, reason));
+    if (report.setup.workload && !report.results.empty()) text += share_lines(report);
     if (report.soak) text += soak_progress(*report.soak, report.elapsed_s);
     if (report.health) text += health_lines(*report.health);
     for (const Suspect& suspect : report.health ? report.health->suspects : std::vector<Suspect>{})
@@ -276,6 +266,7 @@ class TableView final : public View {
   }
 
   bool tail_ = false;
+  bool is_replay_ = false;
   Purpose purpose_ = Purpose::kSweep;
   Qualifiers qualifiers_;
   std::string last_reason_;

@@ -18,9 +18,8 @@ from harness import (
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These build or install, which is how this test came to be running.
 BUILDS = ("scripts/test", "cmake ", "cpack ", "sudo ")
-COMMANDS = (
-    "compare gate health history import kernels repeat report reshard selftest verify".split()
-)
+COMMANDS = """compare gate health history import kernels repeat replay report reshard selftest
+    verify""".split()
 
 
 def blocks():
@@ -71,7 +70,7 @@ def help_of(command):
 def test_every_option_in_a_command_of_the_manual_exists():
     helps = {command: help_of(command) for command in [*COMMANDS, "info", "nccl-tests", "all"]}
     texts = [page.read_text() for page in PAGES] + list(helps.values())
-    texts += [path.read_text() for path in (ROOT / "examples").iterdir()]
+    texts += [path.read_text() for path in (ROOT / "examples").rglob("*.*")]
     found = [
         m
         for text in texts

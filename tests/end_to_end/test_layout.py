@@ -12,7 +12,12 @@ MAY_INCLUDE = {
     "base": (),
     "kernels": ("base/",),
     "transports": ("base/", "kernels/"),
-    "reports": ("base/", "kernels/elements/data_type.h", "transports/call/collective.h"),
+    "reports": (
+        "base/",
+        "kernels/elements/data_type.h",
+        "kernels/elements/op.h",
+        "transports/call/collective.h",
+    ),
     "verify": ("base/", "kernels/", "transports/", "reports/"),
     "cli": ("base/", "kernels/", "transports/", "reports/", "verify/"),
 }

@@ -31,6 +31,7 @@ Block incoming(const Call& call, int owner, int peer) {
 }  // namespace
 
 std::size_t Call::total() const {
+  if (matrix) return matrix->largest_buffer();
   if (traits().ragged) return ragged_starts.back();
   return traits().blocked() ? count * members : count;
 }
@@ -41,10 +42,12 @@ Block Call::block(int member) const {
 }
 
 Block Call::sent(int from, int to) const {
+  if (matrix) return {matrix->sent_offset(from, to), matrix->count(from, to)};
   return (reversed ? incoming : outgoing)(*this, from, to);
 }
 
 Block Call::received(int from, int to) const {
+  if (matrix) return {matrix->received_offset(from, to), matrix->count(from, to)};
   return (reversed ? outgoing : incoming)(*this, to, from);
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "kernels/elements/data_type.h"
 #include "kernels/elements/op.h"
 #include "transports/call/collective.h"
+#include "transports/call/send_matrix.h"
 
 namespace collbench {
 
@@ -43,6 +45,8 @@ struct Call {
   bool premultiplies = false;  ///< A sum in which each member first multiplies by its scalar.
   bool captured = false;       ///< It is recorded in a graph, and made by replaying that.
   bool overlapped = false;     ///< Other calls may start before it ends.
+  /// For a ragged all-to-all out of place, instead of `ragged_starts` and `reversed`.
+  std::shared_ptr<const SendMatrix> matrix = {};
 
   const Traits& traits() const { return traits_of(collective); }
 
@@ -52,7 +56,7 @@ struct Call {
                         (traits().blocked() && traits().input == traits().output));
   }
 
-  /// Elements in the larger of a member's two buffers.
+  /// Elements in the largest buffer of any member.
   std::size_t total() const;
 
   /// A member's place in a buffer that has one block for each member.

@@ -40,6 +40,8 @@ std::vector<Flow> flows_to(const Call& call, int member) {
 }
 
 BufferShape buffer_shape(const Call& call, int member) {
+  if (call.matrix)
+    return {{0, call.matrix->sent_by(member)}, {0, call.matrix->received_by(member)}};
   const Traits& traits = call.traits();
   const auto range = [&](Extent extent) -> Block {
     if (extent == Extent::kBlockPerMember || !traits.blocked()) return {0, call.total()};

@@ -14,6 +14,7 @@ inline bool fits_int_arguments(const Call& call) {
   constexpr std::size_t kMost = std::numeric_limits<int>::max();
   if (call.count > kMost) return false;
   if (!call.traits().ragged) return true;
+  if (call.matrix) return call.total() <= kMost;
   // The largest displacement is in a buffer that ends with the shortest block.
   std::size_t shortest = call.count;
   for (int member = 0; member < call.members; ++member)

@@ -53,7 +53,7 @@ void fields(auto& wire, PlannedBatch& b) { wire(b.first, b.calls, b.role, b.rewr
 
 void fields(auto& wire, DataError& e) {
   wire(e.rank, e.host, e.kind, e.source_rank, e.call, e.buffer, e.index, e.last_index, e.wrong,
-       e.expected, e.actual, e.message);
+       e.expected, e.actual, e.message, e.instruction);
 }
 void fields(auto& wire, Rounding& r) { wire(r.largest_error, r.bound, r.repeatable); }
 void fields(auto& wire, Findings& f) {

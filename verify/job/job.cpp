@@ -29,6 +29,7 @@ Setup setup_for(const JobKind& kind, const RunOptions& options, const Launch& la
   setup.purpose = kind.purpose;
   setup.demands = kind.demands;
   setup.labels = options.labels;
+  if (kind.workload) setup.workload = kind.workload(setup.world_size);
   setup.warnings = unjoined_job_warnings(options.launch, launch);
   setup.least_mean_busbw = kind.least_mean_busbw;
   if (const auto& injection = options.selection.injection) setup.injection = injection->text();

@@ -52,6 +52,8 @@ struct JobKind {
   std::optional<Duration> budget = {};
   std::optional<double> least_mean_busbw = {};
   std::set<std::string> demands = {};  ///< Beyond those that the cases carry.
+  /// For a replay on so many ranks.
+  std::function<WorkloadSummary(int ranks)> workload = {};
 };
 
 /// What a job prints and exits with.

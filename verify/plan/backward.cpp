@@ -46,7 +46,8 @@ Case backward_of(Case item) {
     return item;
   }
   backward.collective = *adjoint;
-  backward.reversed = adjoint == Collective::kAllToAllV;
+  backward.reversed = adjoint == Collective::kAllToAllV && !forward.matrix;
+  if (forward.matrix) backward.matrix = std::make_shared<SendMatrix>(forward.matrix->transposed());
   if (adjoint != Collective::kAllReduce) backward.op = Op::kSum;
   if (adjoint == Collective::kPermute) backward.pairing = inverse_of(forward.pairing);
   if (const auto* form = std::get_if<TensorForm>(&forward.operands)) {

@@ -1,12 +1,14 @@
 #include "verify/plan/case.h"
 
 #include <algorithm>
+#include <set>
 
 namespace collbench {
 
 std::vector<Call> CollectiveSpec::calls_for(int members) const {
   Call call{collective, dtype, op, members, root, in_place, count};
-  if (traits().ragged) call.ragged_starts = skewed_starts(count, members, skew);
+  call.matrix = matrix;
+  if (traits().ragged && !matrix) call.ragged_starts = skewed_starts(count, members, skew);
   if (collective == Collective::kPermute) call.pairs = pairing.pairs_for(members);
   call.reversed = reversed;
   call.premultiplies = premultiplies;
@@ -33,6 +35,13 @@ const CollectiveSpec* Case::collective() const {
 }
 
 std::vector<DataType> Case::dtypes() const {
+  if (const auto* sequence = std::get_if<SequenceSpec>(&work)) {
+    std::set<DataType> types;
+    for (const std::uint32_t call : sequence->order) {
+      for (const DataType dtype : (*sequence->calls)[call].dtypes()) types.insert(dtype);
+    }
+    return {types.begin(), types.end()};
+  }
   const CollectiveSpec* spec = collective();
   if (spec == nullptr) return {std::get<ReshardSpec>(work).dtype};
   if (!spec->traits().has_data()) return {};
@@ -44,12 +53,21 @@ std::vector<DataType> Case::dtypes() const {
 }
 
 std::uint64_t Case::most_elements() const {
+  if (std::holds_alternative<SequenceSpec>(work)) return bytes;
   const CollectiveSpec* spec = collective();
   if (spec == nullptr) return std::get<ReshardSpec>(work).reshard->largest_shard();
   return bytes / (std::holds_alternative<TensorList>(spec->operands) ? 1 : size_of(spec->dtype));
 }
 
 double Case::bus_factor(int members) const {
+  if (const auto* sequence = std::get_if<SequenceSpec>(&work)) {
+    double bus_bytes = 0;
+    for (const std::uint32_t call : sequence->order) {
+      const Case& own = (*sequence->calls)[call];
+      bus_bytes += static_cast<double>(own.bytes) * own.bus_factor(own.partition->largest);
+    }
+    return bus_bytes / static_cast<double>(bytes);
+  }
   const CollectiveSpec* spec = collective();
   if (spec == nullptr) return std::get<ReshardSpec>(work).reshard->bus_factor();
   return collbench::bus_factor(spec->collective, members);
@@ -58,6 +76,7 @@ double Case::bus_factor(int members) const {
 bool Case::crosses_link(int members) const {
   const CollectiveSpec* spec = collective();
   if (spec == nullptr) return bus_factor(members) > 0;
+  if (spec->matrix) return spec->matrix->crosses_link();
   if (spec->collective != Collective::kPermute) return members > 1;
   return std::ranges::any_of(spec->pairing.pairs_for(members),
                              [](Pair pair) { return pair.source != pair.target; });

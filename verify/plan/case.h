@@ -48,6 +48,7 @@ struct CollectiveSpec {
   bool in_place = false;
   std::size_t count = 0;  ///< As in Call; of all tensors together.
   std::variant<FlatBuffer, TensorForm, TensorList> operands = {};
+  std::shared_ptr<const SendMatrix> matrix = {};  ///< As in Call, instead of `skew`.
 
   const Traits& traits() const { return traits_of(collective); }
   std::string_view op_name() const {
@@ -71,6 +72,23 @@ struct ReshardSpec {
   DataType dtype;
 };
 
+struct Case;
+
+/// Collectives that are made back to back, each on its own groups.
+struct SequenceSpec {
+  std::shared_ptr<const std::vector<Case>> calls;
+  std::vector<std::uint32_t> order;  ///< Indexes `calls`.
+  std::uint64_t hash = 0;            ///< Of their ids, in order.
+};
+
+/// Where a replayed case comes from.
+struct TraceOrigin {
+  std::uint64_t weight = 0;                         ///< How often one member made it.
+  std::uint64_t first_call = 0;                     ///< Its first place in the trace, from 1.
+  std::uint64_t first_step = 0;                     ///< From 1, or 0 if the trace is one step.
+  std::shared_ptr<const std::string> command = {};  ///< That plans the whole replay.
+};
+
 /// How a case is to be shown and judged. Only a drill's kind of fault is part of the id.
 struct Terms {
   std::string scenario = {};
@@ -84,11 +102,12 @@ struct Terms {
   std::vector<std::string> limits = {};  ///< The options that set those two.
   std::optional<Injection> injection = {};
   bool is_selftest = false;
+  std::optional<TraceOrigin> origin = {};
 };
 
 /// What was asked for: one row of the table, as plain values. `lower` turns it into what runs.
 struct Case {
-  std::variant<CollectiveSpec, GradientSpec, ReshardSpec> work = {};
+  std::variant<CollectiveSpec, GradientSpec, ReshardSpec, SequenceSpec> work = {};
   std::shared_ptr<const Partition> partition = {};
   int in_flight = 0;  ///< Calls that have all started before any is waited for.
   int aggregate = 1;  ///< Calls that go to the library as one group.
@@ -99,9 +118,9 @@ struct Case {
   /// If it is timed and reported in larger groups than those that it runs in.
   std::shared_ptr<const Partition> timed_groups = {};
 
-  /// The one collective that it times; null for a reshard.
+  /// The one collective that it times; null for a reshard or a sequence.
   const CollectiveSpec* collective() const;
-  /// One for each tensor; none for a barrier.
+  /// One for each tensor; none for a barrier. A sequence gives each of its types once.
   std::vector<DataType> dtypes() const;
   /// A bound on the elements in the larger of a rank's two buffers.
   std::uint64_t most_elements() const;

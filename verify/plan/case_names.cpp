@@ -30,6 +30,10 @@ Qualifiers options_of(const Case& item, bool shorten) {
             {"from", reshard.text_of(reshard.from())},
             {"to", reshard.text_of(reshard.to())}};
   }
+  if (const auto* sequence = std::get_if<SequenceSpec>(&item.work)) {
+    return {{"calls", std::to_string(sequence->order.size())},
+            {"sequence", fmt::format("{:016x}", sequence->hash)}};
+  }
   Qualifiers list;
   const auto add_list = [&](const char* key, const std::string& text, std::size_t items) {
     list.emplace_back(key, shorten ? shortened(text, items) : text);
@@ -56,6 +60,8 @@ Qualifiers options_of(const Case& item, bool shorten) {
   if (spec.onto_zeros) list.emplace_back("onto", "zeros");
   if (item.aggregate > 1) list.emplace_back("aggregate", std::to_string(item.aggregate));
   if (item.graph) list.emplace_back("graph", "yes");
+  if (spec.matrix)
+    list.emplace_back("matrix", shorten ? spec.matrix->label() : spec.matrix->text());
   return list;
 }
 
@@ -78,8 +84,9 @@ Result named_result(const Case& item) {
   const CollectiveSpec* spec = item.collective();
   const std::vector<DataType> dtypes = item.dtypes();
   const bool is_mixed = std::ranges::adjacent_find(dtypes, std::not_equal_to{}) != dtypes.end();
+  const char* const other = std::holds_alternative<ReshardSpec>(item.work) ? "reshard" : "sequence";
   return {.id = "",
-          .collective = std::string(spec != nullptr ? name_of(spec->collective) : "reshard"),
+          .collective = std::string(spec != nullptr ? name_of(spec->collective) : other),
           .dtype = std::string(dtypes.empty() ? "none"
                                : is_mixed     ? "mixed"
                                               : name_of(dtypes[0])),
@@ -94,6 +101,9 @@ Result named_result(const Case& item) {
 std::string Case::id() const { return id_of(named_result(*this)); }
 
 std::string Case::command() const {
+  const std::string fault = terms.injection ? " --inject " + terms.injection->text() : "";
+  if (terms.origin)
+    return fmt::format("{} --filter {}{}", *terms.origin->command, shell_word(id()), fault);
   if (const auto* gradient = std::get_if<GradientSpec>(&work)) {
     Case origin = *this;
     origin.work = gradient->forward;
@@ -106,15 +116,15 @@ std::string Case::command() const {
   if (has_data && (spec == nullptr || !std::holds_alternative<TensorList>(spec->operands)))
     text += " -d " + names.dtype;
   if (spec != nullptr && spec->traits().reduces) text += " -o " + names.op;
-  if (has_data && spec != nullptr && std::holds_alternative<FlatBuffer>(spec->operands))
+  if (has_data && spec != nullptr && std::holds_alternative<FlatBuffer>(spec->operands) &&
+      !spec->matrix)
     text += fmt::format(" --sizes {}", bytes);
   if (names.in_place) text += " --placement in";
   for (auto [key, value] : options_of(*this, false)) {
     std::ranges::replace(key, '_', '-');
     text += fmt::format(" --{} {}", key, shell_word(value));
   }
-  if (terms.injection) text += " --inject " + terms.injection->text();
-  return text;
+  return text + fault;
 }
 
 Result Case::blank_result() const {
@@ -124,7 +134,13 @@ Result Case::blank_result() const {
   result.axes = terms.axes;
   result.tolerance = terms.tolerance;
   result.limits = terms.limits;
-  if (const CollectiveSpec* spec = collective()) {
+  if (terms.origin) {
+    result.weight = terms.origin->weight;
+    result.trace_call = terms.origin->first_call;
+  }
+  if (const auto* sequence = std::get_if<SequenceSpec>(&work)) {
+    result.sequence_calls = sequence->order.size();
+  } else if (const CollectiveSpec* spec = collective()) {
     result.count = spec->count;
     if (spec->traits().rooted != Rooted::kNo) result.root = spec->root;
     if (const auto* form = std::get_if<TensorForm>(&spec->operands))

@@ -84,7 +84,16 @@ std::vector<Case> variants_of(const Case& base, const Sweep& sweep) {
     for (const Pairing& pairing : sweep.pairings) pairing.pairs_for(base.partition->smallest);
     multiply(cases, sweep.pairings, setter(&Spec::pairing));
   }
-  if (traits.ragged) multiply(cases, sweep.skews, setter(&Spec::skew));
+  if (base.collective()->collective == Collective::kAllToAllV && !sweep.matrices.empty()) {
+    for (const auto& matrix : sweep.matrices) {
+      if (matrix->members() == base.partition->largest) continue;
+      throw UsageError("--matrix has {}, but a group has {}", counted(matrix->members(), "row"),
+                       counted(base.partition->largest, "member"));
+    }
+    multiply(cases, sweep.matrices, setter(&Spec::matrix));
+  } else if (traits.ragged) {
+    multiply(cases, sweep.skews, setter(&Spec::skew));
+  }
   if (traits.has_data()) {
     multiply(cases, std::vector{sweep.onto_zeros}, setter(&Spec::onto_zeros));
     multiply(cases, sweep.offsets, setter(&Spec::offset));
@@ -102,17 +111,6 @@ std::vector<Case> variants_of(const Case& base, const Sweep& sweep) {
   }
   if (traits.has_data()) multiply(cases, sweep.in_place, setter(&Spec::in_place));
   return cases;
-}
-
-/// Rounds down to whole elements for each member.
-std::size_t count_for(const CollectiveSpec& spec, int members, std::uint64_t size, bool is_count) {
-  const Traits& traits = spec.traits();
-  std::uint64_t count = is_count ? size : size / size_of(spec.dtype);
-  if (traits.blocked() && !(is_count && traits.input == Extent::kOneBlock))
-    count = traits.ragged ? longest_skewed_block(count, members, spec.skew) : count / members;
-  if (is_count && count > 4 * kLargestSize / (traits.blocked() ? members : 1))
-    throw UsageError("--counts: {} elements are more than any machine holds", size);
-  return count;
 }
 
 std::size_t dimension_in(const Shape& shape, int dim, std::string_view option) {
@@ -155,8 +153,14 @@ std::vector<Case> sized(const Case& variant, const Sweep& sweep) {
   const int members = variant.partition->largest;
   std::vector<Case> cases;
   for (const std::uint64_t size : sweep.sizes) {
-    if (const std::size_t count = count_for(spec, members, size, sweep.sizes_are_counts); count > 0)
-      spec_of(cases.emplace_back(variant)).count = count;
+    CollectiveSpec own = spec;
+    if (spec.matrix && !sweep.has_default_sizes) {
+      own.matrix = std::make_shared<SendMatrix>(
+          spec.matrix->scaled_to(sweep.sizes_are_counts ? size : size / size_of(spec.dtype)));
+    }
+    own.count = own.matrix ? own.matrix->longest_block()
+                           : count_for(spec, members, size, sweep.sizes_are_counts);
+    if (own.count > 0) cases.emplace_back(variant).work = std::move(own);
   }
   for (const Shape& shape : sweep.shapes) {
     for (const int dim : sweep.dims) {
@@ -178,6 +182,18 @@ std::vector<Case> sized(const Case& variant, const Sweep& sweep) {
   return cases;
 }
 
+}  // namespace
+
+std::size_t count_for(const CollectiveSpec& spec, int members, std::uint64_t size, bool is_count) {
+  const Traits& traits = spec.traits();
+  std::uint64_t count = is_count ? size : size / size_of(spec.dtype);
+  if (traits.blocked() && !(is_count && traits.input == Extent::kOneBlock))
+    count = traits.ragged ? longest_skewed_block(count, members, spec.skew) : count / members;
+  if (is_count && count > 4 * kLargestSize / (traits.blocked() ? members : 1))
+    throw UsageError("--counts: {} elements are more than any machine holds", size);
+  return count;
+}
+
 std::string why_impossible(const Case& item) {
   const CollectiveSpec& spec = *item.collective();
   const Traits& traits = spec.traits();
@@ -187,6 +203,7 @@ std::string why_impossible(const Case& item) {
     return "a barrier is checked call by call, so it is not aggregated or captured";
   if (traits.blocked() && item.partition->smallest != members)
     return fmt::format("{} needs groups of equal size", name_of(spec.collective));
+  if (spec.matrix && spec.in_place) return "a matrix needs separate buffers";
   const auto* form = std::get_if<TensorForm>(&spec.operands);
   const bool packs = form != nullptr && (form->split_rows(traits, members) > 1 ||
                                          form->join_rows(traits, members) > 1);
@@ -197,8 +214,6 @@ std::string why_impossible(const Case& item) {
     return "an inner dimension is packed around each call, so not in flight";
   return {};
 }
-
-}  // namespace
 
 std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts,
                          std::span<const int> racks) {

@@ -39,6 +39,9 @@ struct Sweep {
   bool premul_sum = false;  ///< One more of the `ops`.
   std::vector<int> aggregates = {1};
   std::vector<bool> graphs = {false};
+  /// For all_to_all_v, instead of `skews`. Any sizes scale them.
+  std::vector<std::shared_ptr<const SendMatrix>> matrices = {};
+  bool has_default_sizes = false;
 };
 
 /// The sweep's cases for a world with these hosts and racks by rank, each once. Those that no
@@ -49,6 +52,12 @@ std::vector<Case> expand(const Sweep& sweep, std::span<const std::string> hosts,
 /// A case for each dtype. Throws UsageError.
 std::vector<Case> expand(const std::shared_ptr<const Reshard>& reshard,
                          std::span<const DataType> dtypes, int ranks);
+
+/// The count at which the larger buffer has at most `size` bytes, or the input that many elements.
+std::size_t count_for(const CollectiveSpec& spec, int members, std::uint64_t size, bool is_count);
+
+/// Why no transport could run the case's one collective; empty if some might.
+std::string why_impossible(const Case& item);
 
 /// Throws a UsageError if the options alone rule out every case.
 void require_runnable(std::span<const Case> cases);

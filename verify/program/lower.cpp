@@ -1,6 +1,7 @@
 #include "verify/program/lower.h"
 
 #include <limits>
+#include <utility>
 
 namespace collbench {
 namespace {
@@ -78,11 +79,16 @@ void add_owed(std::vector<std::uint64_t>& owed, const CollectiveSpec& spec, cons
   const Traits& traits = spec.traits();
   std::uint64_t elements =
       spec.count * (traits.output == Extent::kBlockPerMember ? ranks.size() : 1);
-  if (traits.ragged)
+  if (traits.ragged && !spec.matrix)
     elements = skewed_starts(spec.count, static_cast<int>(ranks.size()), spec.skew).back();
   if (!traits.has_data()) {
     // Rank 0 checks a barrier, by its members' times.
     owed[0] += ranks.size();
+  } else if (spec.matrix) {
+    for (int to = 0; to < std::ssize(ranks); ++to) {
+      for (int from = 0; from < std::ssize(ranks); ++from)
+        owed[ranks[to]] += spec.matrix->count(from, to);
+    }
   } else if (traits.rooted == Rooted::kOutput) {
     owed[ranks[spec.root]] += elements;
   } else {
@@ -145,6 +151,18 @@ void append_reshard(Program& program, const Reshard& reshard, DataType dtype, co
     program.owed.assign(program.partition->places.size(), output_count);
 }
 
+/// A fault goes into the first call that its rank makes.
+void append_sequence(Program& program, const SequenceSpec& sequence,
+                     std::optional<Injection> injection) {
+  for (const std::uint32_t number : sequence.order) {
+    const Case& call = (*sequence.calls)[number];
+    Terms terms;
+    if (injection && call.partition->places[injection->rank].group >= 0)
+      terms.injection = std::exchange(injection, std::nullopt);
+    append(program, *call.collective(), call.partition, terms);
+  }
+}
+
 }  // namespace
 
 void append(Program& program, const CollectiveSpec& spec,
@@ -189,6 +207,8 @@ Program lower(const Case& item, int rank, bool is_outline) {
   if (!program.skip_reason.empty()) return program;
   if (const auto* spec = std::get_if<ReshardSpec>(&item.work)) {
     append_reshard(program, *spec->reshard, spec->dtype, terms);
+  } else if (const auto* sequence = std::get_if<SequenceSpec>(&item.work)) {
+    append_sequence(program, *sequence, terms.injection);
   } else {
     append(program, *item.collective(), item.partition, terms);
   }

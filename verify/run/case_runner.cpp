@@ -35,6 +35,7 @@ std::uint64_t CaseRunner::bytes_for(const Case& item) const {
 
 Result CaseRunner::run(const Case& item) {
   Result result = run(lower(item, rank_.ordinal()), item.blank_result());
+  place_errors(item, result);
   review(item, result);
   if (result.status == Status::kWrong) {
     result.repeat = fmt::format("{} {} -n {} -w {} {}", relaunch_.program, item.command(),

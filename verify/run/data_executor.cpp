@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "base/clock.h"
@@ -44,12 +45,15 @@ class DataExecutor final : public Executor {
     if (!rank_.settings.check) return false;
     for (BoundInstruction& bound : instructions_) {
       std::vector<Digest> digests;
+      const std::size_t earlier_errors = findings_.errors.size();
       for (BoundOperand& operand : bound.operands) {
         check_by_reference(operand, done, digests);
         if (bound.instruction.replicated_elements > 0)
           digest_outputs(operand.slots(), done, digests);
         check(operand, done, is_last ? PlannedBatch{} : next);
       }
+      for (DataError& error : std::span(findings_.errors).subspan(earlier_errors))
+        error.instruction = bound.number;
       if (digests.empty()) continue;
       findings_.digests.resize(bound.number + 1);
       findings_.digests.back() = std::move(digests);
@@ -65,6 +69,7 @@ class DataExecutor final : public Executor {
       if (!rank_.settings.check && !bound->operand().in_place && next.calls <= filled_) continue;
       bound->slots().prepare(next, was_any_wrong, [&](const Fault& fault) {
         findings_.earlier_changes.push_back(diagnose(fault, bound->context()));
+        findings_.earlier_changes.back().instruction = number_of(*bound);
       });
     }
     filled_ = std::max(filled_, next.calls);
@@ -112,6 +117,13 @@ class DataExecutor final : public Executor {
     Communicator& group;
     std::vector<BoundOperand> operands = {};
   };
+
+  std::size_t number_of(const BoundOperand& operand) const {
+    const auto holds = [&](const BoundInstruction& bound) {
+      return std::ranges::any_of(bound.operands, [&](auto& own) { return &own == &operand; });
+    };
+    return std::ranges::find_if(instructions_, holds)->number;
+  }
 
   /// Whether the batch has calls on the values that the case names.
   static bool is_own(PlannedBatch batch) {

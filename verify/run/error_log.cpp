@@ -85,7 +85,8 @@ void ErrorLog::compare_replicas(std::size_t instruction, const Group& ranks,
            .message = fmt::format("rank {} on {}: the result is within the bound, but its bits are "
                                   "not rank {}'s{} (call {})",
                                   rank, hosts_[rank], usual,
-                                  has_majority ? "" : "; either may be at fault", round)});
+                                  has_majority ? "" : "; either may be at fault", round),
+           .instruction = instruction});
     }
   }
 }

@@ -99,6 +99,22 @@ void review_known_failure(const Terms& terms, Result& result) {
 
 }  // namespace
 
+void place_errors(const Case& item, Result& result) {
+  const std::optional<TraceOrigin>& origin = item.terms.origin;
+  if (!origin) return;
+  const auto* sequence = std::get_if<SequenceSpec>(&item.work);
+  for (DataError& error : result.errors) {
+    error.trace_call = origin->first_call + error.instruction;
+    error.message = fmt::format(
+        "call {} of the trace{}{}: {}", *error.trace_call,
+        origin->first_step == 0 ? "" : fmt::format(", in step {}", origin->first_step),
+        sequence == nullptr
+            ? ""
+            : fmt::format(" ({})", (*sequence->calls)[sequence->order.at(error.instruction)].id()),
+        error.message);
+  }
+}
+
 void review(const Case& item, Result& result) {
   if (result.status == Status::kSkipped || result.status == Status::kError) return;
   const Terms& terms = item.terms;

@@ -29,7 +29,7 @@ std::vector<std::string> warnings_for(const Setup& setup, std::span<const RankIn
     return seen.insert(item.partition.get()).second &&
            std::ranges::count(item.partition->places, -1, &Partition::Place::group) > 0;
   };
-  if (setup.purpose == Purpose::kSweep && std::ranges::any_of(cases, leaves_out))
+  if (setup.purpose == Purpose::kSweep && !setup.workload && std::ranges::any_of(cases, leaves_out))
     warnings.emplace_back("--groups leaves some ranks out, and those are not tested");
   if (const auto loose = std::ranges::count_if(
           cases, [](const Case& item) { return item.terms.tolerance.has_value(); }))

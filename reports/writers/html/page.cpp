@@ -11,7 +11,9 @@
 #include "reports/writers/html/charts.h"
 #include "reports/writers/html/health_charts.h"
 #include "reports/writers/html/markup.h"
+#include "reports/writers/html/share_chart.h"
 #include "reports/writers/html/trend_charts.h"
+#include "reports/writers/shares.h"
 
 namespace collbench {
 namespace {
@@ -66,7 +68,7 @@ std::pair<double, double> spread_of(const Result& result) {
 class SweepCharts {
  public:
   void add(const Report& report, const std::string& origin) {
-    if (report.setup.purpose != Purpose::kSweep) return;
+    if (report.setup.purpose != Purpose::kSweep || report.setup.workload) return;
     std::map<std::string_view, double> baseline;
     const RunComparison comparison = report.comparison.value_or(RunComparison{});
     for (const CaseComparison& row : comparison.rows) baseline[row.id] = row.baseline_us;
@@ -163,6 +165,7 @@ std::string notes(const Report& report, const std::string& origin) {
   if (!setup.labels.empty()) text += tagged("p", "Labels: " + labels_text(setup.labels), "note");
   for (const std::string& warning : setup.warnings)
     text += tagged("p", "Warning: " + warning, "note");
+  for (const std::string& note : workload_notes(report)) text += tagged("p", note, "note");
   if (report.history) text += tagged("p", "Method: " + report.history->method, "note");
   if (!report.comparison) return text;
   for (const std::string& difference : report.comparison->differences)
@@ -207,6 +210,7 @@ std::string html_of(std::span<const Report> reports) {
     if (report.history) text += history_charts(*report.history);
     if (report.scaling) text += scaling_charts(*report.scaling);
     if (report.comparison) text += tagged("h2", "Ratios") + ratio_chart(*report.comparison);
+    if (report.setup.workload) text += share_chart(report);
     if (report.health) text += health_charts(*report.health);
   }
   text += charts.html();

@@ -1,0 +1,27 @@
+#pragma once
+
+// Workloads as TOML. docs/replay.md describes the format.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "reports/workload/workload.h"
+
+namespace collbench {
+
+constexpr const char* kWorkloadFormat = "collbench.workload/1";
+
+/// One workload file, or a trace's files and folders. Throws UsageError.
+Workload read_workload(const Words& paths);
+
+/// The same for a file that is known to be a workload's.
+Workload read_workload_file(const std::string& path);
+
+std::string workload_text(const Workload& workload);
+
+/// The parts of `order`, none of them empty.
+std::vector<std::span<const std::uint32_t>> steps_of(const Workload& workload);
+
+}  // namespace collbench
