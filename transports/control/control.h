@@ -30,6 +30,10 @@ class Control {
   /// can learn each other's hosts even if one damages what it sends. It throws DamagedMessage if
   /// any copy was damaged. From then on, the call that receives a damaged message throws.
   virtual void stop_repairing() {}
+
+  /// This host's IP address on its links to other processes; loopback only if all of them are. It
+  /// is empty if they are not collbench's own TCP links.
+  virtual std::string local_address() const { return {}; }
 };
 
 /// The control of a process that has no others.

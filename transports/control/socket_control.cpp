@@ -40,6 +40,21 @@ SocketControl::SocketControl(int index, int size, std::vector<FileDescriptor> so
 
 SocketControl::~SocketControl() = default;
 
+std::string SocketControl::local_address() const {
+  std::string found;
+  for (const asio::ip::tcp::socket& socket : sockets_->to_peers) {
+    const asio::ip::tcp::endpoint endpoint = socket.local_endpoint();
+    if (endpoint.data()->sa_family == AF_UNIX) continue;
+    asio::ip::address address = endpoint.address();
+    // Process 0 takes IPv4 links on a socket of IPv6.
+    if (address.is_v6() && address.to_v6().is_v4_mapped())
+      address = make_address_v4(asio::ip::v4_mapped, address.to_v6());
+    found = address.to_string();
+    if (!address.is_loopback()) break;
+  }
+  return found;
+}
+
 void SocketControl::send_to(int process, const std::string& message) {
   const std::string frame = header_for(message.size()) + message;
   sockets_->transfer(process, asio::buffer(frame),

@@ -18,6 +18,7 @@ class SocketControl : public StarControl {
 
   int index() const override { return index_; }
   int size() const override { return size_; }
+  std::string local_address() const override;
 
  private:
   void send_to(int process, const std::string& message) override;

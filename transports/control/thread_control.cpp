@@ -30,6 +30,7 @@ class ThreadControl final : public Control {
 
   int index() const override { return shared_.processes.index() * threads() + thread_; }
   int size() const override { return shared_.processes.size() * threads(); }
+  std::string local_address() const override { return shared_.processes.local_address(); }
 
   std::vector<std::string> gather(std::string message) override {
     shared_.gathered[thread_] = std::move(message);

@@ -1,12 +1,8 @@
 #include "transports/launch/rendezvous.h"
 
 #include <fmt/format.h>
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <netdb.h>
 
 #include <algorithm>
-#include <array>
 #include <random>
 #include <system_error>
 #include <thread>
@@ -14,6 +10,7 @@
 #include "base/alarm.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "transports/control/interfaces.h"
 #include "transports/control/socket_control.h"
 
 namespace collbench {
@@ -23,31 +20,6 @@ using namespace std::chrono_literals;
 
 constexpr auto kFirewallWait = 2s;
 constexpr std::size_t kLongestProblem = 4096;
-
-bool is_loopback(const std::string& host) {
-  return host == "localhost" || host == "::1" ||
-         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
-}
-
-/// Those by which another host might reach this one.
-Words own_addresses() {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) return {};
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
-  Words addresses;
-  for (const ifaddrs* item = first; item != nullptr; item = item->ifa_next) {
-    if (item->ifa_addr == nullptr || (item->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
-      continue;
-    const socklen_t length =
-        item->ifa_addr->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
-    std::array<char, NI_MAXHOST> text{};
-    const int error =
-        getnameinfo(item->ifa_addr, length, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-    // A link-local address names an interface, which other hosts do not share.
-    if (error == 0 && std::ranges::count(text, '%') == 0) addresses.emplace_back(text.data());
-  }
-  return addresses;
-}
 
 std::vector<int> missing_from(const PeerLinks& links) {
   std::vector<int> missing;
@@ -184,7 +156,7 @@ WatchLinks open_watch_links(Control& processes, bool on_one_host) {
     try {
       listener.emplace(Endpoint{on_one_host ? kLoopback : "", chosen_port().value_or(0)},
                        address.token, processes.size());
-      for (const std::string& host : on_one_host ? Words{kLoopback} : own_addresses())
+      for (const std::string& host : on_one_host ? Words{kLoopback} : outward_addresses())
         address.endpoints.push_back({host, listener->port()});
     } catch (const std::system_error&) {
       address.endpoints.clear();
