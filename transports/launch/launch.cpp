@@ -53,10 +53,10 @@ void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
   if (options.share_gpu && options.gpus.value_or(1) > 1)
     throw UsageError("--share-gpu runs one rank in each process, so --gpus must be 1");
   if (transport.ranks != Ranks::kThreads || launcher.processes == 1) return;
-  if (launcher.kind >= Launcher::Kind::kTorchrun) {
+  if (launcher.sets_world_size()) {
     throw UsageError(
         "{} says that this is one of {} processes, and the {} transport cannot join those; "
-        "on the CPU use mpirun or srun, or unset WORLD_SIZE and use --ranks",
+        "leave out --transport, or unset WORLD_SIZE and use --ranks",
         launcher.name, launcher.processes, transport.name);
   }
   throw UsageError(
@@ -97,7 +97,9 @@ void place_own_ranks(const LaunchOptions& options, Launch& launch) {
 }  // namespace
 
 const TransportDescriptor* default_transport(bool uses_gpus, const Launcher& launcher) {
-  return parse_transport(uses_gpus ? "nccl" : launcher.can_start_mpi() ? "mpi" : "local");
+  if (uses_gpus) return parse_transport("nccl");
+  if (launcher.can_start_mpi()) return parse_transport("mpi");
+  return parse_transport(launcher.sets_world_size() ? "gloo" : "local");
 }
 
 const Bootstrap* bootstrap_for(const Launcher& launcher) {

@@ -26,6 +26,7 @@ struct Launcher {
   std::string job = {};         ///< What it calls this job, if anything. That is no secret.
 
   bool can_start_mpi() const { return kind == Kind::kMpi || kind == Kind::kSlurm; }
+  bool sets_world_size() const { return kind == Kind::kTorchrun || kind == Kind::kPlain; }
 };
 
 /// Throws UsageError.
