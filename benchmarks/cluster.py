@@ -15,8 +15,8 @@ exec ip netns exec {prefix}-$host unshare -u sh -c "hostname $host; $*"
 """
 
 
-def is_possible() -> bool:
-    tools = all(shutil.which(tool) for tool in ("ip", "tc", "unshare", "mpirun"))
+def is_possible(with_mpi: bool = True) -> bool:
+    tools = all(shutil.which(tool) for tool in ("ip", "tc", "unshare", *["mpirun"] * with_mpi))
     return tools and subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode == 0
 
 
@@ -112,6 +112,16 @@ class Cluster:
         places = ",".join(f"{host}:{ranks_per_host}" for host in self.hosts)
         launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", *words, "-H", places]
         return [*self.within("hub"), *launcher]
+
+    def indexed_job(self, ranks_per_host: int = 1) -> list[list[str]]:
+        """What goes before each rank's command, to give it the variables that a pod would have."""
+        places = [host for host in self.hosts for _ in range(ranks_per_host)]
+        job = [f"WORLD_SIZE={len(places)}", f"MASTER_ADDR={self.address(self.hosts[0])}"]
+        return [
+            [*self.within(host), "unshare", "-u", "sh", "-c", f'hostname {host}; exec "$@"', "sh"]
+            + ["env", "-i", f"PATH={os.environ['PATH']}", f"RANK={rank}", *job]
+            for rank, host in enumerate(places)
+        ]
 
     def shape(self, name: str, rate: str | None) -> None:
         """Sets what a host sends, or with `n2:in` receives, or both ways of a rack's uplink."""

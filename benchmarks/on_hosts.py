@@ -1,10 +1,11 @@
-"""Runs a command under Open MPI on hosts n0, n1, ... that are network namespaces. It needs root."""
+"""Runs a command on hosts n0, n1, ... that are network namespaces. It needs root."""
 
 import argparse
 import re
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from cluster import Cluster, is_possible
@@ -37,6 +38,12 @@ def parser_of_options() -> argparse.ArgumentParser:
     add("--hosts", type=int, help="from 1 to 250 (default 4)")
     add("--racks", type=sizes, default=[], metavar="SIZES", help="hosts in racks r0, r1, ...")
     add("--ranks-per-host", type=int, default=1, metavar="N")
+    add(
+        "--launcher",
+        choices=["mpirun", "job"],
+        default="mpirun",
+        help="Open MPI (default), or only RANK, WORLD_SIZE and MASTER_ADDR, as in Kubernetes",
+    )
     add("--write-topology", type=Path, metavar="FILE", help="write the racks as a topology.conf")
     add("--rate", type=rate, help="hold every host to this")
     add("--uplink-rate", type=rate, metavar="RATE", help="hold every uplink to this")
@@ -45,6 +52,18 @@ def parser_of_options() -> argparse.ArgumentParser:
     add("--throttle", metavar="HOST", help="the same as --hold HOST=200mbit")
     add("command", nargs="+", help="after --")
     return parser
+
+
+def run_job(commands: list[list[str]]) -> int:
+    """Gives the highest exit code. Once one rank has ended, the others have 10 seconds."""
+    ranks = [subprocess.Popen(command) for command in commands]
+    while all(rank.poll() is None for rank in ranks):
+        time.sleep(0.1)
+    deadline = time.monotonic() + 10
+    while any(rank.poll() is None for rank in ranks) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    codes = [1 if code is None else code for code in (rank.poll() for rank in ranks)]
+    return max(code if code >= 0 else 128 - code for code in codes)
 
 
 def main() -> int:
@@ -58,8 +77,10 @@ def main() -> int:
         parser.error(f"--racks has {len(racks)} hosts, but --hosts has {count}")
     if not racks and (arguments.write_topology or arguments.uplink_rate):
         parser.error("--write-topology and --uplink-rate need --racks")
-    if not is_possible():
-        parser.error("this needs root, Open MPI's mpirun, and ip and tc from iproute2")
+    if arguments.ranks_per_host < 1:
+        parser.error("--ranks-per-host must be at least 1")
+    if not is_possible(with_mpi=arguments.launcher == "mpirun"):
+        parser.error("this needs root, ip and tc from iproute2, and mpirun or --launcher job")
     with tempfile.TemporaryDirectory() as folder:
         cluster = Cluster(count, Path(folder), racks)
         held = [(host, arguments.rate) for host in cluster.hosts if arguments.rate]
@@ -76,6 +97,9 @@ def main() -> int:
                 cluster.hold(name, value)
             for name, value in arguments.flap:
                 cluster.flap(name, value)
+            if arguments.launcher == "job":
+                pods = cluster.indexed_job(arguments.ranks_per_host)
+                return run_job([pod + arguments.command for pod in pods])
             launcher = cluster.mpirun(arguments.ranks_per_host)
             return subprocess.run([*launcher, *arguments.command]).returncode
 
