@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(BUILT_IN["gloo"].startswith("unavailable"), reas
 needs_root = pytest.mark.skipif(not is_possible(with_mpi=False), reason="needs iproute2 and root")
 
 QUICK = "-n 2 -w 0"
-ENDLESS = "all_reduce --sizes 64K -n 100000000"
+ENDLESS = "all_reduce --sizes 64K -n 10000000"
 
 
 @pytest.fixture
