@@ -11,6 +11,7 @@ from fleet import hangs
 from health_trials import health
 from launches import alternate, bare, checked, compare, gate, output_of, print_ratios, wall
 from nightly import history_scale, nights, setting_change
+from on_gloo import gloo_accuracy, gloo_sweep
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
@@ -115,6 +116,8 @@ def simulated_health(_pairs: int) -> None:
 def main() -> None:
     speeds = (sweep, local_sweep, accuracy, first_case, local, threads, startup, kernels)
     others = (
+        gloo_accuracy,
+        gloo_sweep,
         memory,
         scale,
         large,

@@ -2,3 +2,4 @@
 list(APPEND collbench_transports transports/local)
 list(APPEND collbench_transports transports/mpi)
 list(APPEND collbench_transports transports/nccl)
+list(APPEND collbench_transports transports/gloo)

@@ -29,29 +29,30 @@ OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
   std::string names;
   for (const TransportDescriptor* transport : transports())
     names += fmt::format("{}, ", transport->name);
-  return {
-      "Ranks",
-      {{"--transport", "NAME",
-        fmt::format(
-            "{}or auto (default): {} where there are GPUs,\nelse {} under an MPI launcher, else {}",
-            names, default_transport(true, {})->name,
-            default_transport(false, {Launcher::Kind::kMpi})->name,
-            default_transport(false, {})->name),
-        last([&](auto text) { launch.transport = parse_transport(text); })},
-       {"--device", "NAME", "cpu or cuda; the default follows the transport",
-        last([&](auto text) { launch.device = parse_value<DeviceKind>(text); })},
-       {"--ranks", "N", "Start N ranks; under a launcher, insist on N",
-        number_into(launch.ranks, "--ranks", 1, kMostRanks)},
-       {"--expect-hosts", "N", "Fail on fewer hosts",
-        number_into(expected.hosts, "--expect-hosts", 1, kMostRanks)},
-       {"--expect-gpus", "N", "Fail if any host has fewer GPUs in use",
-        number_into(expected.gpus, "--expect-gpus", 1, kMostRanks)},
-       {"-g,--gpus", "N", "GPUs, and so ranks, in each process",
-        number_into(launch.gpus, "--gpus", 1, 128)},
-       {"--share-gpu", "", "Let ranks share a GPU; this checks results, not speed",
-        set(launch.share_gpu)},
-       {"--first-gpu", "N", "The first GPU of every process",
-        number_into(launch.first_gpu, "--first-gpu", 0, 127)}}};
+  return {"Ranks",
+          {{"--transport", "NAME",
+            fmt::format(
+                "{}or auto (default): {} where there are GPUs,\nelse {} under an MPI launcher,\n"
+                "{} where WORLD_SIZE is set, or else {}",
+                names, default_transport(true, {})->name,
+                default_transport(false, {Launcher::Kind::kMpi})->name,
+                default_transport(false, {Launcher::Kind::kPlain})->name,
+                default_transport(false, {})->name),
+            last([&](auto text) { launch.transport = parse_transport(text); })},
+           {"--device", "NAME", "cpu or cuda; the default follows the transport",
+            last([&](auto text) { launch.device = parse_value<DeviceKind>(text); })},
+           {"--ranks", "N", "Start N ranks; under a launcher, insist on N",
+            number_into(launch.ranks, "--ranks", 1, kMostRanks)},
+           {"--expect-hosts", "N", "Fail on fewer hosts",
+            number_into(expected.hosts, "--expect-hosts", 1, kMostRanks)},
+           {"--expect-gpus", "N", "Fail if any host has fewer GPUs in use",
+            number_into(expected.gpus, "--expect-gpus", 1, kMostRanks)},
+           {"-g,--gpus", "N", "GPUs, and so ranks, in each process",
+            number_into(launch.gpus, "--gpus", 1, 128)},
+           {"--share-gpu", "", "Let ranks share a GPU; this checks results, not speed",
+            set(launch.share_gpu)},
+           {"--first-gpu", "N", "The first GPU of every process",
+            number_into(launch.first_gpu, "--first-gpu", 0, 127)}}};
 }
 
 OptionGroup transport_options(const TransportDescriptor& transport, TransportOptions& values) {

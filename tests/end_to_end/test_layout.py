@@ -30,6 +30,7 @@ SOURCES = {
 LIBRARIES = re.findall(r" (transports/\w+)\)", (ROOT / "transports/table.cmake").read_text())
 VENDOR_HEADERS = {
     "mpi.h": "transports/mpi/",
+    "gloo/": "transports/gloo/",
     "cuda": "kernels/cuda/",
     "asio": "transports/control/",
 }

@@ -21,6 +21,15 @@ TEST(Launch, OnTheCpuTheLauncherChoosesTheTransport) {
   EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, {}).transport, parse_transport("local"));
 }
 
+TEST(Launch, WorldSizeMeansGlooUnlessThereAreGpus) {
+  for (const Launcher::Kind kind : {Launcher::Kind::kTorchrun, Launcher::Kind::kPlain}) {
+    const Launcher launcher{kind, "WORLD_SIZE", 0, 3};
+    EXPECT_EQ(plan_launch({.device = DeviceKind::kCpu}, launcher).transport,
+              parse_transport("gloo"));
+    EXPECT_EQ(default_transport(true, launcher), parse_transport("nccl"));
+  }
+}
+
 TEST(Launch, SlurmsFirstHost) {
   EXPECT_EQ(first_host_in("gpu-a[007-010,012],login1"), "gpu-a007");
   EXPECT_EQ(first_host_in("r[2,5]n[08-11]"), "r2n08");
