@@ -33,6 +33,17 @@ endif()
 add_library(collbench_asio INTERFACE)
 target_include_directories(collbench_asio SYSTEM INTERFACE ${COLLBENCH_ASIO_INCLUDE})
 
+# The zlib that systems have has no CMake package, and its own build names no ZLIB::ZLIB.
+find_package(ZLIB)
+if(NOT ZLIB_FOUND)
+  set(ZLIB_BUILD_EXAMPLES OFF CACHE BOOL "")
+  set(SKIP_INSTALL_ALL ON)
+  FetchContent_Declare(zlib
+    GIT_REPOSITORY https://github.com/madler/zlib.git GIT_TAG v1.3.1 GIT_SHALLOW ON SYSTEM)
+  FetchContent_MakeAvailable(zlib)
+  add_library(ZLIB::ZLIB ALIAS zlibstatic)
+endif()
+
 if(COLLBENCH_TESTS)
   collbench_need(GTest 1.11 google/googletest release-1.12.1 ON)
   collbench_need(rapidcheck "" emil-e/rapidcheck ff6af6fc683159deb51c543b065eba14dfcf329b OFF)
