@@ -51,7 +51,7 @@ target_compile_definitions(collbench_core PRIVATE COLLBENCH_VERSION="${PROJECT_V
 target_link_libraries(collbench_core
   PUBLIC collbench_flags Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE collbench_timed CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-    collbench_asio)
+    collbench_asio ZLIB::ZLIB)
 collbench_compile_by_folder(collbench_core)
 
 collbench_transport_table(collbench_table ${collbench_transports})

@@ -43,7 +43,7 @@ has_recent_cmake() {
 
 install_build_tools() {
   local wanted=(libcli11-dev nlohmann-json3-dev libfmt-dev libbenchmark-dev libtomlplusplus-dev
-    libasio-dev libgloo-dev)
+    libasio-dev libgloo-dev zlib1g-dev)
   command -v "${CXX:-c++}" >/dev/null || wanted+=(g++)
   command -v make >/dev/null || wanted+=(make)
   command -v cmake >/dev/null || wanted+=(cmake)
