@@ -15,6 +15,7 @@
 #include "base/quantities.h"
 #include "base/text_file.h"
 #include "base/toml_file.h"
+#include "reports/traces/read_trace.h"
 #include "transports/groups/mesh.h"
 #include "transports/groups/pairs.h"
 #include "verify/plan/matrix_file.h"
@@ -318,7 +319,7 @@ Workload read_workload_file(const std::string& path) { return WorkloadReader(pat
 
 Workload read_workload(const Words& paths) {
   const auto file = std::ranges::find_if(paths, is_workload_file);
-  if (file == paths.end()) throw UsageError("{} is no workload file", paths.front());
+  if (file == paths.end()) return read_trace(paths);
   if (paths.size() > 1) throw UsageError("{} is a workload file, which is given alone", *file);
   return read_workload_file(*file);
 }
