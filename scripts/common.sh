@@ -69,6 +69,18 @@ install_test_tools() {
   exec {lock}>&-
 }
 
+# install_xla_plugin PRESET: puts XLA's CPU plugin where the tests and benchmarks of that build look.
+install_xla_plugin() {
+  local folder=$root/build/$1/pjrt pinned=$root/tests/requirements-xla.txt
+  cmp -s "$pinned" "$folder/requirements.txt" && return 0
+  rm -rf "$folder"
+  if pip_install --no-deps --require-hashes --only-binary :all: --target "$folder" -r "$pinned"; then
+    cp "$pinned" "$folder/requirements.txt"
+  else
+    say "could not install XLA's CPU plugin; going on without it"
+  fi
+}
+
 # build PRESET [TARGET...]
 build() {
   local preset=$1 generator=()
