@@ -15,6 +15,7 @@ from on_gloo import gloo_accuracy, gloo_sweep
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
+from xla import xla_accuracy, xla_sweep
 
 SWEEP = "--sizes 8:64M --iters 20 --warmup 5"
 
@@ -129,6 +130,8 @@ def main() -> None:
         nights,
         setting_change,
         history_scale,
+        xla_accuracy,
+        xla_sweep,
     )
     known = {each.__name__: each for each in (*speeds, *others)}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -14,7 +14,7 @@ _collbench() {
     case $previous in
       nccl-tests | --collective) words=$collectives ;;
       verify) words='quick full' ;;
-      --transport) words='auto local mpi nccl gloo' ;;
+      --transport) words='auto local mpi nccl gloo xla' ;;
       --by) words=ranks ;;
       --device) words='cpu cuda' ;;
       --timing) words='pipelined isolated' ;;

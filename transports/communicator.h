@@ -52,6 +52,13 @@ class Communicator {
   /// Whether the first call of each collective may have to connect, and not only the first of all.
   virtual bool connects_for_each_collective() const { return false; }
 
+  /// Whether it takes a tensor's shape in a Call, and so needs no contiguous blocks.
+  virtual bool takes_shapes() const { return false; }
+
+  /// Whether the library must compile calls and be handed their buffers. `prepare` and a case's
+  /// first `stage` are then held to the deadline of a start.
+  virtual bool needs_staging() const { return false; }
+
   /// Every member calls this together, once, before any split. It gives the memory for all calls,
   /// which must outlive the communicators.
   virtual Buffer allocate(Device& device, std::size_t bytes) { return device.allocate(bytes); }
@@ -65,6 +72,14 @@ class Communicator {
 
   /// Returns when every started call has left its result in this rank's buffers.
   virtual void wait() = 0;
+
+  /// Only where staging is needed, and on the communicator of all ranks, for its groups too. The
+  /// calls that `starts` starts are not made, but got ready to be started next, in the same order.
+  /// Their results may reach the buffers only in `unstage`. Other calls do all that in `start`.
+  virtual void stage(const std::function<void()>& /*starts*/) {}
+
+  /// Says whether any call since the last time has worked on copies of its buffers.
+  virtual bool unstage() { return false; }
 
   /// Every member calls this. Those with the same `group` get a communicator in which they have the
   /// given `position`; those with a negative one get null.

@@ -164,6 +164,7 @@ class TableView final : public View {
       text += fits ? line : wrapped("# ", device) + wrapped("# ", method);
     }
     for (const std::string& warning : setup.warnings) text += wrapped("# ", "warning: " + warning);
+    early_warnings_ = setup.warnings.size();
     if (purpose_ != Purpose::kSweep || is_replay_) return text;
     constexpr std::string_view kColumns =
         "{:<18} {:<11} {:<4} {:<5}{:>10} {:>10} {:>8} {:>8} {:>7}";
@@ -185,6 +186,11 @@ class TableView final : public View {
     std::string text = end_scenario();
     for (const auto& [reason, count] : skip_reasons_)
       text += wrapped("# ", fmt::format("{} skipped: {}", count, reason));
+    const Words& warnings = report.setup.warnings;
+    for (std::size_t i = early_warnings_.value_or(warnings.size()); i < warnings.size(); ++i) {
+      if (!report.health || std::ranges::count(report.health->warnings, warnings[i]) == 0)
+        text += wrapped("# ", "warning: " + warnings[i]);
+    }
     if (report.setup.workload && !report.results.empty()) text += share_lines(report);
     if (report.soak) text += soak_progress(*report.soak, report.elapsed_s);
     if (report.health) text += health_lines(*report.health);
@@ -271,6 +277,7 @@ class TableView final : public View {
   Qualifiers qualifiers_;
   std::string last_reason_;
   std::vector<std::string> footnotes_;
+  std::optional<std::size_t> early_warnings_;  ///< Those that the heading has shown.
   std::uint64_t failures_ = 0;
   Scenario scenario_;
   std::map<std::string, std::uint64_t> skip_reasons_;

@@ -18,6 +18,9 @@ STANDIN = BUILD / "tests/collbench-standin"
 EXTENDED = BUILD / "tests/collbench-extended"
 CORRUPTOR = BUILD / "tests/libcorrupt-mpi.so"
 AWKWARD = BUILD / "tests/libawkward-mpi.so"
+# scripts/test installs it. The sanitizers' builds go without.
+XLA_WHEEL = BUILD / "pjrt"
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(XLA_WHEEL), os.getenv("PYTHONPATH")]))
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/report.schema.json").read_text()))
 
 # Keeps MPI on this machine, and usable as root and on few cores.
@@ -59,6 +62,9 @@ def nccl(age):
 
 needs_mpi = pytest.mark.skipif(not CORRUPTOR.exists(), reason="built without MPI")
 needs_nccl = pytest.mark.skipif(not nccl("new").exists(), reason="built without CUDA or nccl.h")
+needs_xla = pytest.mark.skipif(
+    not XLA_WHEEL.exists(), reason="scripts/test has not installed XLA's CPU plugin for this build"
+)
 
 
 @dataclass
@@ -183,6 +189,11 @@ def transport_parameters(table):
         )
         for name, state in table.items()
     ]
+
+
+def without_xla(parameters):
+    """For tests of hundreds of cases, as XLA compiles each. test_xla.py has a sample of them."""
+    return [each for each in parameters if each.values != ("xla",)]
 
 
 BUILT_IN = transport_table(PROGRAM)

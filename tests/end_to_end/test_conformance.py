@@ -1,12 +1,22 @@
 """One suite for every transport."""
 
 import pytest
-from harness import EXTENDED, needs_mpi, needs_nccl, transport_parameters, transport_table
+from harness import (
+    EXTENDED,
+    needs_mpi,
+    needs_nccl,
+    transport_parameters,
+    transport_table,
+    without_xla,
+)
 
 # The product's, and the made-up one in tests/relay.
 TRANSPORTS = transport_parameters(transport_table(EXTENDED))
 QUICK = "-n 2 -w 0 --seed 1"
-NCCL_LIMITS = ("into one buffer", "16-bit integers", "scale fp8 on one rank", "need NCCL 2.24")
+LIMITS = {
+    "nccl": ("into one buffer", "16-bit integers", "scale fp8 on one rank", "need NCCL 2.24"),
+    "xla": ("blocks differ in length", "have the same extent"),
+}
 
 
 def assert_conforms(run):
@@ -15,7 +25,7 @@ def assert_conforms(run):
     assert len({result["id"] for result in run.results}) == run.report["cases_planned"]
     for result in run.results:
         if result["status"] == "skipped":
-            limits = NCCL_LIMITS if run.report["transport"]["name"] == "nccl" else ()
+            limits = LIMITS.get(run.report["transport"]["name"], ())
             reasons = (
                 *limits,
                 "could hide a dropped rank",
@@ -31,7 +41,7 @@ def assert_conforms(run):
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4, 7])
-@pytest.mark.parametrize("via", TRANSPORTS)
+@pytest.mark.parametrize("via", without_xla(TRANSPORTS))
 class TestEveryTransport:
     def test_types_and_operators(self, collbench, via, ranks):
         run = collbench(f"all -d all -o all --placement both --counts 67 {QUICK}", via, ranks)
@@ -64,9 +74,10 @@ class TestEveryTransportOnce:
         assert_conforms(run)
         assert run.results[0]["time_us"]["p99"] is None
 
-    def test_rank_data(self, collbench, via):
-        run = collbench(f"all -d all -o all --counts 6 --data rank {QUICK}", via, 3)
-        assert_conforms(run)
+
+@pytest.mark.parametrize("via", without_xla(TRANSPORTS))
+def test_rank_data(collbench, via):
+    assert_conforms(collbench(f"all -d all -o all --counts 6 --data rank {QUICK}", via, 3))
 
 
 @needs_nccl

@@ -12,6 +12,7 @@ from harness import (
     MPIRUN_SETTINGS,
     PROGRAM,
     ROOT,
+    XLA_WHEEL,
     needs_mpi,
 )
 
@@ -47,6 +48,8 @@ def shell(folder, script, programs):
 def test_a_block_of_commands(collbench, block):
     if "scripts/cluster" in block and not cluster.is_possible():
         pytest.skip("network namespaces need root")
+    if "--transport xla" in block and not XLA_WHEEL.exists():
+        pytest.skip("XLA's CPU plugin is not installed for this build")
     # Verdicts on speed depend on the machine, so they are cut short, and any will do.
     judges = re.search(r"collbench (gate|health|compare|history) ", block)
     program = f'[[ $1 == gate || $1 == health ]] && set -- "$@" --budget 8s\nexec {PROGRAM} "$@"'

@@ -22,7 +22,8 @@ def test_elements_checked_are_those_of_the_timed_outputs(collbench, via):
         "barrier": 0,
     }
     found = {result["collective"]: result["elements_checked"] for result in run.results}
-    assert found == {name: 5 * elements for name, elements in in_one_call.items()}
+    skipped = {"all_gather_v": None, "all_to_all_v": None} if via == "xla" else {}
+    assert found == {name: 5 * elements for name, elements in in_one_call.items()} | skipped
 
 
 @needs_nccl

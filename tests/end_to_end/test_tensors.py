@@ -59,7 +59,7 @@ def test_every_dimension(collbench, via):
             expected = expected_output(result["collective"], inputs, position, dim, concat_dim)
             assert member["output"] == expected, result["id"]
         if dim > 0:
-            assert "own copies" in result["own_work"]
+            assert ("own copies" in (result["own_work"] or "")) == (via != "xla")
 
 
 def test_a_gather_along_columns_written_out(collbench):

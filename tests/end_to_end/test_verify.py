@@ -8,11 +8,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import ROOT, TRANSPORTS, needs_mpi
+from harness import ROOT, TRANSPORTS, needs_mpi, without_xla
 
 
 @pytest.mark.parametrize("ranks", [1, 3, 4])
-@pytest.mark.parametrize("via", TRANSPORTS)
+@pytest.mark.parametrize("via", without_xla(TRANSPORTS))
 def test_the_quick_suite_passes(collbench, via, ranks):
     run = collbench("verify --junit junit.xml", via, ranks).expect(0)
     passed = {result["scenario"] for result in run.results if result["status"] == "pass"}

@@ -27,6 +27,8 @@ EXAMPLES = {
 @pytest.mark.parametrize("via", TRANSPORTS)
 def test_rank_data(collbench, via):
     for line, outputs in EXAMPLES.items():
+        if via == "xla" and ("_v " in line or "--placement in" in line):
+            continue
         assert [out for _, out in collbench.dump(f"{line} --data rank", via, 3)] == outputs, line
 
 

@@ -45,6 +45,11 @@ struct Call {
   bool premultiplies = false;  ///< A sum in which each member first multiplies by its scalar.
   bool captured = false;       ///< It is recorded in a graph, and made by replaying that.
   bool overlapped = false;     ///< Other calls may start before it ends.
+  bool coalesced = false;      ///< It is only started within Communicator::coalesce.
+  /// A TensorForm, for a transport that takes shapes. Without one, blocks are contiguous.
+  std::vector<std::size_t> shape = {};
+  std::size_t split_dim = 0;
+  std::size_t join_dim = 0;
   /// For a ragged all-to-all out of place, instead of `ragged_starts` and `reversed`.
   std::shared_ptr<const SendMatrix> matrix = {};
 

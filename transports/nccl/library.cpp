@@ -2,49 +2,26 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <glob.h>
 
-#include <filesystem>
+#include <algorithm>
+#include <iterator>
 #include <thread>
 
 #include "base/environment.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "transports/library_search.h"
 
 namespace collbench::nccl {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr const char* kFileName = "libnccl.so.2";
 constexpr const char* kInWheel = "nvidia/nccl/lib/libnccl.so.2";
 
-void add_matches(const fs::path& pattern, std::vector<std::string>& files) {
-  glob_t matches{};
-  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0)
-    files.insert(files.end(), matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  globfree(&matches);
-}
-
-void add_wheels_under(const fs::path& prefix, std::vector<std::string>& files) {
-  if (!prefix.empty()) add_matches(prefix / "lib*/python3*/*-packages" / kInWheel, files);
-}
-
-/// The file itself, or what a folder holds: an install, a wheel, site-packages or an environment.
-std::vector<std::string> files_at(const fs::path& path) {
-  std::error_code unreadable;
-  if (!fs::is_directory(path, unreadable))
-    return {fs::exists(path, unreadable) ? fs::absolute(path) : path};
-  std::vector<std::string> files;
-  for (const fs::path& inside :
-       {fs::path(kFileName), fs::path("lib") / kFileName, fs::path(kInWheel)}) {
-    if (fs::exists(path / inside, unreadable)) files.push_back(path / inside);
-  }
-  add_wheels_under(path, files);
-  if (files.empty()) {
-    throw RunError(FailureSource::kTransport,
-                   fmt::format("there is no {} in {}", kFileName, path.string()));
-  }
+std::vector<std::string> files_at(const std::string& path) {
+  std::vector<std::string> files = libraries_at(path, kInWheel);
+  if (files.empty())
+    throw RunError(FailureSource::kTransport, fmt::format("there is no {} in {}", kFileName, path));
   return files;
 }
 
@@ -69,20 +46,10 @@ bool find(void* handle, const char* name, Address& address) {
 
 std::vector<std::string> search_path() {
   std::vector<std::string> files = {kFileName};
-  for (const char* prefix : {"VIRTUAL_ENV", "CONDA_PREFIX"})
-    add_wheels_under(environment().find(prefix).value_or(""), files);
-  const std::string python_path = environment().find("PYTHONPATH").value_or("");
-  for (const std::string_view folder : split(python_path, ':')) {
-    if (!folder.empty()) add_matches(fs::path(folder) / kInWheel, files);
-  }
-  const std::string programs = environment().find("PATH").value_or("");
-  for (const std::string_view folder : split(programs, ':'))
-    add_wheels_under(fs::path(folder).parent_path(), files);
-  if (const auto home = environment().find("HOME"))
-    add_wheels_under(fs::path(*home) / ".local", files);
-  add_matches(
-      fs::path(environment().find("CUDA_HOME").value_or("/usr/local/cuda")) / "lib*" / kFileName,
-      files);
+  std::ranges::move(libraries_in_python_environments(kInWheel), std::back_inserter(files));
+  const std::string cuda = environment().find("CUDA_HOME").value_or("/usr/local/cuda");
+  std::ranges::move(files_matching(cuda, std::string("lib*/") + kFileName),
+                    std::back_inserter(files));
   return files;
 }
 

@@ -66,8 +66,9 @@ SlotPlan slot_plan_for(const Program& program, const Instruction& instruction,
                         !values.is_global && operand.steps.size() == 1 &&
                         !(values.premultiplies && !format_of(values.dtype).is_float());
   if (!is_checked || operand.in_place || !is_plain) return {operand};
-  const std::uint64_t bytes =
-      std::get<LibraryCall>(operand.steps[0]).call.count * size_of(values.dtype);
+  const Call& call = std::get<LibraryCall>(operand.steps[0]).call;
+  if (!call.shape.empty()) return {operand};
+  const std::uint64_t bytes = call.count * size_of(values.dtype);
   // One draw serves many calls, so every member must lead some word of it.
   if (values.reduces && bytes / 8 < 4 * values.ranks.size()) return {operand};
   // However many buffers a call has, the slack stays a small part of the case's memory.

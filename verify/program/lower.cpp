@@ -21,7 +21,7 @@ void add_packed_call(const Program& program, Operand& operand, const LibraryCall
   const bool is_idle =
       traits.rooted != Rooted::kNo && step.partition->places[program.rank].position != call.root;
   const auto add_copy = [&](std::size_t rows, bool unpacks) {
-    if (rows == 1) return;
+    if (rows == 1 || program.passes_shapes) return;
     BlockCopy copy = packing_copy(call.count * size_of(call.dtype), rows, call.members);
     if (unpacks) std::swap(copy.to, copy.from);
     if (is_idle) copy.blocks = 0;
@@ -30,10 +30,16 @@ void add_packed_call(const Program& program, Operand& operand, const LibraryCall
   };
   add_copy(form.split_rows(traits, call.members), false);
   if (!operand.scratch.empty() && !is_idle && !program.is_outline) {
-    const int pieces = traits.input == Extent::kBlockPerMember ? call.members : 1;
+    const bool is_packed = traits.input == Extent::kBlockPerMember && !program.passes_shapes;
+    const int pieces = is_packed ? call.members : 1;
     operand.scratch.back().copy_of = packed_flows(corner, form.shape, form.split_dim, pieces);
   }
-  operand.steps.emplace_back(step);
+  Call& made = std::get<LibraryCall>(operand.steps.emplace_back(step)).call;
+  if (program.passes_shapes) {
+    made.shape = form.shape;
+    made.split_dim = form.split_dim;
+    made.join_dim = form.join_dim;
+  }
   operand.scratch.push_back(
       {traits.output == Extent::kOneBlock ? call.count : call.total(), is_idle});
   add_copy(form.join_rows(traits, call.members), true);
@@ -178,6 +184,7 @@ void append(Program& program, const CollectiveSpec& spec,
   if (const int group = partition->places[program.rank].group; group >= 0) {
     for (Call& call : spec.calls_for(static_cast<int>(partition->groups[group].size()))) {
       call.overlapped = program.is_in_flight || instruction.is_coalesced;
+      call.coalesced = instruction.is_coalesced;
       call.captured = program.graph;
       instruction.operands.push_back(
           operand_for(program, spec, {std::move(call), partition}, terms));
@@ -194,11 +201,12 @@ void append(Program& program, const CollectiveSpec& spec,
   for (const Group& ranks : partition->groups) add_owed(program.owed, spec, ranks);
 }
 
-Program lower(const Case& item, int rank, bool is_outline) {
+Program lower(const Case& item, int rank, bool is_outline, bool passes_shapes) {
   const Terms& terms = item.terms;
   Program program{.rank = rank,
                   .partition = item.timed_groups ? item.timed_groups : item.partition,
                   .is_outline = is_outline,
+                  .passes_shapes = passes_shapes,
                   .calls_together = std::max(item.in_flight, item.aggregate),
                   .is_in_flight = item.in_flight > 0,
                   .graph = item.graph,

@@ -92,6 +92,14 @@ struct Instruction {
   /// Elements of the outputs, if all members of a group must hold the same bits; otherwise 0.
   std::size_t replicated_elements = 0;
   std::vector<Operand> operands = {};  ///< None on a rank that is in no group.
+
+  /// Whether nothing touches its buffers between the start of a batch and the check, but the
+  /// library.
+  bool can_be_staged() const {
+    return !injection && std::ranges::all_of(operands, [](const Operand& operand) {
+      return operand.steps.size() == 1 && std::holds_alternative<LibraryCall>(operand.steps[0]);
+    });
+  }
 };
 
 /// One rank's part in a case. One timed call runs all instructions in order. Ranks' programs differ
@@ -102,8 +110,9 @@ struct Program {
   std::shared_ptr<const Partition> partition;
   /// It says what runs and how large the buffers are, but not what they hold, which costs more.
   bool is_outline = false;
-  int calls_together = 1;     ///< A batch has a whole number of these.
-  bool is_in_flight = false;  ///< They are in flight; otherwise they are aggregated.
+  bool passes_shapes = false;  ///< To the library; otherwise collbench makes blocks contiguous.
+  int calls_together = 1;      ///< A batch has a whole number of these.
+  bool is_in_flight = false;   ///< They are in flight; otherwise they are aggregated.
   bool graph = false;
   bool expects_wrong_data = false;
   std::string skip_reason = {};

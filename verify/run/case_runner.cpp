@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/clock.h"
 #include "verify/check/slots.h"
@@ -30,11 +31,13 @@ Support weakest(const std::vector<Support>& all) {
 }  // namespace
 
 std::uint64_t CaseRunner::bytes_for(const Case& item) const {
-  return bytes_for(lower(item, rank_.ordinal(), /*is_outline=*/true));
+  return bytes_for(lower(item, rank_.ordinal(), /*is_outline=*/true, rank_.world.takes_shapes()));
 }
 
 Result CaseRunner::run(const Case& item) {
-  Result result = run(lower(item, rank_.ordinal()), item.blank_result());
+  Result result =
+      run(lower(item, rank_.ordinal(), /*is_outline=*/false, rank_.world.takes_shapes()),
+          item.blank_result());
   place_errors(item, result);
   review(item, result);
   if (result.status == Status::kWrong) {
@@ -51,6 +54,7 @@ Support CaseRunner::support_for(const Program& program) const {
   const bool may_probe = rank_.settings.check && program.calls_to_show_unwritten > 0;
   std::vector<Support> parts(1);
   bool copies = false;
+  bool has_steps = false;
   for (const Instruction& instruction : program.instructions) {
     if (program.graph && instruction.injection) return {"a fault cannot be injected into a graph"};
     for (const Operand& operand : instruction.operands) {
@@ -59,6 +63,7 @@ Support CaseRunner::support_for(const Program& program) const {
           parts.push_back(rank_.world.support(own->call));
         copies |= std::holds_alternative<BlockCopy>(step);
       }
+      has_steps |= operand.steps.size() > 1;
       parts.push_back({GroupValues::why_unverifiable(operand.values)});
       if (may_probe)
         parts.push_back({GroupValues::why_unverifiable(operand.values.with_defaults())});
@@ -66,10 +71,12 @@ Support CaseRunner::support_for(const Program& program) const {
     }
   }
   Support support = weakest(parts);
-  if (copies) {
-    support.own_work += support.own_work.empty() ? "" : ", and ";
-    support.own_work += "collbench's own copies, as libraries only move contiguous blocks";
-  }
+  const auto add_work = [&](const char* work) {
+    support.own_work += (support.own_work.empty() ? "" : ", and ") + std::string(work);
+  };
+  if (copies) add_work("collbench's own copies, as libraries only move contiguous blocks");
+  if (has_steps && rank_.world.needs_staging())
+    add_work("handing each step's buffers to the library and back");
   return support;
 }
 
@@ -113,24 +120,28 @@ Result CaseRunner::run(const Program& program, Result blank) {
 
 Result CaseRunner::measure(const Program& program, Result blank) {
   Control& control = rank_.control;
+  const std::string id = blank.id;
   const int longest = longest_batch_for(program);
   Duration allowance = allowance_for(program.bytes * longest);
   for (const Instruction& instruction : program.instructions) {
     if (instruction.injection) allowance += instruction.injection->delay * longest;
   }
+  Heartbeat& heartbeat = rank_.heartbeat;
+  const bool compiles = rank_.world.needs_staging();
+  heartbeat.set_connecting(compiles);
   const std::unique_ptr<Executor> executor =
       program.has_barrier()
           ? make_barrier_executor(rank_, *program.instructions.front().partition)
           : make_data_executor(rank_, program, derive(rank_.seed, blank.id), longest);
   ResultCollector collector(program, std::move(blank), rank_.settings, longest, rank_.hosts);
   PlannedBatch batch = collector.first_batch();
-  Heartbeat& heartbeat = rank_.heartbeat;
   heartbeat.allow(allowance);
   bool connects = false;
   for (const auto& [partition, collective] : program.collectives)
     connects |= rank_.begins_connecting(*partition, collective);
-  heartbeat.set_connecting(connects);
+  heartbeat.set_connecting(connects || compiles);
   executor->prepare(batch, false);
+  heartbeat.set_connecting(connects);
   // CUDA can deadlock if one thread allocates while another's collective waits for it on a GPU.
   if (rank_.device.gpu() != nullptr) control.gather({});
   while (batch.calls > 0) {
@@ -165,6 +176,12 @@ Result CaseRunner::measure(const Program& program, Result blank) {
   const RankSummary summary = executor->close(batch.first);
   heartbeat.reach(CallStage::kWaiting, {std::numeric_limits<std::uint64_t>::max(), 0});
   std::vector<RankSummary> summaries = gather_values(control, summary);
+  if (rank_.settings.check && std::ranges::any_of(summaries, &RankSummary::was_copied) &&
+      !std::exchange(has_warned_of_copies_, true))
+    recorder_->warn(
+        {fmt::format("the library worked on copies of the buffers, first in {}; in such cases "
+                     "the guards cannot show a write outside a buffer",
+                     id)});
   return recorder_ != nullptr ? collector.conclude(std::move(summaries)) : Result{};
 }
 

@@ -41,6 +41,7 @@ class CaseRunner {
   Rank& rank_;
   Recorder* recorder_;
   Relaunch relaunch_;
+  bool has_warned_of_copies_ = false;
 };
 
 }  // namespace collbench

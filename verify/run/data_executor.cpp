@@ -39,6 +39,7 @@ class DataExecutor final : public Executor {
   }
 
   bool check(Batch done, PlannedBatch next) override {
+    was_copied_ |= rank_.world.unstage();
     const bool is_last = !is_probing_ && !is_own(next);
     if (rank_.settings.dump && is_last)
       dump_.output = read(done.calls - 1, &SlotLayout::output, &SlotLayout::output_is_written);
@@ -77,6 +78,7 @@ class DataExecutor final : public Executor {
       dump_.input = read(next.calls - 1, &SlotLayout::input, &SlotLayout::input_is_read);
     const bool replays = program_.graph && !operands_.empty() && next.calls > 0 && next.first > 0;
     graph_ = replays ? &graph_for(next.calls) : nullptr;
+    rank_.world.stage([&] { queue(0, next.calls, /*is_staging=*/true); });
     return std::exchange(findings_, {});
   }
 
@@ -98,7 +100,7 @@ class DataExecutor final : public Executor {
   }
 
   RankSummary close(std::uint64_t rounds) override {
-    RankSummary summary{.dump = std::move(dump_)};
+    RankSummary summary{.dump = std::move(dump_), .was_copied = was_copied_};
     for (const BoundOperand* bound : operands_) {
       // Every member would work out the same coverage. That of probes says nothing of the timed
       // calls.
@@ -146,10 +148,11 @@ class DataExecutor final : public Executor {
     rank_.heartbeat.set_connecting(false);
   }
 
-  void queue(int first, int calls) {
+  void queue(int first, int calls, bool is_staging = false) {
     const int step = program_.is_in_flight ? 1 : program_.calls_together;
     for (; first < calls; first += step) {
       for (BoundInstruction& bound : instructions_) {
+        if (is_staging && !bound.instruction.can_be_staged()) continue;
         const auto start_all = [&] {
           for (int slot = first; slot < first + step; ++slot) {
             for (BoundOperand& operand : bound.operands) operand.start(slot);
@@ -245,6 +248,7 @@ class DataExecutor final : public Executor {
   const std::function<void()>* graph_ = nullptr;  ///< For the batch that was last prepared.
   int filled_ = 0;  ///< Slots, which are not filled again if nothing is checked.
   bool is_probing_ = false;
+  bool was_copied_ = false;
   Findings findings_;
   RankDump dump_;
   int described_ = 0;

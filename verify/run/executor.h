@@ -17,9 +17,12 @@ struct RankSummary {
   std::optional<double> coverage = {};  ///< The share of the group whose failure would have shown.
   std::string unproven = {};            ///< Why the checks could not tell, if they could not.
   RankDump dump = {};
+  bool was_copied = false;  ///< The library worked on copies of the buffers, which have no guards.
 };
 
-void fields(auto& wire, RankSummary& s) { wire(s.findings, s.coverage, s.unproven, s.dump); }
+void fields(auto& wire, RankSummary& s) {
+  wire(s.findings, s.coverage, s.unproven, s.dump, s.was_copied);
+}
 
 /// Runs and checks one rank's program. All ranks call the same methods in the same order.
 class Executor {
