@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <chrono>
+#include <cstdlib>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 #include "tests/standin/cuda_runtime.h"
@@ -86,11 +89,18 @@ std::string premultiplied(const Collective& call, std::string block) {
   return block;
 }
 
+std::set<std::string> algorithms_for(const Collective& call) {
+  if (call.comm->size == 1) return {"ring"};
+  return call.comm->algorithms.left_for(call.name,
+                                        call.op == ncclSum && kTypes.at(call.type).is_float());
+}
+
 /// STANDIN_NCCL_CORRUPTS=N flips a bit of rank 0's result in its Nth run of a float collective.
 void corrupt(const Collective& call) {
   thread_local int runs = 0;
   if (call.comm->rank == 0 && call.type == ncclFloat32 &&
-      ++runs == setting("STANDIN_NCCL_CORRUPTS", 0))
+      (++runs == setting("STANDIN_NCCL_CORRUPTS", 0) ||
+       is_only(algorithms_for(call), "STANDIN_NCCL_WRONG")))
     *static_cast<char*>(call.output) ^= 1;
 }
 
@@ -108,6 +118,9 @@ bool receives(const Collective& call, int rank) {
 void run(const Collective& call) {
   ncclComm& comm = *call.comm;
   const std::size_t bytes = bytes_of(call.count, call.type);
+  if (std::getenv("STANDIN_NCCL_FAST") != nullptr && call.type == ncclFloat32 &&
+      !is_only(algorithms_for(call), "STANDIN_NCCL_FAST"))
+    std::this_thread::sleep_for(std::chrono::milliseconds(setting("STANDIN_SLOW_MS", 0)));
   // Symmetric buffers lie at the same offsets on all ranks.
   const bool is_symmetric =
       !comm.window.empty() &&
@@ -226,6 +239,8 @@ ncclResult_t submit(Collective call) {
   }
   expect(device_of(call.stream) == comm.device, "the stream is on the communicator's GPU");
   check_buffers(call);
+  if (algorithms_for(call).empty())
+    return fail(ncclInvalidUsage, "No algorithm/protocol available");
   ncclGroupStart();
   open_group().collectives.push_back(call);
   return ncclGroupEnd();

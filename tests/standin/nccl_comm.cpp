@@ -28,6 +28,18 @@ void log_step(const ncclComm& comm, const char* step) {
   if (std::getenv("NCCL_DEBUG") != nullptr) std::printf("NCCL INFO rank %d: %s\n", comm.rank, step);
 }
 
+void expect_valid(const ncclConfig_t& config) {
+  const ncclConfig_t unset = NCCL_CONFIG_INITIALIZER;
+  expect(config.magic == unset.magic && config.size <= unset.size &&
+             config.cgaClusterSize == unset.cgaClusterSize && config.netName == nullptr &&
+             config.splitShare == unset.splitShare &&
+             (config.blocking == 0 || config.blocking == unset.blocking),
+         "a config is laid out as NCCL's");
+  expect(
+      config.minCTAs <= config.maxCTAs && (config.minCTAs > 0 || config.maxCTAs == unset.maxCTAs),
+      "the limits on CTAs are a range");
+}
+
 }  // namespace
 
 ncclResult_t standin::fail(ncclResult_t result, const char* detail) {
@@ -109,15 +121,16 @@ ncclResult_t ncclComm::finish(std::function<void()> work) {
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank,
                                     ncclConfig_t* config) {
-  const ncclConfig_t unset = NCCL_CONFIG_INITIALIZER;
-  expect(config->magic == unset.magic && config->size <= unset.size &&
-             config->maxCTAs == unset.maxCTAs && config->netName == nullptr &&
-             config->splitShare == unset.splitShare &&
-             (config->blocking == 0 || config->blocking == unset.blocking),
-         "a config is laid out as NCCL's");
+  expect_valid(*config);
+  const auto algorithms = standin::Algorithms::read();
+  if (!algorithms) return standin::fail(ncclInvalidUsage, "Unrecognized element token");
   const int device = standin::current_device();
-  *comm = new ncclComm{std::string(commId.internal) + "/world", rank, nranks, device,
-                       config->blocking != 0};
+  *comm = new ncclComm{std::string(commId.internal) + "/world",
+                       rank,
+                       nranks,
+                       device,
+                       config->blocking != 0,
+                       *algorithms};
   log_step(**comm, "init");
   standin::reach("init");
   const char* const host = std::getenv("NCCL_HOSTID");
@@ -129,12 +142,19 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
 }
 
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newcomm,
-                           ncclConfig_t* /*config*/) {
+                           ncclConfig_t* config) {
+  if (config != nullptr) expect_valid(*config);
   expect(color >= NCCL_SPLIT_NOCOLOR, "a colour is not negative");
   standin::reach("split");
   std::vector<std::pair<int, int>> members;
   const std::vector<std::string> colors = comm->exchange("split", std::to_string(color));
   const std::vector<std::string> keys = comm->exchange("split", std::to_string(key));
+  // NCCL reads its variables late in a split, when every rank has begun it.
+  const auto algorithms = standin::Algorithms::read();
+  if (!algorithms) return standin::fail(ncclInvalidUsage, "Unrecognized element token");
+  comm->exchange(
+      fmt::format("split with {} {}", algorithms->settings, config ? config->maxCTAs : 0), "");
+  const bool is_blocking = config != nullptr ? config->blocking != 0 : comm->is_blocking;
   for (int rank = 0; rank < comm->size; ++rank) {
     if (std::stoi(colors[rank]) == color) members.emplace_back(std::stoi(keys[rank]), rank);
   }
@@ -144,8 +164,8 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newc
   *newcomm = nullptr;
   return comm->finish([=, size = static_cast<int>(members.size())] {
     if (color != NCCL_SPLIT_NOCOLOR)
-      *newcomm =
-          new ncclComm{prefix, static_cast<int>(before), size, comm->device, comm->is_blocking};
+      *newcomm = new ncclComm{prefix,     static_cast<int>(before), size, comm->device, is_blocking,
+                              *algorithms};
   });
 }
 

@@ -18,12 +18,15 @@
 #include <string>
 #include <vector>
 
+#include "tests/standin/nccl_algorithms.h"
+
 struct ncclComm {
   std::string prefix;  ///< Of its files.
   int rank;
   int size;
   int device;
   bool is_blocking = true;
+  standin::Algorithms algorithms = {};
   /// What a non-blocking call has left to do. It is done at the second asking.
   std::function<void()> unfinished = {};
   bool was_asked = false;

@@ -16,4 +16,9 @@ std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& /*request*
   throw std::logic_error("MPI was used in a build without it");
 }
 
+const AlgorithmControl kMpiAlgorithms = {
+    .list = [](const AlgorithmControl::Options& /*options*/) -> std::vector<Algorithm> {
+      throw std::runtime_error("this run needs MPI, but this collbench was built without it");
+    }};
+
 }  // namespace collbench

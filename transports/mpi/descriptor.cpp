@@ -43,6 +43,7 @@ extern const TransportDescriptor kDescriptor = {
                  .of_launcher = "OMPI_MCA_plm OMPI_MCA_rmaps OMPI_MCA_mpi_oversubscribe "
                                 "I_MPI_HYDRA_ I_MPI_PIN_INFO I_MPI_PIN_MAPPING"},
     .bootstrap = &kBootstrap,
+    .algorithms = &kMpiAlgorithms,
     .describe = describe,
     .open = open_mpi_transport};
 

@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "transports/mpi/counts.h"
 #include "transports/mpi/operation.h"
+#include "transports/mpi/tuned.h"
 
 namespace collbench {
 namespace {
@@ -58,16 +59,33 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::unique_ptr<Communicator> split(int group, int position) override {
+    return part_of(group, position);
+  }
+
+  std::unique_ptr<Communicator> split_forcing(const Algorithm& algorithm, Control& /*ranks*/,
+                                              int group, int position) override {
+    std::unique_ptr<MpiCommunicator> part;
+    mpi::with_algorithm(algorithm, [&] { part = part_of(group, position); });
+    if (part) part->algorithm_ = algorithm;
+    return part;
+  }
+
+  std::string why_not_forced(const Call& call) override {
+    return mpi::why_unused(algorithm_, call);
+  }
+
+ private:
+  std::unique_ptr<MpiCommunicator> part_of(int group, int position) {
     MPI_Comm part = MPI_COMM_NULL;
     require(MPI_Comm_split(comm_.get(), group < 0 ? MPI_UNDEFINED : group, position, &part),
             "MPI_Comm_split");
     return group < 0 ? nullptr : std::make_unique<MpiCommunicator>(part, device_);
   }
 
- private:
   mpi::OwnedComm comm_;
   Device& device_;
   mpi::Pending pending_;
+  Algorithm algorithm_;
 };
 
 class MpiTransport final : public Transport {

@@ -18,4 +18,6 @@ std::unique_ptr<Control> start_mpi(bool other_ranks_run);
 /// MPI must have been started. It throws if MPI cannot take that device's buffers.
 std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& request);
 
+extern const AlgorithmControl kMpiAlgorithms;
+
 }  // namespace collbench

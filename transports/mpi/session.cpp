@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "transports/mpi/control_variables.h"
 #include "transports/mpi/handles.h"
 #include "transports/mpi/mpi_transport.h"
 
@@ -23,7 +24,9 @@ class Initialisation {
   Initialisation(const Initialisation&) = delete;
   Initialisation& operator=(const Initialisation&) = delete;
   ~Initialisation() {
-    if (std::uncaught_exceptions() == 0) MPI_Finalize();
+    if (std::uncaught_exceptions() > 0) return;
+    mpi::close_variables();
+    MPI_Finalize();
   }
 
   static MPI_Comm duplicate_world() {

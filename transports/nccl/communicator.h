@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "base/errors.h"
 #include "transports/communicator.h"
+#include "transports/nccl/algorithms.h"
 #include "transports/nccl/library.h"
 #include "transports/nccl/operation.h"
 
@@ -16,20 +18,30 @@ namespace collbench {
 enum class Registration : std::uint8_t { kNone, kLocal, kSymmetric };
 
 /// How NCCL is set up for a whole run.
-struct Tuning {
+struct NcclTuning {
   Registration registration = Registration::kNone;
   bool is_non_blocking = false;
   std::optional<int> cta_policy = {};
   /// Memory comes from NCCL, and scheduling is NVLink-centric, as nccl-tests has them.
   bool is_like_nccl_tests = false;
+
+  nccl::Config config_for(int version) const {
+    nccl::Config config;
+    if (is_non_blocking) config.blocking = 0;
+    if (cta_policy &&
+        (version >= nccl::kZeroCtaPolicyVersion || cta_policy != nccl::kZeroCtaPolicy))
+      config.cta_policy = *cta_policy;
+    if (is_like_nccl_tests) config.nvlink_centric_scheduling = 1;
+    return config;
+  }
 };
 
 /// Queues NCCL's collectives on the device's stream.
 class NcclCommunicator final : public Communicator {
  public:
   /// Takes over `comm`, in which this rank has `position`.
-  NcclCommunicator(const nccl::Library& nccl, const Tuning& tuning, nccl::Comm comm, int position,
-                   Device& device)
+  NcclCommunicator(const nccl::Library& nccl, const NcclTuning& tuning, nccl::Comm comm,
+                   int position, Device& device)
       : nccl_(nccl),
         tuning_(tuning),
         comm_(comm),
@@ -106,10 +118,58 @@ class NcclCommunicator final : public Communicator {
   }
 
   std::unique_ptr<Communicator> split(int group, int position) override {
+    return part_of(group, position, nullptr);
+  }
+
+  std::unique_ptr<Communicator> split_forcing(const Algorithm& algorithm, Control& ranks, int group,
+                                              int position) override {
+    // Ranks may be threads, and none may be inside NCCL while the environment changes.
+    const auto between_calls = [&](const auto& change) {
+      decide(ranks, 0, std::identity{});
+      for (const auto& [name, value] : nccl::variables_for({&algorithm, 1})) change(name, value);
+      decide(ranks, 0, std::identity{});
+    };
+    // Unlike the variables for CTAs, which NCCL reads once, these may differ between communicators.
+    nccl::Config config = tuning_.config_for(nccl_.version);
+    config.min_ctas = config.max_ctas = nccl::ctas_of(algorithm).value_or(nccl::Config::kUnset);
+    between_calls([](auto& name, auto& value) { setenv(name.c_str(), value.c_str(), 1); });
+    std::unique_ptr<NcclCommunicator> part = part_of(group, position, &config);
+    // Not later, as CUDA can deadlock if a thread allocates while another's call waits for it.
+    const std::size_t bytes = 2 * sizeof(std::uint64_t) * ranks.size();
+    if (part) {
+      part->trial_memory_ = device_.allocate(bytes);
+      device_.zero({part->trial_memory_.get(), bytes});
+    }
+    between_calls([](auto& name, auto& /*value*/) { unsetenv(name.c_str()); });
+    return part;
+  }
+
+  // Only a call shows whether NCCL has the algorithm for this machine, type and operator.
+  std::string why_not_forced(const Call& call) override {
+    if (call.members == 1) return "a group of one rank uses no algorithm";
+    if (tuning_.registration == Registration::kSymmetric)
+      return "NCCL's kernels for symmetric memory do not use these algorithms";
+    if (nccl_.is_non_blocking) return "a non-blocking communicator would not survive a refusal";
+    Call trial = call;
+    trial.count = 1;
+    trial.in_place = trial.overlapped = trial.captured = false;
+    const std::size_t bytes = call.members * sizeof(std::uint64_t);
+    try {
+      const std::unique_ptr<Operation> operation = prepare(trial);
+      operation->start({trial_memory_.get(), trial_memory_.get() + bytes});
+      wait();
+    } catch (const nccl::InvalidUsage&) {
+      return "NCCL cannot use this algorithm here, or for this type and operator";
+    }
+    return {};
+  }
+
+ private:
+  std::unique_ptr<NcclCommunicator> part_of(int group, int position, nccl::Config* config) {
     nccl::Comm part = nullptr;
     // A non-blocking split shows its progress in the parent, and sets `part` only at its end.
     nccl_.on(comm_, nccl_.split, comm_, group < 0 ? nccl::kNoColor : group, position, &part,
-             nullptr);
+             config);
     if (group < 0) return nullptr;
     nccl_.require(nccl_.settled(part), nccl_.split.name);
     auto child = std::make_unique<NcclCommunicator>(nccl_, tuning_, part, position, device_);
@@ -121,7 +181,6 @@ class NcclCommunicator final : public Communicator {
     return child;
   }
 
- private:
   std::string why_untunable() const {
     if (tuning_.registration == Registration::kSymmetric &&
         nccl_.register_window.address == nullptr)
@@ -154,12 +213,13 @@ class NcclCommunicator final : public Communicator {
   bool has_declined_memory() const { return !memory_.empty() && registration_ == nullptr; }
 
   const nccl::Library& nccl_;
-  const Tuning& tuning_;
+  const NcclTuning& tuning_;
   nccl::Comm comm_;
   int position_;
   Device& device_;
   int compute_capability_;
   Buffer barrier_word_;
+  Buffer trial_memory_;  ///< For `why_not_forced`.
   std::span<std::byte> memory_;
   void* registration_ = nullptr;
 };

@@ -119,9 +119,10 @@ Library::Library(const std::string& path) {
 void Library::require(ResultCode status, const char* function) const {
   if (status == 0) return;
   const std::string_view detail = trim(last_error_(nullptr));
-  throw RunError(FailureSource::kTransport,
-                 fmt::format("{} failed: {}{}{}", function, error_text_(status),
-                             detail.empty() ? "" : ": ", detail));
+  const std::string message = fmt::format("{} failed: {}{}{}", function, error_text_(status),
+                                          detail.empty() ? "" : ": ", detail);
+  if (status == kInvalidUsage) throw InvalidUsage(FailureSource::kTransport, message);
+  throw RunError(FailureSource::kTransport, message);
 }
 
 ResultCode Library::settled(Comm comm) const {

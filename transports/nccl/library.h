@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/errors.h"
+
 namespace collbench::nccl {
 
 struct CommState;
@@ -45,7 +47,9 @@ struct Config {
   unsigned magic = 0xcafebeef;
   unsigned version = 22800;
   int blocking = kUnset;
-  std::array<int, 3> cluster_and_blocks = {kUnset, kUnset, kUnset};
+  int cluster_size = kUnset;
+  int min_ctas = kUnset;
+  int max_ctas = kUnset;
   const char* net_name = nullptr;
   std::array<int, 2> split_share_and_traffic_class = {kUnset, kUnset};
   const char* name = nullptr;
@@ -55,6 +59,7 @@ struct Config {
   int nvlink_centric_scheduling = kUnset;
 };
 
+constexpr ResultCode kInvalidUsage = 5;
 constexpr ResultCode kInProgress = 7;
 constexpr int kHostScalar = 1;
 constexpr int kSymmetricWindow = 1;
@@ -64,6 +69,14 @@ constexpr int kZeroCtaPolicyVersion = 22800;
 constexpr int kNoColor = -1;
 constexpr int kOldestVersion = 21801;  ///< The first with ncclCommSplit.
 constexpr int kFloat8Version = 22403;
+/// Before it, NCCL silently runs Ring in place of an algorithm that it cannot use.
+constexpr int kForcingVersion = 22403;
+
+/// How NCCL refuses a call for which it has no algorithm. The communicator can still be used.
+class InvalidUsage : public RunError {
+ public:
+  using RunError::RunError;
+};
 
 /// A function of the library, with its name for messages.
 template <typename... Args>
@@ -104,7 +117,7 @@ struct Library {
 
   Function<UniqueId*> get_unique_id{"ncclGetUniqueId"};
   Function<Comm*, int, UniqueId, int, Config*> init_rank{"ncclCommInitRankConfig"};
-  Function<Comm, int, int, Comm*, void*> split{"ncclCommSplit"};
+  Function<Comm, int, int, Comm*, Config*> split{"ncclCommSplit"};
   Function<Comm> destroy{"ncclCommDestroy"};
   Function<Comm, ResultCode*> get_async_error{"ncclCommGetAsyncError"};
   Function<> group_start{"ncclGroupStart"};

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/environment.h"
 #include "kernels/cuda/cuda_device.h"
@@ -13,7 +14,7 @@ namespace {
 
 class NcclTransport final : public Transport {
  public:
-  NcclTransport(const std::string& path, const Tuning& tuning) : nccl_(path), tuning_(tuning) {
+  NcclTransport(const std::string& path, const NcclTuning& tuning) : nccl_(path), tuning_(tuning) {
     nccl_.is_non_blocking =
         tuning.is_non_blocking || environment().find("NCCL_COMM_BLOCKING") == "0";
   }
@@ -28,19 +29,14 @@ class NcclTransport final : public Transport {
     if (ranks.index() == 0) nccl_(nccl_.get_unique_id, &id);
     id = unpack<nccl::UniqueId>(ranks.broadcast(pack(id)));
     nccl::Comm comm = nullptr;
-    nccl::Config config;
-    if (tuning_.is_non_blocking) config.blocking = 0;
-    if (tuning_.cta_policy && (nccl_.version >= nccl::kZeroCtaPolicyVersion ||
-                               tuning_.cta_policy != nccl::kZeroCtaPolicy))
-      config.cta_policy = *tuning_.cta_policy;
-    if (tuning_.is_like_nccl_tests) config.nvlink_centric_scheduling = 1;
+    nccl::Config config = tuning_.config_for(nccl_.version);
     nccl_.on(comm, nccl_.init_rank, &comm, ranks.size(), id, ranks.index(), &config);
     return std::make_unique<NcclCommunicator>(nccl_, tuning_, comm, ranks.index(), device);
   }
 
  private:
   nccl::Library nccl_;
-  Tuning tuning_;
+  NcclTuning tuning_;
 };
 
 /// NCCL refuses to share a GPU on one host, so each process poses as a host of its own and data
@@ -66,13 +62,14 @@ constexpr auto kNcclOptions = std::to_array<TransportOption>({
     {"register", "HOW", "Register the buffers: none (default), local or symmetric", kRegistrations},
     {"init", "HOW", "blocking (default) or non-blocking communicators", kInits},
     {"cta-policy", "NAME", "default, efficiency or zero", kPolicies, false},
+    {nccl::kTunerOption, "PATH", "For tune: NCCL's example tuner plugin, to choose by size"},
 });
 constexpr std::array kNcclDevices = {DeviceKind::kCuda};
 
 std::unique_ptr<Transport> open_nccl(const TransportRequest& request) {
   if (request.share_gpu) allow_gpu_sharing(request.process, request.is_on_one_host);
   std::string path;
-  Tuning tuning{.is_like_nccl_tests = request.imitates_nccl_tests};
+  NcclTuning tuning{.is_like_nccl_tests = request.imitates_nccl_tests};
   for (const auto& [name, value] : request.options) {
     if (name == "nccl-lib") path = value;
     if (name == "register")
@@ -89,6 +86,23 @@ std::string describe_nccl(const TransportOptions& options) {
   if (cuda_status().gpus == 0) throw std::runtime_error("no usable GPU; found " + found);
   return found;
 }
+
+std::vector<Algorithm> list_nccl_algorithms(const TransportOptions& options) {
+  nccl::refuse_overriding_settings();
+  if (const auto tuner = options.find(nccl::kTunerOption);
+      tuner != options.end() && !std::filesystem::is_regular_file(tuner->second))
+    throw UsageError("--{}: {} is not a file", tuner->first, tuner->second);
+  const auto path = options.find("nccl-lib");
+  const nccl::Library library(path == options.end() ? "" : path->second);
+  if (library.version < nccl::kForcingVersion) {
+    throw UsageError("forcing an algorithm needs NCCL 2.24, as {} may silently run another",
+                     library.version_text());
+  }
+  return nccl::all_algorithms();
+}
+
+constexpr AlgorithmControl kNcclAlgorithms = {
+    .list = list_nccl_algorithms, .scope = nccl::scope_of, .settings = nccl::settings_for};
 
 Words nccl_settings_files() {
   const std::string in_home = environment().find("HOME").value_or("") + "/.nccl.conf";
@@ -107,6 +121,7 @@ extern const TransportDescriptor kDescriptor = {
     .settings = {.recorded = "NCCL_",
                  .per_process = "NCCL_HOSTID NCCL_DEBUG_FILE",
                  .files = nccl_settings_files},
+    .algorithms = &kNcclAlgorithms,
     .describe = describe_nccl,
     .open = open_nccl};
 

@@ -1,0 +1,19 @@
+#pragma once
+
+// The algorithms of Open MPI's `tuned` component.
+
+#include <functional>
+#include <string>
+
+#include "transports/algorithms.h"
+#include "transports/call/call.h"
+
+namespace collbench::mpi {
+
+/// A communicator that `make` creates keeps the algorithm for life. Older ones are unchanged.
+void with_algorithm(const Algorithm& algorithm, const std::function<void()>& make);
+
+/// Where Open MPI would refuse the algorithm, or silently run another; otherwise empty.
+std::string why_unused(const Algorithm& algorithm, const Call& call);
+
+}  // namespace collbench::mpi
