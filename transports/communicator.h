@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include "kernels/device.h"
+#include "transports/algorithms.h"
 #include "transports/call/call.h"
 #include "transports/control/control.h"
 
@@ -84,6 +86,19 @@ class Communicator {
   /// Every member calls this. Those with the same `group` get a communicator in which they have the
   /// given `position`; those with a negative one get null.
   virtual std::unique_ptr<Communicator> split(int group, int position) = 0;
+
+  // Only a transport whose descriptor has `algorithms` needs the rest.
+
+  /// As `split`, on the communicator of all `ranks`, but the new one keeps to this algorithm.
+  virtual std::unique_ptr<Communicator> split_forcing(const Algorithm& /*algorithm*/,
+                                                      Control& /*ranks*/, int /*group*/,
+                                                      int /*position*/) {
+    throw std::logic_error("this transport has no algorithms");
+  }
+
+  /// Every member of such a communicator calls this. It is empty if the call would use the
+  /// algorithm, and otherwise says why it would fail or run as another.
+  virtual std::string why_not_forced(const Call& /*call*/) { return "no algorithm was forced"; }
 };
 
 struct TransportInfo {

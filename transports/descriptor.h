@@ -73,6 +73,7 @@ struct TransportDescriptor {
   std::span<const TransportOption> options = {};
   SettingNames settings = {};
   const Bootstrap* bootstrap = nullptr;  ///< With none, processes meet over collbench's sockets.
+  const AlgorithmControl* algorithms = nullptr;  ///< With none, it cannot be tuned.
   /// Says what it would run on here, or throws the reason why it cannot.
   std::string (*describe)(const TransportOptions&);
   std::unique_ptr<Transport> (*open)(const TransportRequest&);

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/run_options.h"
 #include "cli/options/sweep_options.h"
+#include "verify/tune/algorithm_cases.h"
 
 namespace collbench {
 
@@ -41,8 +42,11 @@ Examples:
 )";
   Sweep sweep;
   RunOptions options;
-  const Syntax syntax{kHelp, run_options(options, {sweep_options(sweep), tensor_options(sweep)}),
-                      "collectives", parse_collectives, false};
+  Words algorithms;
+  OptionGroup cases = sweep_options(sweep);
+  cases.options.push_back(algorithms_option(algorithms));
+  const Syntax syntax{kHelp, run_options(options, {cases, tensor_options(sweep)}), "collectives",
+                      parse_collectives, false};
   const std::optional<std::string> collectives = parse_command_line(syntax, arguments);
   if (!collectives) throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
   sweep.collectives = parse_collectives(*collectives);
@@ -51,7 +55,8 @@ Examples:
     options.launch.implied_ranks = sweep.matrices.front()->members();
   if (sweep.mesh) options.launch.implied_ranks = sweep.mesh->ranks();
   const auto plan = [&](const World& world) { return expand(sweep, world.hosts, world.racks); };
-  return run_job({plan}, options, arguments);
+  const JobKind kind = with_algorithms({plan}, algorithms, options.launch);
+  return run_job(kind, options, arguments);
 }
 
 }  // namespace collbench

@@ -3,8 +3,10 @@
 #include "base/quantities.h"
 #include "cli/commands/commands.h"
 #include "cli/options/run_options.h"
+#include "cli/options/sweep_options.h"
 #include "verify/soak/soak.h"
 #include "verify/suites/suites.h"
+#include "verify/tune/algorithm_cases.h"
 
 namespace collbench {
 
@@ -23,16 +25,19 @@ Examples:
   RunOptions options;
   std::optional<Level> level;
   std::optional<Duration> soak;
+  Words algorithms;
   const auto set_level = [&](std::string_view text) { level = parse_value<Level>(text); };
   const OptionGroup own{"Suite",
                         {{"--level", "LEVEL", "quick (default) or full", last(set_level)},
                          {"--duration", "TIME", "Soak: keep drawing new cases for this long",
-                          last([&](auto text) { soak = parse_duration(text, "--duration"); })}}};
+                          last([&](auto text) { soak = parse_duration(text, "--duration"); })},
+                         algorithms_option(algorithms)}};
   const Syntax syntax{kHelp, run_options(options, {own}), "quick or full"};
   if (const auto word = parse_command_line(syntax, arguments)) set_level(*word);
-  if (soak && (level || options.list || options.settings.dump)) {
+  if (soak && (level || options.list || options.settings.dump || !algorithms.empty())) {
     throw UsageError(
-        "a soak draws its own cases, so --duration goes with no level, --list or --dump");
+        "a soak draws its own cases, so --duration goes with no level, --list, --dump or "
+        "--algorithms");
   }
   Settings& settings = options.settings;
   if (!settings.check) throw UsageError("verify cannot run with --check none");
@@ -42,7 +47,8 @@ Examples:
   const auto plan = [&](auto hosts) {
     return conformance_suite(level.value_or(Level::kQuick), hosts);
   };
-  return run_job({plan, Purpose::kSuite}, options, arguments);
+  const JobKind kind = with_algorithms({plan, Purpose::kSuite}, algorithms, options.launch);
+  return run_job(kind, options, arguments);
 }
 
 }  // namespace collbench

@@ -99,6 +99,13 @@ Option dtypes_option(Sweep& sweep) {
           list_into(sweep.dtypes, parse_value<DataType>, {all_values<DataType>()})};
 }
 
+Option algorithms_option(Words& names) {
+  return {"--algorithms", "LIST",
+          "Force each of these algorithms of Open MPI or NCCL in turn; default\nis the library's "
+          "own choice, and all is that and every other",
+          list_into(names, [](auto name) { return name; })};
+}
+
 OptionGroup tensor_options(Sweep& sweep) {
   static constexpr auto kYesOrNo = std::to_array<Spelling>({{"yes", "true"}, {"no", "false"}});
   static constexpr auto kOnto = std::to_array<Spelling>({{"poison"}, {"zeros"}});

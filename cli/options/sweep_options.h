@@ -15,6 +15,8 @@ OptionGroup sweep_options(Sweep& sweep);
 Option mesh_option(Sweep& sweep);
 Option dtypes_option(Sweep& sweep);
 
+Option algorithms_option(Words& names);
+
 /// The options that describe tensors, and what frameworks do with them.
 OptionGroup tensor_options(Sweep& sweep);
 

@@ -106,6 +106,11 @@ void Recorder::set_health(Health health) {
   report_.health = std::move(health);
 }
 
+void Recorder::set_tuning(Tuning tuning) {
+  const std::scoped_lock lock(mutex_);
+  if (!exit_code_) report_.tuning = std::move(tuning);
+}
+
 void Recorder::warn(const std::vector<std::string>& warnings) {
   const std::scoped_lock lock(mutex_);
   report_.setup.warnings.insert(report_.setup.warnings.end(), warnings.begin(), warnings.end());

@@ -38,6 +38,7 @@ class Recorder {
   void discard(const Result& result);
   void set_drift(std::optional<Soak::Drift> drift);
   void set_health(Health health);
+  void set_tuning(Tuning tuning);
   /// For what is learnt after the start. It adds to the report's warnings.
   void warn(const std::vector<std::string>& warnings);
 

@@ -198,6 +198,7 @@ Report whole_report(FieldReader fields) {
   }
   if (report.history) check_history(*report.history);
   if (report.scaling) check_scaling(*report.scaling);
+  if (report.tuning) report.setup.purpose = Purpose::kTune;
   if (report.soak) report.setup.purpose = Purpose::kSoak;
   return report;
 }

@@ -23,7 +23,8 @@ std::string tool_of(const Setup& setup) {
 }
 
 bool is_sweep(const Report& report) {
-  return !report.comparison && !report.soak && !report.health && !report.history && !report.scaling;
+  return !report.comparison && !report.soak && !report.health && !report.history &&
+         !report.scaling && !report.tuning;
 }
 
 void add_labels(Setup& setup, const Labels& labels) {

@@ -14,6 +14,7 @@
 #include "reports/records/earned_status.h"
 #include "reports/records/history.h"
 #include "reports/records/outcome.h"
+#include "reports/records/tuning.h"
 #include "reports/records/workload_summary.h"
 
 namespace collbench {
@@ -145,7 +146,7 @@ struct RankInfo {
   std::string nvlink_domain = {};
 };
 
-enum class Purpose : std::uint8_t { kSweep, kSuite, kSoak, kHealth };
+enum class Purpose : std::uint8_t { kSweep, kSuite, kSoak, kHealth, kTune };
 
 /// Everything about a run that is known before its first case.
 struct Setup {
@@ -324,6 +325,7 @@ struct Report {
   std::string source = {};             ///< The file that it was read from.
   std::optional<History> history = {};
   std::optional<Scaling> scaling = {};
+  std::optional<Tuning> tuning = {};
 };
 
 template <>

@@ -192,6 +192,28 @@ struct Schema {
     io.required("by", s.by)("values", s.values)("cases", s.rows);
   }
 
+  static void describe(Io& io, Ref<Tuning::Size> s) {
+    io.required("collective", s.collective)("ranks", s.ranks)("bytes", s.bytes);
+    io.or_null("algorithm", s.algorithm)("default_us", s.default_us)("time_us", s.time_us);
+    io("speedup", s.speedup);
+  }
+
+  static void describe(Io& io, Ref<Tuning::SizeRange> r) {
+    io.required("collective", r.collective)("ranks", r.ranks)("first_bytes", r.first_bytes);
+    io("last_bytes", r.last_bytes)("algorithm", r.algorithm);
+  }
+
+  static void describe(Io& io, Ref<Tuning::Rejection> r) {
+    io.required("collective", r.collective)("algorithm", r.algorithm)("reason", r.reason);
+    io.or_null("repeat", r.repeat);
+  }
+
+  static void describe(Io& io, Ref<Tuning> t) {
+    io("verdict", t.verdict)("summary", t.summary).or_null("file", t.file);
+    io("environment", t.environment)("caveats", t.caveats)("speedup", t.speedup);
+    io("launch_pairs", t.launch_pairs)("rules", t.rules)("rejected", t.rejected)("sizes", t.sizes);
+  }
+
   /// All but its results, which are written and read one at a time.
   static void describe(Io& io, Ref<Report> r) {
     Ref<Setup> s = r.setup;
@@ -215,6 +237,7 @@ struct Schema {
     io.or_null("inject", s.injection)("soak", r.soak)("warnings", s.warnings)("health", r.health);
     io("comparison", r.comparison)("suspects", r.suspects);
     io.if_set("history", r.history).if_set("scaling", r.scaling).if_set("workload", s.workload);
+    io.if_set("tuning", r.tuning);
   }
 };
 

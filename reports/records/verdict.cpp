@@ -104,6 +104,9 @@ void conclude(Report& report, const std::optional<Interruption>& interruption) {
     if (says_more && health->verdict >= report.verdict)
       Conclusion{health->verdict, health->summary}.write_to(report);
   }
+  if (const auto& tuning = report.tuning;
+      tuning && !interruption && report.verdict < Verdict::kSlow)
+    Conclusion{tuning->verdict, tuning->summary}.write_to(report);
   if (report.setup.workload) {
     account_for_workload(report);
     if (report.verdict <= Verdict::kSlow) report.summary += "; " + replay_text(report);

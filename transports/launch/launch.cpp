@@ -27,11 +27,12 @@ const TransportDescriptor* choose_transport(const LaunchOptions& options,
   if (options.transport != nullptr) return options.transport;
   if (!options.transport_options.empty())
     return find_transport_option(options.transport_options.begin()->first).first;
+  const bool may_choose_mpi = options.forces_algorithms && launcher.kind == Launcher::Kind::kNone;
   // A GPU that is present but unusable must become an error, so the bus is asked as well as CUDA.
   return default_transport(
       options.device != DeviceKind::kCpu &&
           (asks_for_gpus(options) || has_nvidia_gpu() || cuda_status().gpus > 0),
-      launcher);
+      may_choose_mpi ? Launcher{Launcher::Kind::kMpi} : launcher);
 }
 
 void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
@@ -41,6 +42,8 @@ void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
     if (const auto* const owner = find_transport_option(name).first; owner != &transport)
       throw UsageError("--{} needs the {} transport, not {}", name, owner->name, transport.name);
   }
+  if (options.forces_algorithms && transport.algorithms == nullptr)
+    throw UsageError("the {} transport has no algorithms to force or tune", transport.name);
   if (std::ranges::count(transport.devices, launch.device) == 0)
     throw UsageError("the {} transport needs --device {}", transport.name,
                      name_of(transport.devices.front()));

@@ -18,6 +18,7 @@ struct LaunchOptions {
   std::optional<int> first_gpu = {};
   std::optional<int> implied_ranks = {};  ///< By other options. It only replaces the default.
   bool vouches_for_hosts = false;  ///< And so for their GPUs, unless `device` says otherwise.
+  bool forces_algorithms = false;
 };
 
 /// Which ranks there are, and where.

@@ -115,10 +115,11 @@ void set_library_output_aside(std::span<OutputRequest> outputs, bool is_shared) 
 }
 
 int list_on_this_host(const JobKind& kind, const RunOptions& options, const GivenTopology& topology,
-                      std::span<const std::string> hosts) {
+                      std::span<const std::string> hosts, const Launch& launch) {
   const auto [fabric, warnings] =
       locate_hosts(std::vector{own_location()}, topology.file ? &*topology.file : nullptr);
-  return list_cases(plan_cases(kind, options, {hosts, rack_numbers(fabric, hosts)}), warnings);
+  return list_cases(plan_cases(kind, options, {hosts, rack_numbers(fabric, hosts), launch}),
+                    warnings);
 }
 
 ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, const Words& arguments,
@@ -135,9 +136,9 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
   if (starts_ranks) {
     if (!topology.error.empty()) throw UsageError(topology.error);
     const Words hosts(launch.ranks(), host_name());
-    if (options.list) return {list_on_this_host(kind, options, topology, hosts)};
+    if (options.list) return {list_on_this_host(kind, options, topology, hosts, launch)};
     // This only finds mistakes early. mpirun may put the ranks elsewhere, so racks must wait.
-    plan_cases(kind, options, {hosts, std::vector(hosts.size(), 0)});
+    plan_cases(kind, options, {hosts, std::vector(hosts.size(), 0), launch});
   }
   const Setup setup = setup_for(kind, options, launch, arguments);
   std::optional<Recorder> own_recorder;
@@ -161,6 +162,7 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
     if (!had_joined && !environment().supervisor_folder)
       replace_older_reports(options.outputs, setup, start, trouble);
   };
+  if (options.launch.forces_algorithms) launch.transport->algorithms->enable();
   Children children;
   Watchdog watchdog({{{launch.launcher.process, launch.processes, launch.ranks_per_process},
                       {options.settings.timeout, options.settings.init_timeout},

@@ -31,6 +31,7 @@ struct RunOptions {
 struct World {
   std::span<const std::string> hosts;
   std::span<const int> racks;  ///< As `rack_numbers` gives them.
+  const Launch& launch;
 
   /// Most planners need only the hosts.
   operator std::span<const std::string>() const { return hosts; }

@@ -64,7 +64,7 @@ ExitStatus plan_and_run(const JoinedRun& run, Rendezvous& met) {
   run.watchdog.enter("set-up (planning)");
   const JobTopology topology = share_topology(processes, run.topology, hosts);
   const Words& warnings = topology.located.warnings;
-  const World world{hosts, topology.racks};
+  const World world{hosts, topology.racks, run.launch};
   std::vector<Case> cases;
   all_or_none(processes, [&] { cases = plan_cases(kind, run.options, world); });
   if (run.options.list) return {processes.index() == 0 ? list_cases(cases, warnings) : 0};

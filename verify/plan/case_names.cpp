@@ -74,6 +74,8 @@ Qualifiers qualifiers_of(const Case& item) {
       origin += fmt::format(":{}", name_of(forward.op));
     list.emplace_back("backward_of", origin);
   }
+  if (const std::string& name = item.partition->algorithm.name; !name.empty())
+    list.emplace_back("algorithm", name);
   if (item.round != 0) list.emplace_back("round", std::to_string(item.round));
   if (item.is_drill()) list.emplace_back("drill", name_of(item.terms.injection->kind));
   return list;
@@ -124,6 +126,7 @@ std::string Case::command() const {
     std::ranges::replace(key, '_', '-');
     text += fmt::format(" --{} {}", key, shell_word(value));
   }
+  if (!partition->algorithm.name.empty()) text += " --algorithms " + partition->algorithm.name;
   return text + fault;
 }
 

@@ -11,6 +11,9 @@
 
 namespace collbench {
 
+/// Any case that ran with a forced algorithm meets it.
+constexpr const char* kAlgorithmsDemand = "--algorithms";
+
 /// The drill or the injected fault that a case is to apply, if any.
 std::vector<std::string> fault_demands(const Case& item);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "transports/algorithms.h"
 #include "transports/groups/groups.h"
 
 namespace collbench {
@@ -32,7 +33,14 @@ struct Partition {
   std::vector<Place> places;  ///< By rank.
   int smallest = 0;
   int largest = 0;
-  std::string label;  ///< For ids. Empty for the whole world in its own order.
+  std::string label;    ///< For ids. Empty for the whole world in its own order.
+  Algorithm algorithm;  ///< That its communicators are made to use, if it has a name.
+
+  /// Partitions with the same key share their communicators.
+  std::string key() const {
+    if (algorithm.name.empty()) return label;
+    return label + "/" + std::string(name_of(algorithm.collective)) + "/" + algorithm.name;
+  }
 };
 
 }  // namespace collbench

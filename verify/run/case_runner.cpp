@@ -28,6 +28,20 @@ Support weakest(const std::vector<Support>& all) {
   return *std::ranges::max_element(all, {}, &Support::own_work);
 }
 
+/// Every rank calls this together, as only a communicator with the algorithm can tell.
+Support support_for_algorithm(const Program& program, Rank& rank) {
+  const Heartbeat::Connecting connecting(rank.heartbeat);
+  Communicator* const group = rank.group_in(*program.partition);
+  std::vector<Support> parts(1);
+  for (const Operand& operand : program.instructions.front().operands) {
+    for (const auto& step : operand.steps) {
+      if (const auto* own = std::get_if<LibraryCall>(&step))
+        parts.push_back({group->why_not_forced(own->call)});
+    }
+  }
+  return decide(rank.control, weakest(parts), weakest);
+}
+
 }  // namespace
 
 std::uint64_t CaseRunner::bytes_for(const Case& item) const {
@@ -106,9 +120,11 @@ Result CaseRunner::run(const Program& program, Result blank) {
   if (recorder_ != nullptr) recorder_->update(blank);
   const bool is_too_large =
       rank_.settings.skips_what_does_not_fit && bytes_for(program) > rank_.memory_bytes;
-  const Support support =
+  Support support =
       decide(rank_.control,
              is_too_large ? Support{"it does not fit in memory"} : support_for(program), weakest);
+  if (support.skip_reason.empty() && !program.partition->algorithm.name.empty())
+    support.skip_reason = support_for_algorithm(program, rank_).skip_reason;
   if (!support.skip_reason.empty()) {
     blank.reason = support.skip_reason;
     return blank;

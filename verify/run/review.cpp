@@ -130,6 +130,7 @@ void review(const Case& item, Result& result) {
   } else if (!terms.known_failure.empty()) {
     review_known_failure(terms, result);
   }
+  if (!item.partition->algorithm.name.empty()) result.applied.emplace_back(kAlgorithmsDemand);
   if (had_limits && result.status != Status::kSkipped)
     result.applied.insert(result.applied.end(), terms.limits.begin(), terms.limits.end());
 }
