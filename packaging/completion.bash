@@ -1,27 +1,50 @@
 # shellcheck shell=bash
-# Completion for collbench. Options come from the program's own help, so they cannot go stale.
+# Written by 'collbench help --completion'.
 
 _collbench() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} words=
-  local collectives='all_reduce reduce broadcast all_gather all_gather_v gather scatter
-    reduce_scatter all_to_all all_to_all_v collective_permute barrier'
-  if ((COMP_CWORD == 1)); then
-    words="all $collectives $("$1" --help | sed -nE '/^Examples/q; s/^ +collbench ([a-z][a-z-]+) .*/\1/p')"
-  elif [[ $current == -* ]]; then
-    words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
-      sed -nE '/^Examples/q; s/^ {1,4}(-[[:alpha:]], ?)?(--[a-z_-]+).*/\2/p')
+  if [[ $current == -* ]]; then
+    case ${COMP_WORDS[1]} in
+      kernels) words='--help --device --size --compare' ;;
+      info) words='--help --nccl-lib --nccl-tuner --pjrt-plugin' ;;
+      selftest) words='--help --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
+      reshard) words='--help --mesh --global-shape --from --to --dtypes --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
+      nccl-tests) words='--help --nthreads --ngpus --minbytes --maxbytes --stepbytes --stepfactor --iters --agg_iters --warmup_iters --run_cycles --parallel_init --check --op --datatype --root --blocking --timeout --cudagraph --report_timestamps --output_file --average --local_register --cta_policy --unalign --json --label --init-timeout --topology --nccl-lib --device_cta_count --per_iter_skip --device_implementation --per_iter_timing --report_cputime --memory --stream_null --tuning --host_rma_implementation' ;;
+      report) words='--help --by --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --collective --ranks' ;;
+      import) words='--help --collective --ranks --date --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts' ;;
+      repeat) words='--help --out --label' ;;
+      history) words='--help --tolerance --since --config --collective --ranks --date --label --json --junit --html --markdown --csv' ;;
+      compare) words='--help --tolerance --allow --config --budget --collective --ranks --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts' ;;
+      gate) words='--help --baseline --candidate --budget --out --tolerance --allow --config --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts' ;;
+      replay) words='--help --in-order --shrink --steps --save-workload --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
+      health) words='--help --budget --duration --tolerance --sizes --all-pairs --baseline --good-hosts --nagios --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --inject --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts' ;;
+      verify) words='--help --level --duration --algorithms --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
+      *) words='--help --sizes --counts --dtypes --ops --root --groups --mesh --axes --pairs --skew --matrix --placement --offset --data --algorithms --shape --dim --concat-dim --tensors --coalesce --in-flight --aggregate --graph --onto --backward --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
+    esac
+  elif ((COMP_CWORD == 1)); then
+    words='all_reduce reduce broadcast all_gather all_gather_v gather scatter reduce_scatter all_to_all all_to_all_v collective_permute barrier all verify health replay gate compare history repeat import report nccl-tests reshard selftest info kernels'
   else
     case $previous in
-      nccl-tests | --collective) words=$collectives ;;
-      verify) words='quick full' ;;
-      --transport) words='auto local mpi nccl gloo xla' ;;
-      --by) words=ranks ;;
+      --allow) words='ranks transport timing calls device workload all' ;;
+      --by) words='ranks' ;;
+      --check) words='none all' ;;
+      --clock) words='device host' ;;
+      --collective) words='all_reduce reduce broadcast all_gather all_gather_v gather scatter reduce_scatter all_to_all all_to_all_v collective_permute barrier' ;;
+      --combine) words='slowest mean fastest first' ;;
+      --cta-policy) words='default efficiency zero' ;;
+      --data) words='ordinal rank ones random equal overflow' ;;
       --device) words='cpu cuda' ;;
-      --timing) words='pipelined isolated' ;;
       --groups) words='even-odd node rail rack' ;;
+      --init) words='blocking non-blocking' ;;
+      --level) words='quick full' ;;
       --placement) words='out in both' ;;
+      --register) words='none local symmetric' ;;
+      --timing) words='pipelined isolated' ;;
+      --transport) words='local mpi nccl gloo xla auto' ;;
+      -d | --dtypes) words='float32 float64 float16 bfloat16 float8_e4m3 float8_e5m2 int8 int16 int32 int64 uint8 uint16 uint32 uint64 all' ;;
       -o | --ops) words='sum prod min max avg premulsum all' ;;
-      -d | --dtypes) words="all float{16,32,64} bfloat16 float8_{e4m3,e5m2} {u,}int{8,16,32,64}" ;;
+      nccl-tests) words='all_reduce reduce broadcast all_gather all_gather_v gather scatter reduce_scatter all_to_all all_to_all_v collective_permute barrier' ;;
+      verify) words='quick full' ;;
     esac
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current" | sort -u)

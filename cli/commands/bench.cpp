@@ -7,10 +7,20 @@
 namespace collbench {
 
 int bench_command(const Words& arguments) {
-  constexpr const char* kHelp = R"(collbench times collectives and checks the result of every call.
+  constexpr const char* kHelp = R"(Usage: collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]
+       collbench COMMAND [OPTIONS]
 
-Usage:
-  collbench COLLECTIVE[,COLLECTIVE...] [OPTIONS]   Time and check collectives, or `all` of them
+Times the named collectives, or `all` of them, and checks the result of every call that it times.
+
+Examples:
+  collbench all_reduce --sizes 8:64M
+  collbench all_gather,reduce_scatter -d bf16 --mesh dp=2,tp=4 --axes tp --sizes 1M:1G:x4
+  mpirun -np 16 collbench all --sizes 8:16M --dtypes all --json report.json
+  collbench all_to_all --ranks 3 --counts 6 --data rank --dump -
+
+Everyday options: --sizes --dtypes --transport --ranks --iters --min-busbw --json --html
+
+Commands, each with a --help of its own:
   collbench verify                                 Run the conformance suite, or a soak
   collbench health                                 Find the bad host, link or switch
   collbench replay TRACE...                        Run a real job's collectives, from its trace
@@ -25,28 +35,31 @@ Usage:
   collbench selftest                               Show that injected faults are caught and named
   collbench info                                   Show transports, devices and versions
   collbench kernels                                Measure the fill, check and reduce kernels
-  collbench --version
+  collbench help --man, collbench help --completion, collbench --version
 
 Collectives:
   all_reduce, reduce, broadcast, all_gather, all_gather_v, gather, scatter, reduce_scatter,
   all_to_all, all_to_all_v, collective_permute, barrier
 
 Exit codes:
-  0 pass, 1 error, 2 bad usage, 3 wrong data, 4 hang, 5 slow, 6 no verdict
+  0 pass, 1 error, 2 bad usage, 3 wrong data, 4 hang, 5 slow, 6 no verdict,
+  or 128 plus the signal that interrupted the run
 
-Examples:
-  collbench all_reduce --sizes 8:64M
-  collbench all_gather,reduce_scatter -d bf16 --mesh dp=2,tp=4 --axes tp --sizes 1M:1G:x4
-  mpirun -np 16 collbench all --sizes 8:16M --dtypes all --json report.json
-  collbench all_to_all --ranks 3 --counts 6 --data rank --dump -
+Environment:
+  RANK, WORLD_SIZE, MASTER_ADDR, MASTER_PORT   Where NCCL and Gloo ranks meet with no MPI
+  GLOO_SOCKET_IFNAME                           The network interfaces that Gloo uses
+  COLLBENCH_PORT, COLLBENCH_TOKEN              The control channel's port, and its secret
+  COLLBENCH_ALONE                              With 1, a process ignores its launcher
+  SLURMD_NODENAME, SLURM_TOPOLOGY_ADDR         A host's name in a topology, and its switches
 )";
   Sweep sweep;
   RunOptions options;
   Words algorithms;
   OptionGroup cases = sweep_options(sweep);
   cases.options.push_back(algorithms_option(algorithms));
-  const Syntax syntax{kHelp, run_options(options, {cases, tensor_options(sweep)}), "collectives",
-                      parse_collectives, false};
+  Syntax syntax{kHelp, run_options(options, {cases, tensor_options(sweep)}), "collectives",
+                parse_collectives, false};
+  syntax.operand_choices = names_of<Collective>("all");
   const std::optional<std::string> collectives = parse_command_line(syntax, arguments);
   if (!collectives) throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
   sweep.collectives = parse_collectives(*collectives);

@@ -20,20 +20,20 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"compare", compare_command},
-    {"gate", gate_command},
-    {"history", history_command},
-    {"import", import_command},
-    {"repeat", repeat_command},
+    {"verify", verify_command},
+    {"health", health_command},
     {"replay", replay_command},
+    {"gate", gate_command},
+    {"compare", compare_command},
+    {"history", history_command},
+    {"repeat", repeat_command},
+    {"import", import_command},
     {"report", report_command},
     {"nccl-tests", nccl_tests_command},
-    {"health", health_command},
-    {"info", info_command},
-    {"kernels", kernels_command},
     {"reshard", reshard_command},
     {"selftest", selftest_command},
-    {"verify", verify_command},
+    {"info", info_command},
+    {"kernels", kernels_command},
 });
 
 /// A first word that is no collective may be a misspelt command.
@@ -47,11 +47,32 @@ void suggest_command(const std::string& word) {
   throw UsageError("unknown command {}; did you mean '{}'?", quote(word), nearest);
 }
 
+std::vector<NamedHelp> all_help() {
+  std::vector<NamedHelp> all;
+  const auto add = [&](const Command& command) {
+    try {
+      command.run({std::string(command.name), "--help"});
+    } catch (const CommandHelp& help) {
+      all.push_back({std::string(command.name), help});
+    }
+  };
+  add({"", bench_command});
+  std::ranges::for_each(kCommands, add);
+  return all;
+}
+
+int print_once(const std::string& text) {
+  if (find_launcher().process == 0) fmt::print("{}", text);
+  return 0;
+}
+
 int dispatch(const Words& arguments) {
   if (arguments.empty())
     throw UsageError("name a collective, as in 'collbench all_reduce'; see --help");
   if (std::ranges::count(arguments, "--version") > 0)
-    throw HelpRequest{fmt::format("collbench {}\n", collbench_version())};
+    return print_once(fmt::format("collbench {}\n", collbench_version()));
+  if (arguments == Words{"help", "--man"}) return print_once(man_page(all_help()));
+  if (arguments == Words{"help", "--completion"}) return print_once(bash_completion(all_help()));
   if (arguments.front() == "help") {
     const bool has_topic = arguments.size() > 1 && arguments[1] != "help";
     return dispatch(has_topic ? Words{arguments[1], "--help"} : Words{"--help"});
@@ -69,9 +90,8 @@ int run_command(const Words& arguments) {
   try {
     try {
       return dispatch(arguments);
-    } catch (const HelpRequest& help) {
-      if (find_launcher().process == 0) fmt::print("{}", help.text);
-      return 0;
+    } catch (const CommandHelp& help) {
+      return print_once(help_text(help));
     }
   } catch (const std::exception& error) {
     return refuse(error);

@@ -15,6 +15,8 @@ for each launch. It exits 5 for a regression, 3 for wrong data and 6 if it canno
 Examples:
   collbench compare baseline/ candidate/ --tolerance 20%,1M:1G=5% --html compare.html
   collbench compare old-all_reduce_perf.log new.json --collective all_reduce --allow calls
+
+Everyday options: --tolerance --allow --html --markdown
 )";
   Criteria criteria;
   Hints hints;

@@ -25,6 +25,8 @@ and environment. The gate adds --json FILE at its end, or puts the file in place
 Examples:
   collbench gate --baseline 'collbench all_reduce --sizes 1M:1G:x32 --nccl-lib old/' \
     --candidate 'collbench all_reduce --sizes 1M:1G:x32 --nccl-lib new/' --markdown gate.md
+
+Everyday options: --baseline --candidate --tolerance --budget --markdown
 )";
   std::array<std::string, 2> commands;
   Duration budget = std::chrono::minutes(5);

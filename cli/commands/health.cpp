@@ -69,6 +69,8 @@ Examples:
   mpirun collbench health --topology topology.conf --min-busbw host=400GB/s,pairs=40GB/s
   mpirun collbench health --duration 10m --html health.html
   collbench health --expect-gpus 8 --baseline accepted.json --nagios
+
+Everyday options: --budget --tolerance --topology --bad-hosts --duration --html
 )";
   HealthOptions own;
   RunOptions options;

@@ -17,6 +17,8 @@ slower than it once was, 3, 4 or 1 if the newest run failed, and 6 if it cannot 
 Examples:
   collbench history nightly/ --tolerance 5% --html history.html
   collbench history nightly/ old-logs/ --since 2026-03-01 --markdown history.md
+
+Everyday options: --tolerance --since --html --markdown
 )";
   HistoryOptions options;
   const OptionGroup judging{

@@ -14,6 +14,8 @@ log has several launches of the same cases, the second goes to OUT-2.json, and s
 Examples:
   collbench import all_reduce_perf.log --label commit=1a2b3c --json baseline.json
   collbench import osu_allgather.txt --ranks 16 --csv -
+
+Everyday options: --json --label --date
 )";
   Hints hints;
   std::vector<OutputRequest> outputs;

@@ -57,6 +57,14 @@ void show_transports(const TransportOptions& options) {
 }  // namespace
 
 int info_command(const Words& arguments) {
+  constexpr const char* kHelp = R"(Usage: collbench info [OPTIONS]
+
+Shows which transports and devices can run here, with their versions, and why any cannot.
+
+Examples:
+  collbench info
+  collbench info --nccl-lib ~/venv
+)";
   TransportOptions options;
   OptionGroup libraries{"Options", {}};
   for (const TransportDescriptor* transport : transports()) {
@@ -64,10 +72,7 @@ int info_command(const Words& arguments) {
       if (option.choices.empty()) libraries.options.push_back(transport_option(option, options));
     }
   }
-  parse_command_line(
-      {"Usage: collbench info [OPTIONS]\n\nShows what can run here, and why anything cannot.\n",
-       {libraries}},
-      arguments);
+  parse_command_line({kHelp, {libraries}}, arguments);
   const ExitGuard guard;
   const CudaStatus cuda = cuda_status();
   fmt::print("collbench {} on {}\n", collbench_version(), host_name());

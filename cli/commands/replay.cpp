@@ -26,6 +26,8 @@ Examples:
   collbench replay traces/ --html replay.html
   collbench replay traces/ --save-workload job.toml
   collbench replay job.toml --ranks 8 --shrink 16 --in-order
+
+Everyday options: --ranks --shrink --in-order --save-workload --html --json
 )";
   RunOptions options;
   ReplayOptions replay;

@@ -14,6 +14,8 @@ It exits 0 whatever their verdicts.
 Examples:
   collbench report old.json new.json --html both.html
   collbench report runs/ --by ranks --html scaling.html
+
+Everyday options: --html --csv --by
 )";
   Hints hints;
   std::vector<OutputRequest> outputs;
@@ -21,8 +23,9 @@ Examples:
   std::optional<std::string> by;
   const OptionGroup scaling{
       "Scaling",
-      {{"--by", "WHAT", "Plot and tabulate them against ranks, or a label's key",
-        last([&](auto text) { by = text; })}}};
+      {with_choices({"ranks"},
+                    {"--by", "WHAT", "Plot and tabulate them against ranks, or a label's key",
+                     last([&](auto text) { by = text; })})}};
   const Words paths = parse_with_operands(
       {kHelp, {scaling, format_options(outputs, labels), hint_options(hints)}}, arguments);
   if (paths.empty()) throw UsageError("report needs a file to read");

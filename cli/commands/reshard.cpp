@@ -16,6 +16,8 @@ axis that cuts it, several joined by +, or _ for none.
 Examples:
   collbench reshard --mesh x=2,y=2 --global-shape 64x32 --from x,_ --to _,y
   collbench reshard --mesh dp=2,tp=4 --global-shape 8x1024x512 --from dp+tp,_,_ --to dp,_,tp -d bf16
+
+Everyday options: --mesh --global-shape --from --to --dtypes
 )";
   RunOptions options;
   Sweep sweep;

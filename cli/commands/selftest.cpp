@@ -13,6 +13,8 @@ beneath the checker. It exits 1 if one is not.
 
 Examples:
   collbench selftest --transport mpi --ranks 4
+
+Everyday options: --transport --ranks
 )";
   RunOptions options;
   parse_command_line({kHelp, run_options(options)}, arguments);

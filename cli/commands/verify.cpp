@@ -21,18 +21,23 @@ Examples:
   mpirun -np 8 collbench verify --level full --profile platform.toml --junit verify.xml
   collbench verify --filter 'frameworks/*'
   collbench verify --duration 8h --json soak.json
+
+Everyday options: --transport --ranks --level --duration --filter --profile --junit
 )";
   RunOptions options;
   std::optional<Level> level;
   std::optional<Duration> soak;
   Words algorithms;
   const auto set_level = [&](std::string_view text) { level = parse_value<Level>(text); };
-  const OptionGroup own{"Suite",
-                        {{"--level", "LEVEL", "quick (default) or full", last(set_level)},
-                         {"--duration", "TIME", "Soak: keep drawing new cases for this long",
-                          last([&](auto text) { soak = parse_duration(text, "--duration"); })},
-                         algorithms_option(algorithms)}};
-  const Syntax syntax{kHelp, run_options(options, {own}), "quick or full"};
+  const OptionGroup own{
+      "Suite",
+      {with_choices(names_of<Level>(),
+                    {"--level", "LEVEL", "quick (default) or full", last(set_level)}),
+       {"--duration", "TIME", "Soak: keep drawing new cases for this long",
+        last([&](auto text) { soak = parse_duration(text, "--duration"); })},
+       algorithms_option(algorithms)}};
+  Syntax syntax{kHelp, run_options(options, {own}), "quick or full"};
+  syntax.operand_choices = names_of<Level>();
   if (const auto word = parse_command_line(syntax, arguments)) set_level(*word);
   if (soak && (level || options.list || options.settings.dump || !algorithms.empty())) {
     throw UsageError(

@@ -22,6 +22,10 @@ constexpr const char* kUsage =
 Takes nccl-tests' flags and gives its output and exit codes, and checks every call that it times.
 COLLBENCH_TRANSPORT=local or mpi moves it to the CPU, where -g is the number of ranks.
 
+Examples:
+  mpirun -np 8 collbench nccl-tests all_reduce -b 8 -e 1G -f 2 -g 1
+
+Everyday options: --minbytes --maxbytes --stepfactor --ngpus --datatype --iters
 )";
 
 struct Flag {
@@ -175,14 +179,14 @@ std::vector<Flag> flags_of(PerfFlags& flags, RunOptions& options, NamedFiles& fi
            [](auto /*text*/) { refuse_unsupported("-H (--host_rma_implementation)"); }}};
 }
 
-std::string help_for(const std::vector<Flag>& flags) {
-  std::string text = kUsage;
+CommandHelp help_for(const std::vector<Flag>& flags) {
+  CommandHelp help{kUsage, {}, names_of<Collective>()};
   for (const Flag& flag : flags) {
-    text +=
-        fmt::format("  {:<4}--{:<25}{}\n", flag.letter != 0 ? fmt::format("-{},", flag.letter) : "",
-                    flag.name, flag.help != nullptr ? flag.help : "Not supported");
+    const std::string letter = flag.letter != 0 ? fmt::format("-{},", flag.letter) : "";
+    help.options.push_back({"Flags, each with a value", fmt::format("{}--{}", letter, flag.name),
+                            "", flag.help != nullptr ? flag.help : "Not supported"});
   }
-  return text;
+  return help;
 }
 
 // With getopt, as nccl-tests: -b8 and any unique start of a long name work.
@@ -200,7 +204,7 @@ void apply_flags(const std::vector<Flag>& flags, Words arguments) {
   optind = 0;
   for (int found = 0; (found = getopt_long(static_cast<int>(arguments.size()), argv.data(),
                                            letters.c_str(), names.data(), nullptr)) != -1;) {
-    if (found == 'h') throw HelpRequest{help_for(flags)};
+    if (found == 'h') throw help_for(flags);
     const auto flag = found >= kFirstLong ? flags.begin() + (found - kFirstLong)
                                           : std::ranges::find(flags, found, &Flag::letter);
     if (flag == flags.end()) {
@@ -282,7 +286,7 @@ PerfFlags parse_perf_flags(const Words& arguments, RunOptions& options) {
   if (arguments.empty())
     throw UsageError("name a collective, as in 'collbench nccl-tests all_reduce -b 8 -e 1G -f 2'");
   if (arguments.front() == "-h" || arguments.front() == "--help")
-    throw HelpRequest{help_for(flags_of(flags, options, files))};
+    throw help_for(flags_of(flags, options, files));
   flags.collective =
       collective_in(std::string_view(arguments.front()).substr(0, arguments.front().find("_perf")));
   PerfRun& run = flags.run;

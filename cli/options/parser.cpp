@@ -5,6 +5,8 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/names.h"
@@ -14,22 +16,15 @@
 namespace collbench {
 namespace {
 
-std::string help_text(const Syntax& syntax) {
-  const std::size_t examples = std::min(syntax.help.find("\nExamples:"), syntax.help.size());
-  std::string text = syntax.help.substr(0, examples);
-  for (const OptionGroup& group : syntax.groups) {
-    text += fmt::format("\n{}:\n", group.title);
-    for (const Option& option : group.options) {
-      if (option.is_hidden) continue;
-      std::string label =
-          fmt::format("{} {}", fmt::join(split(option.names, ','), ", "), option.value);
-      for (const std::string_view line : split(option.help, '\n')) {
-        text += fmt::format("  {:<24} {}\n", label, line);
-        label.clear();
-      }
+CommandHelp help_of(const Syntax& syntax) {
+  CommandHelp help{syntax.help, {}, syntax.operand_choices};
+  for (const auto& [title, options] : syntax.groups) {
+    for (const Option& option : options) {
+      if (!option.is_hidden)
+        help.options.push_back({title, option.names, option.value, option.help, option.choices});
     }
   }
-  return text + syntax.help.substr(examples);
+  return help;
 }
 
 [[noreturn]] void refuse_option(const Syntax& syntax, std::string_view word) {
@@ -80,7 +75,7 @@ Words with_empty_values_apart(const Syntax& syntax, const Words& arguments) {
 
 Words apply_options(const Syntax& syntax, const Words& arguments, std::size_t most_operands) {
   if (std::ranges::any_of(arguments, [](auto& word) { return word == "--help" || word == "-h"; }))
-    throw HelpRequest{help_text(syntax)};
+    throw help_of(syntax);
   refuse_split_lists(arguments);
   CLI::App app;
   app.set_help_flag();
@@ -160,6 +155,18 @@ std::function<void(const Words&)> last(std::function<void(std::string_view)> app
   return [apply = std::move(apply)](const Words& occurrences) {
     for (const std::string& text : occurrences) apply(text);
   };
+}
+
+Words names_in(std::span<const Spelling> table, std::string_view more) {
+  Words names;
+  for (const Spelling& row : table) names.emplace_back(row.name);
+  for (const std::string_view word : words_of(more)) names.emplace_back(word);
+  return names;
+}
+
+Option with_choices(Words choices, Option option) {
+  option.choices = std::move(choices);
+  return option;
 }
 
 std::function<void(const Words&)> set(bool& flag) {

@@ -2,11 +2,14 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/names.h"
 #include "base/text.h"
+#include "cli/help/command_help.h"
 
 namespace collbench {
 
@@ -20,7 +23,18 @@ struct Option {
   bool repeats = false;    ///< Each occurrence adds a value, as it does for any LIST.
   bool is_hidden = false;  ///< From the help.
   bool is_output = false;  ///< Its FILE is written.
+  Words choices = {};      ///< For the shell's completion.
 };
+
+/// The names in the table, and then the words of `more`.
+Words names_in(std::span<const Spelling> table, std::string_view more = "");
+
+template <Named Enum>
+Words names_of(std::string_view more = "") {
+  return names_in(kNamesOf<Enum>.rows(), more);
+}
+
+Option with_choices(Words choices, Option option);
 
 struct OptionGroup {
   std::string title;
@@ -28,16 +42,12 @@ struct OptionGroup {
 };
 
 struct Syntax {
-  std::string help;  ///< The options go before its "Examples:", if it has any.
+  std::string help;  ///< As in CommandHelp.
   std::vector<OptionGroup> groups;
   std::string operand = {};  ///< The name of the one word that is no option, if it takes one.
   std::function<void(const std::string&)> check_operand = [](const std::string&) {};
   bool has_name = true;  ///< Whether the arguments start with the command's name.
-};
-
-/// Thrown in place of running a command that was asked for its help.
-struct HelpRequest {
-  std::string text;
+  Words operand_choices = {};
 };
 
 /// Applies each option that is given, or that `--config` gives, and returns the operand.

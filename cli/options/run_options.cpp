@@ -1,6 +1,7 @@
 #include "cli/options/run_options.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -26,11 +27,15 @@ auto number_into(std::optional<T>& value, std::string_view option, std::uint64_t
 }
 
 OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
-  std::string names;
-  for (const TransportDescriptor* transport : transports())
-    names += fmt::format("{}, ", transport->name);
-  return {"Ranks",
-          {{"--transport", "NAME",
+  Words choices;
+  for (const TransportDescriptor* transport : transports()) choices.emplace_back(transport->name);
+  const std::string names = fmt::format("{}, ", fmt::join(choices, ", "));
+  choices.emplace_back("auto");
+  return {
+      "Ranks",
+      {with_choices(
+           choices,
+           {"--transport", "NAME",
             fmt::format(
                 "{}or auto (default): {} where there are GPUs,\nelse {} under an MPI launcher,\n"
                 "{} where WORLD_SIZE is set, or else {}",
@@ -38,21 +43,22 @@ OptionGroup launch_options(LaunchOptions& launch, Expectations& expected) {
                 default_transport(false, {Launcher::Kind::kMpi})->name,
                 default_transport(false, {Launcher::Kind::kPlain})->name,
                 default_transport(false, {})->name),
-            last([&](auto text) { launch.transport = parse_transport(text); })},
-           {"--device", "NAME", "cpu or cuda; the default follows the transport",
-            last([&](auto text) { launch.device = parse_value<DeviceKind>(text); })},
-           {"--ranks", "N", "Start N ranks; under a launcher, insist on N",
-            number_into(launch.ranks, "--ranks", 1, kMostRanks)},
-           {"--expect-hosts", "N", "Fail on fewer hosts",
-            number_into(expected.hosts, "--expect-hosts", 1, kMostRanks)},
-           {"--expect-gpus", "N", "Fail if any host has fewer GPUs in use",
-            number_into(expected.gpus, "--expect-gpus", 1, kMostRanks)},
-           {"-g,--gpus", "N", "GPUs, and so ranks, in each process",
-            number_into(launch.gpus, "--gpus", 1, 128)},
-           {"--share-gpu", "", "Let ranks share a GPU; this checks results, not speed",
-            set(launch.share_gpu)},
-           {"--first-gpu", "N", "The first GPU of every process",
-            number_into(launch.first_gpu, "--first-gpu", 0, 127)}}};
+            last([&](auto text) { launch.transport = parse_transport(text); })}),
+       with_choices(names_of<DeviceKind>(),
+                    {"--device", "NAME", "cpu or cuda; the default follows the transport",
+                     last([&](auto text) { launch.device = parse_value<DeviceKind>(text); })}),
+       {"--ranks", "N", "Start N ranks; under a launcher, insist on N",
+        number_into(launch.ranks, "--ranks", 1, kMostRanks)},
+       {"--expect-hosts", "N", "Fail on fewer hosts",
+        number_into(expected.hosts, "--expect-hosts", 1, kMostRanks)},
+       {"--expect-gpus", "N", "Fail if any host has fewer GPUs in use",
+        number_into(expected.gpus, "--expect-gpus", 1, kMostRanks)},
+       {"-g,--gpus", "N", "GPUs, and so ranks, in each process",
+        number_into(launch.gpus, "--gpus", 1, 128)},
+       {"--share-gpu", "", "Let ranks share a GPU; this checks results, not speed",
+        set(launch.share_gpu)},
+       {"--first-gpu", "N", "The first GPU of every process",
+        number_into(launch.first_gpu, "--first-gpu", 0, 127)}}};
 }
 
 OptionGroup transport_options(const TransportDescriptor& transport, TransportOptions& values) {
@@ -74,18 +80,25 @@ OptionGroup measuring_options(Settings& settings) {
         number_into(settings.iters, "--iters", 1, kMostCalls)},
        {"-w,--warmup", "N", "Calls before those, checked but not timed",
         number_into(settings.warmup, "--warmup", 0, kMostCalls)},
-       {"--timing", "MODE",
-        "pipelined (default): batches of calls, as nccl-tests times them\nisolated: one call "
-        "at a time, as OSU does, with tail latency",
-        last([&](auto text) { settings.timing = parse_value<Timing>(text); })},
-       {"--clock", "WHOSE", "device (default) or host", last([&](auto text) {
-          settings.uses_host_clock = parse_name<bool>(kClocks, text, "--clock");
-        })},
-       {"--combine", "HOW",
-        "A sample's time: the slowest rank's (default), the mean, the\nfastest or the first",
-        last([&](auto text) { settings.combining = parse_value<Combining>(text); })},
-       {"--check", "WHAT", "all (default) or none",
-        last([&](auto text) { settings.check = parse_name<bool>(kChecks, text, "--check"); })},
+       with_choices(
+           names_of<Timing>(),
+           {"--timing", "MODE",
+            "pipelined (default): batches of calls, as nccl-tests times them\nisolated: one call "
+            "at a time, as OSU does, with tail latency",
+            last([&](auto text) { settings.timing = parse_value<Timing>(text); })}),
+       with_choices(names_in(kClocks),
+                    {"--clock", "WHOSE", "device (default) or host", last([&](auto text) {
+                       settings.uses_host_clock = parse_name<bool>(kClocks, text, "--clock");
+                     })}),
+       with_choices(
+           names_of<Combining>(),
+           {"--combine", "HOW",
+            "A sample's time: the slowest rank's (default), the mean, the\nfastest or the first",
+            last([&](auto text) { settings.combining = parse_value<Combining>(text); })}),
+       with_choices(names_in(kChecks),
+                    {"--check", "WHAT", "all (default) or none", last([&](auto text) {
+                       settings.check = parse_name<bool>(kChecks, text, "--check");
+                     })}),
        {"--timeout", "TIME", "Longest time with no progress (default 60s)",
         last([&](auto text) { settings.timeout = parse_duration(text, "--timeout"); })},
        {"--init-timeout", "TIME", "Longest time for a library to start and connect (default 5m)",
@@ -188,8 +201,10 @@ Option label_option(Labels& labels) {
 }
 
 Option transport_option(const TransportOption& option, TransportOptions& values) {
-  return {fmt::format("--{}", option.name), std::string(option.value), std::string(option.help),
-          last([&](auto text) { set_transport_option(values, option.name, text); })};
+  return with_choices(
+      names_in(option.choices),
+      {fmt::format("--{}", option.name), std::string(option.value), std::string(option.help),
+       last([&](auto text) { set_transport_option(values, option.name, text); })});
 }
 
 std::vector<OptionGroup> run_options(RunOptions& options, std::vector<OptionGroup> groups) {

@@ -9,8 +9,10 @@ namespace collbench {
 
 OptionGroup hint_options(Hints& hints) {
   return {"For logs that do not say",
-          {{"--collective", "NAME", "The collective that ran",
-            last([&](auto text) { hints.collective = parse_value<Collective>(text); })},
+          {with_choices(names_of<Collective>(),
+                        {"--collective", "NAME", "The collective that ran", last([&](auto text) {
+                           hints.collective = parse_value<Collective>(text);
+                         })}),
            {"--ranks", "N", "The number of ranks",
             last([&](auto text) { hints.ranks = parse_whole(text, "--ranks", 1, kMostRanks); })}}};
 }
@@ -36,10 +38,12 @@ OptionGroup criteria_options(Criteria& criteria) {
   };
   return {"Judging",
           {tolerance_option(criteria.tolerances),
-           {"--allow", "LIST",
-            "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, "
-            "workload (mapped or shrunk), or all",
-            allow},
+           with_choices(
+               names_of<Aspect>("all"),
+               {"--allow", "LIST",
+                "Compare despite unlike ranks, transport, timing, calls (in a\nsample), device, "
+                "workload (mapped or shrunk), or all",
+                allow}),
            config_option()}};
 }
 

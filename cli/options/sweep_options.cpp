@@ -93,10 +93,12 @@ Option mesh_option(Sweep& sweep) {
 }
 
 Option dtypes_option(Sweep& sweep) {
-  return {"-d,--dtypes", "LIST",
-          "float32 (default), float64, float16, bfloat16, float8_e4m3,\nfloat8_e5m2, int8 to "
-          "int64, uint8 to uint64, or all",
-          list_into(sweep.dtypes, parse_value<DataType>, {all_values<DataType>()})};
+  return with_choices(
+      names_of<DataType>("all"),
+      {"-d,--dtypes", "LIST",
+       "float32 (default), float64, float16, bfloat16, float8_e4m3,\nfloat8_e5m2, int8 to "
+       "int64, uint8 to uint64, or all",
+       list_into(sweep.dtypes, parse_value<DataType>, {all_values<DataType>()})});
 }
 
 Option algorithms_option(Words& names) {
@@ -157,45 +159,52 @@ OptionGroup sweep_options(Sweep& sweep) {
     for (const std::string& path : paths)
       sweep.matrices.push_back(std::make_shared<SendMatrix>(read_matrix(path)));
   };
-  return {
-      "Cases (lists multiply)",
-      {{"--sizes", "LIST",
-        "Bytes of the larger buffer: 4097, 1K,1.5M, 8:1G (doubling),\n8:1G:x4 or 1M:8M:+1M "
-        "(default 8:64M)",
-        sizes_into(sweep, "--sizes")},
-       {"--counts", "LIST", "Elements of one rank's input, instead of sizes",
-        sizes_into(sweep, "--counts")},
-       dtypes_option(sweep),
-       {"-o,--ops", "LIST", "sum (default), prod, min, max, avg, or all; and NCCL's premulsum",
-        ops_into(sweep)},
-       {"-r,--root", "LIST", "Positions in the group (default 0), or all",
-        list_into(sweep.roots, root, {std::vector<int>{}})},
-       {"--groups", "GROUPS",
-        "'{{0,2},{1,3}}', '0,2;1,3', '[2,2]<=[2,2]T(1,0)', even-odd, node,\nrail or rack; repeat "
-        "it "
-        "for more",
-        [&](const Words& occurrences) { sweep.groups = occurrences; }, true},
-       mesh_option(sweep),
-       {"--axes", "NAMES", "Groups that span these axes of the mesh; repeat it for more",
-        [&](const Words& occurrences) { sweep.axes = occurrences; }, true},
-       {"--pairs", "PAIRS", "For collective_permute: ring (default), shift:K or 0:1,1:2", pairs,
-        true},
-       {"--skew", "LIST",
-        "For _v collectives: how much shorter the last block is than the\nfirst, from 0 to 1 "
-        "(default 0.5; 1 makes it empty)",
-        list_into(sweep.skews, skew)},
-       {"--matrix", "FILE",
-        "For all_to_all_v: a table of the elements that each member (a row)\nsends to each (a "
-        "column); --sizes scales it",
-        matrices, true},
-       {"--placement", "WHERE", "out (default), in or both",
-        [&](const Words& occurrences) { sweep.in_place = parse_placements(occurrences); }, true},
-       {"--offset", "LIST", "Misalign the buffers by this many elements",
-        list_into(sweep.offsets, offset)},
-       {"--data", "LIST",
-        "ordinal (default); rank or ones, which are easy to read; random or\nequal, which round; "
-        "overflow, which wraps around",
-        list_into(sweep.data, parse_value<Data>)}}};
+  return {"Cases (lists multiply)",
+          {{"--sizes", "LIST",
+            "Bytes of the larger buffer: 4097, 1K,1.5M, 8:1G (doubling),\n8:1G:x4 or 1M:8M:+1M "
+            "(default 8:64M)",
+            sizes_into(sweep, "--sizes")},
+           {"--counts", "LIST", "Elements of one rank's input, instead of sizes",
+            sizes_into(sweep, "--counts")},
+           dtypes_option(sweep),
+           with_choices(names_of<Op>("premulsum all"),
+                        {"-o,--ops", "LIST",
+                         "sum (default), prod, min, max, avg, or all; and NCCL's premulsum",
+                         ops_into(sweep)}),
+           {"-r,--root", "LIST", "Positions in the group (default 0), or all",
+            list_into(sweep.roots, root, {std::vector<int>{}})},
+           with_choices({"even-odd", "node", "rail", "rack"},
+                        {"--groups", "GROUPS",
+                         "'{{0,2},{1,3}}', '0,2;1,3', '[2,2]<=[2,2]T(1,0)', even-odd, node,\nrail "
+                         "or rack; repeat "
+                         "it "
+                         "for more",
+                         [&](const Words& occurrences) { sweep.groups = occurrences; }, true}),
+           mesh_option(sweep),
+           {"--axes", "NAMES", "Groups that span these axes of the mesh; repeat it for more",
+            [&](const Words& occurrences) { sweep.axes = occurrences; }, true},
+           {"--pairs", "PAIRS", "For collective_permute: ring (default), shift:K or 0:1,1:2", pairs,
+            true},
+           {"--skew", "LIST",
+            "For _v collectives: how much shorter the last block is than the\nfirst, from 0 to 1 "
+            "(default 0.5; 1 makes it empty)",
+            list_into(sweep.skews, skew)},
+           {"--matrix", "FILE",
+            "For all_to_all_v: a table of the elements that each member (a row)\nsends to each (a "
+            "column); --sizes scales it",
+            matrices, true},
+           with_choices({"out", "in", "both"}, {"--placement", "WHERE", "out (default), in or both",
+                                                [&](const Words& occurrences) {
+                                                  sweep.in_place = parse_placements(occurrences);
+                                                },
+                                                true}),
+           {"--offset", "LIST", "Misalign the buffers by this many elements",
+            list_into(sweep.offsets, offset)},
+           with_choices(names_of<Data>(), {"--data", "LIST",
+                                           "ordinal (default); rank or ones, which are easy to "
+                                           "read; random or\nequal, which round; "
+                                           "overflow, which wraps around",
+                                           list_into(sweep.data, parse_value<Data>)})}};
 }
 
 void complete_sweep(Sweep& sweep) {

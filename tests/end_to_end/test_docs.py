@@ -95,7 +95,7 @@ def test_the_examples_of_the_help_plan_cases(collbench, command):
     program = f'exec {PROGRAM} "$@" --device cpu --list'
     examples = [
         line
-        for line in help_of(command).split("Examples:")[1].strip().splitlines()
+        for line in help_of(command).split("Examples:\n")[1].split("\n\n")[0].splitlines()
         if "--duration" not in line
     ]
     for line in examples:
@@ -117,13 +117,27 @@ def test_links_lead_somewhere():
                 )
 
 
+@pytest.mark.parametrize(
+    "option,file", [("--man", "collbench.1"), ("--completion", "completion.bash")]
+)
+def test_the_man_page_and_the_completion_are_those_that_the_help_makes(option, file):
+    made = subprocess.check_output([PROGRAM, "help", option], text=True)
+    assert (ROOT / "packaging" / file).read_text() == made, f"collbench help {option} rewrites it"
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "info", "nccl-tests", "all"])
+def test_a_help_has_its_examples_before_any_option(command):
+    start = re.split(r"^  -", help_of(command), flags=re.M)[0]
+    assert re.search(r"^Examples:\n  .*collbench ", start, re.M)
+    assert len(start.splitlines()) < 18
+
+
 def test_the_man_page_and_completion_know_every_command():
-    commands = set(
-        re.findall(r"^ +collbench ([a-z][a-z-]+)", help_of("all").split("Collectives")[0], re.M)
-    )
+    listing = help_of("all").split("Commands, ")[1].split("Collectives")[0]
+    commands = set(re.findall(r"^ +collbench ([a-z][a-z-]+)", listing, re.M)) - {"help"}
     assert commands == {*COMMANDS, "info", "nccl-tests"}
     page = (ROOT / "packaging/collbench.1").read_text().replace("\\-", "-")
-    assert commands <= set(re.findall(r"[a-z-]+", page))
+    assert all(f"COLLBENCH {command.upper()}\n" in page for command in commands)
 
     def completions(*words):
         typed = f"COMP_WORDS=({shlex.join([str(PROGRAM), *words])}); COMP_CWORD={len(words)}"
@@ -136,6 +150,7 @@ def test_the_man_page_and_completion_know_every_command():
     assert collectives <= set(re.findall(r"\w+", page))
     assert not completions("gate", "--siz") and not completions("health", "--fil")
     assert completions("verify", "") == {"quick", "full"}
+    assert completions("all", "-d", "b") == {"bfloat16"}
     assert completions("all", "--dt") == {"--dtypes"}
     assert completions("nccl-tests", "--minb") == {"--minbytes"}
     assert completions("gate", "--ba") == {"--baseline", "--bad-hosts"}
