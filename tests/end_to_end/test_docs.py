@@ -85,6 +85,7 @@ def test_every_option_in_a_command_of_the_manual_exists():
         for option in re.findall(r" (--[a-z][a-z-]*)(?![\w*])", rest)
     }
     assert len(options) > 40
+    helps["help"] = helps["all"].replace(",", " ")
     known = {name: helps.get(name, helps["all"]) + " --help " for name, _ in options}
     assert [pair for pair in options if not re.search(rf"{pair[1]}\s", known[pair[0]])] == []
 
