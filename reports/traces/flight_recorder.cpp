@@ -74,7 +74,8 @@ void FlightRecorderReader::take(const json& entry) {
 
 bool FlightRecorderReader::finish(const json& top) {
   const json& groups = field(top, "pg_config");
-  if (entries_ == 0 && !groups.is_object()) return false;
+  // A rank that dumped nothing says no more than one without a file.
+  if (entries_ == 0) return groups.is_object();
   if (!has_numbers_) rank_.numbers.clear();
   rank_.rank = rank_in_file_name(rank_.path);
   for (const auto& item : groups.items()) {

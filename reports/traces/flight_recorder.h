@@ -16,7 +16,7 @@ class FlightRecorderReader final : public ItemReader {
 
   bool wants(std::string_view key, const nlohmann::json& so_far) const override;
   void take(const nlohmann::json& entry) override;
-  /// Adds the rank to the job, unless the document is no dump.
+  /// Adds the rank to the job. False if the document is no dump.
   bool finish(const nlohmann::json& top);
 
  private:

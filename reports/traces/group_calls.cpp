@@ -152,7 +152,7 @@ class CallCounter {
     }
     if (unlike == 0) return;
     // A job that hung may well end in a call on which its members differ.
-    if (group_->is_guessed ? alike == 0 : unlike > alike) {
+    if (!job_.is_surely_one_job && (group_->is_guessed ? alike == 0 : unlike > alike)) {
       refuse_different_jobs(job_.ranks[first.rank], job_.ranks[member.rank],
                             "members of one group made different calls");
     }
@@ -189,7 +189,10 @@ class CallCounter {
   /// A sender and its receiver both record a transfer. The one that recorded more is counted.
   void count_transfers(const std::vector<MemberRecords>& members) {
     const auto ends_of = [](const MemberRecords& member, const RankCall& call) {
-      const std::pair ends(member.group->position, call.root);
+      const RankGroup& group = *member.group;
+      // A guess that makes a rank its own peer has put it in the peer's place.
+      const bool is_swapped = group.is_guessed && call.root == group.position;
+      const std::pair ends(is_swapped ? (call.root + 1) % group.size : group.position, call.root);
       return call.transfer == RankCall::Transfer::kSend ? ends : std::pair(ends.second, ends.first);
     };
     std::map<std::pair<int, int>, std::int64_t> surplus_of_sends;

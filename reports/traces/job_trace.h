@@ -42,10 +42,10 @@ struct RankGroup {
   /// Only the members use this name. Otherwise it stands for the like group of every rank.
   bool has_own_name = false;
   bool is_world = false;
-  int size = 0;       ///< Zero if unknown.
-  int position = -1;  ///< This rank's, if known.
-  int members = -1;   ///< Indexes the job's member lists, if known.
-  bool is_guessed = false;
+  int size = 0;             ///< Zero if unknown.
+  int position = -1;        ///< This rank's, if known.
+  int members = -1;         ///< Indexes the job's member lists, if known.
+  bool is_guessed = false;  ///< The members may not be those that the job had.
   /// For each all_to_all_v in turn: a length, that many amounts sent, and that many received.
   /// With a length of one they are totals.
   std::vector<std::uint64_t> exchanges = {};
@@ -73,6 +73,7 @@ class JobTrace {
  public:
   std::deque<RankTrace> ranks;
   std::uint64_t torn_lines = 0;
+  bool is_surely_one_job = false;  ///< The ranks share ids that no other job has.
 
   RankTrace& add_rank(const std::string& path);
 

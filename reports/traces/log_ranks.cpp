@@ -93,6 +93,7 @@ void number_logged_ranks(std::deque<LoggedRank> all, JobTrace& job) {
       if (group.size > largest->size) largest = &group;
   const std::size_t size = largest->size;
   const std::size_t world = (ranks.size() + size - 1) / size * size;
+  job.is_surely_one_job = largest->has_own_name;
   if (!number_as_in(*largest, ranks)) {
     if (!largest->has_own_name && ranks.size() > size && ranks.size() != world) {
       refuse_different_jobs(

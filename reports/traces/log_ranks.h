@@ -13,10 +13,12 @@ namespace collbench::traces {
 struct LoggedRank {
   RankTrace trace;
   std::string host;
+  std::string bus;
   std::uint64_t device = 0;
   std::uint64_t pid = 0;
   bool has_init_lines = false;
   std::map<std::uint64_t, std::uint64_t> uses_of_name = {};
+  std::map<std::uint64_t, int> position_by_id = {};
 };
 
 /// Works out the global ranks, which no line holds, and adds them to the job. Throws if they are

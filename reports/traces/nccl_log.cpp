@@ -75,6 +75,10 @@ std::uint64_t take_last_number(std::string_view& text, char mark) {
   return digits_in(digits).value_or(0);
 }
 
+bool may_be_one_host(std::string_view one, std::string_view other) {
+  return !one.empty() && !other.empty() && (one.ends_with(other) || other.ends_with(one));
+}
+
 struct CallFields {
   std::uint64_t send = 0, receive = 0, count = 0, type = 0, op = 0, root = 0, comm = 0, size = 0;
 };
@@ -185,7 +189,8 @@ bool NcclLogReader::read_call(const Origin& origin, std::string_view name, std::
   const int size = checked_ranks(fields->size, path_);
   const Address* address = find_address(origin, fields->comm);
   if (address == nullptr || ranks_[address->rank].trace.groups[address->group].size != size)
-    address = &add_address(origin, fields->comm, {.name = derive(0, size), .size = size});
+    address = &add_address(origin, fields->comm,
+                           {.name = derive(0, size), .size = size, .is_guessed = true});
   RankTrace& rank = ranks_[address->rank].trace;
 
   if (name.starts_with("mscclFunc")) name.remove_prefix(9);
@@ -221,6 +226,7 @@ void NcclLogReader::read_init(Origin origin, std::string_view fields) {
   const std::optional<std::uint64_t> size = digits_in(word_after("nranks", fields));
   if (!pointer || !position || !size || *position >= *size) return;
   origin.device = digits_in(word_after("cudaDev", fields)).value_or(origin.device);
+  origin.bus = word_after("busId", fields);
   RankGroup group{.name = derive(0, *size),
                   .size = checked_ranks(*size, path_),
                   .position = static_cast<int>(*position)};
@@ -244,6 +250,14 @@ void NcclLogReader::read_init(Origin origin, std::string_view fields) {
   } else if (!id.empty()) {
     group.has_own_name = true;
     group.name = derive(group.name, id);
+    if (ranks_[rank_at(origin)]
+            .position_by_id.try_emplace(group.name, group.position)
+            .first->second != group.position) {
+      throw UsageError(
+          "{} mixes processes that have the same host name, process id and GPU. Give each "
+          "its own file, with NCCL_DEBUG_FILE",
+          path_);
+    }
   }
   add_address(origin, *pointer, std::move(group)).is_complete = is_complete;
 }
@@ -251,13 +265,14 @@ void NcclLogReader::read_init(Origin origin, std::string_view fields) {
 NcclLogReader::Address* NcclLogReader::find_address(const Origin& origin, std::uint64_t pointer) {
   const auto found = addresses_.find(derive(origin.pid, pointer));
   if (found == addresses_.end()) return nullptr;
-  Address* nearest = nullptr;
-  for (Address& address : found->second) {
-    const std::string& host = ranks_[address.rank].host;
-    if (origin.host == host) return &address;
-    if (origin.host.ends_with(host) || host.ends_with(origin.host)) nearest = &address;
-  }
-  return nearest;
+  // A process with several GPUs may log a call with the device of another.
+  const auto likeness = [&](const Address& address) {
+    const LoggedRank& rank = ranks_[address.rank];
+    if (origin.host != rank.host && !may_be_one_host(origin.host, rank.host)) return 0;
+    return (origin.host == rank.host ? 3 : 1) + (origin.device == rank.device ? 1 : 0);
+  };
+  Address& nearest = *std::ranges::max_element(found->second, {}, likeness);
+  return likeness(nearest) > 0 ? &nearest : nullptr;
 }
 
 NcclLogReader::Address& NcclLogReader::add_address(const Origin& origin, std::uint64_t pointer,
@@ -268,16 +283,27 @@ NcclLogReader::Address& NcclLogReader::add_address(const Origin& origin, std::ui
   group.name = derive(group.name, rank.uses_of_name[group.name]++);
   rank.has_init_lines |= group.position >= 0;
   std::vector<Address>& addresses = addresses_[derive(origin.pid, pointer)];
-  std::erase_if(addresses, [&](const Address& old) { return ranks_[old.rank].host == rank.host; });
+  std::erase_if(addresses, [&](const Address& old) { return old.rank == index; });
   return addresses.emplace_back(Address{index, rank.trace.add_group(std::move(group))});
 }
 
 std::size_t NcclLogReader::rank_at(const Origin& origin) {
   std::vector<std::size_t>& alike = ranks_by_process_[derive(origin.pid, origin.device)];
-  for (const std::size_t index : alike)
-    if (ranks_[index].host == origin.host) return index;
+  for (const bool is_exact : {true, false}) {
+    for (const std::size_t index : alike) {
+      LoggedRank& rank = ranks_[index];
+      if (!origin.bus.empty() && !rank.bus.empty() && origin.bus != rank.bus) continue;
+      if (is_exact ? rank.host != origin.host : !may_be_one_host(rank.host, origin.host)) continue;
+      if (origin.host.size() < rank.host.size()) rank.host = origin.host;
+      return index;
+    }
+  }
   checked_ranks(ranks_.size() + 1, path_);
-  ranks_.push_back({{.path = path_}, std::string(origin.host), origin.device, origin.pid});
+  ranks_.push_back({{.path = path_},
+                    std::string(origin.host),
+                    std::string(origin.bus),
+                    origin.device,
+                    origin.pid});
   return alike.emplace_back(ranks_.size() - 1);
 }
 

@@ -31,6 +31,7 @@ class NcclLogReader {
     std::string_view host;
     std::uint64_t pid = 0;
     std::uint64_t device = 0;
+    std::string_view bus;  ///< Only INIT lines have it. In a container every GPU may be device 0.
   };
   /// A communicator at an address in a process.
   struct Address {

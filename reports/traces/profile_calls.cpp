@@ -151,7 +151,7 @@ class ProfileGroups {
 
   std::uint32_t recorded(RankGroup group) {
     const auto configured = members_by_name_.find(group.name);
-    if (group.members < 0 && group.has_own_name && configured != members_by_name_.end())
+    if (group.has_own_name && configured != members_by_name_.end())
       group.members = configured->second;
     if (group.members < 0) return of_size(group.size);
     return index_of(std::move(group));
@@ -173,11 +173,15 @@ class ProfileGroups {
     group.size = static_cast<int>(size);
     const auto alike = members_by_size_.find(size);
     if (alike != members_by_size_.end()) {
-      group.members = *alike->second.begin();
+      // Every rank must choose the same axis.
+      group.members = std::ranges::min(alike->second, {}, [&](int members) {
+        const auto [least, most] = std::ranges::minmax(job_.members(members));
+        return most - least;
+      });
       if (alike->second.size() > 1)
         job_.assume(
-            "The trace does not say which of a rank's groups of one size made a call, so the first "
-            "is assumed.");
+            "The trace does not say which of a rank's groups of one size made a call, so the one "
+            "with the nearest ranks is assumed.");
     }
     return index_of(std::move(group));
   }

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 namespace collbench::traces {
 namespace {
@@ -70,6 +71,34 @@ TorchCall backend_call_in(std::string_view name, const json& args) {
   return call;
 }
 
+/// The members of a record's group whose list is cut or missing, if they are evenly spaced.
+std::vector<int> strided_members(const json& args, int size) {
+  const std::string_view list = text_in(field(args, "Process Group Ranks"));
+  if (list == "[]") return {};
+  Counts first;
+  for (const std::string_view item : split(list.substr(list.empty() ? 0 : 1), ',')) {
+    if (!digits_in(item)) break;
+    first.push_back(digits_in(item).value_or(0));
+  }
+  // Some versions give every group the start and stride of one of them, so the list goes first.
+  const std::uint64_t start =
+      !first.empty() ? first[0]
+                     : whole_in(field(args, "Global rank start")).value_or(kMostTracedRanks);
+  const std::uint64_t stride = first.size() > 1
+                                   ? first[1] - first[0]
+                                   : whole_in(field(args, "Global rank stride")).value_or(0);
+  if (stride == 0 || std::max(start, stride) >= kMostTracedRanks ||
+      start + stride * (size - 1) >= kMostTracedRanks)
+    return {};
+  std::vector<int> members(size);
+  for (std::size_t position = 0; position < members.size(); ++position) {
+    members[position] = static_cast<int>(start + position * stride);
+    if (position < first.size() && std::cmp_not_equal(first[position], members[position]))
+      return {};
+  }
+  return members;
+}
+
 std::uint64_t digest_of(const EventDetails& details) {
   const TorchCall& call = details.call;
   std::uint64_t digest = derive(derive(details.group.name, call.name), call.root.value_or(~0ULL));
@@ -110,22 +139,18 @@ EventDetails ProfileEvents::record_in(const json& args) {
   group.name = derive(0, number ? std::to_string(*number) : std::string(text_in(name)));
   group.has_own_name = number || !text_in(name).empty();
   group.size = checked_ranks(whole_in(field(args, "Group size")).value_or(0), rank.path);
-  // A long list of ranks is cut, and the same in thousands of records.
-  const std::optional<std::uint64_t> start = whole_in(field(args, "Global rank start"));
-  const std::uint64_t stride = whole_in(field(args, "Global rank stride")).value_or(0);
   const json& ranks = field(args, "Process Group Ranks");
-  if (!ranks.is_string()) group.members = members_in(ranks, rank, job_);
-  if (group.members >= 0) return record;
-  const std::uint64_t key =
-      derive(derive(derive(derive(0, start.value_or(~0ULL)), stride), group.size), text_in(ranks));
-  const auto [known, is_new] = members_by_digest_.try_emplace(key, -1);
+  if (ranks.is_array()) {
+    group.members = members_in(ranks, rank, job_);
+    return record;
+  }
+  // The list is the same in thousands of records.
+  const auto [known, is_new] =
+      members_by_digest_.try_emplace(derive(derive(group.name, group.size), text_in(ranks)));
   if (is_new) known->second = members_in(ranks, rank, job_);
-  if (is_new && known->second < 0 && start && stride > 0) {
-    json list = json::array();
-    for (int position = 0; position < group.size; ++position)
-      list.push_back(*start + position * stride);
-    job_.spend_on_members(list.size() / 16);
-    known->second = members_in(list, rank, job_);
+  if (is_new && known->second < 0) {
+    std::vector<int> members = strided_members(args, group.size);
+    if (!members.empty()) known->second = job_.index_of_members(std::move(members));
   }
   group.members = known->second;
   return record;

@@ -45,7 +45,7 @@ SiblingGroups tiling_of(const std::vector<int>& pattern, int world) {
 
 GroupFamilies::GroupFamilies(const std::set<int>& groups, int world, JobTrace& job)
     : job_(job), is_traced_(world) {
-  for (const RankTrace& trace : job.ranks) is_traced_[trace.rank] = !trace.order.empty();
+  for (const RankTrace& trace : job.ranks) is_traced_[trace.rank] = true;
   std::map<std::vector<int>, std::map<int, int>> by_pattern;
   for (const int group : groups) {
     std::vector<int> pattern = job.members(group);
