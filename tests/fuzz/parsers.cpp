@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "reports/compare/compare.h"
 #include "reports/readers/results.h"
+#include "reports/traces/read_trace.h"
 #include "reports/writers/formats.h"
 #include "reports/writers/view.h"
 #include "transports/control/listener.h"
@@ -95,6 +96,39 @@ void topologies(std::string_view input) {
   require_forest(locate_hosts(hosts, &file).fabric);
 }
 
+void require_sound(const Workload& workload) {
+  for (const std::uint32_t index : workload.order) {
+    const WorkloadCall& call = workload.calls.at(index);
+    const std::size_t size = workload.groups.at(call.groups).at(0).size();
+    if (call.root < 0 || static_cast<std::size_t>(call.root) >= size) std::abort();
+    if (call.collective == Collective::kAllToAllV && call.matrix.size() != size * size)
+      std::abort();
+  }
+  for (const SiblingGroups& siblings : workload.groups) {
+    std::vector<bool> is_member(workload.ranks);
+    for (const std::vector<int>& group : siblings) {
+      for (const int rank : group) {
+        if (is_member.at(rank)) std::abort();
+        is_member[rank] = true;
+      }
+    }
+  }
+}
+
+/// Two form feeds part the files of ranks 0 and 1. The seeds choose the reader.
+void rank_traces(std::string_view text) {
+  const std::size_t end = std::min(text.find("\f\f"), text.size());
+  std::vector<std::string> paths;
+  for (const std::string_view part :
+       {text.substr(0, end), text.substr(std::min(end + 2, text.size()))}) {
+    if (part.empty()) continue;
+    paths.push_back(environment().find("FUZZ").value_or("") + "-input-" +
+                    std::to_string(paths.size()));
+    std::ofstream(paths.back()) << part;
+  }
+  require_sound(read_trace(paths));
+}
+
 void control_messages(std::string_view bytes) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) std::abort();
@@ -129,6 +163,10 @@ std::function<void(std::string_view)> chosen() {
       {"topology", topologies},
       {"logs", results},
       {"reports", results},
+      {"nccl-log", rank_traces},
+      {"pickle", rank_traces},
+      {"flight-recorder", rank_traces},
+      {"kineto", rank_traces},
       {"control", control_messages}};
   return targets.at(environment().find("FUZZ").value_or(""));
 }
