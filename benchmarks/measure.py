@@ -15,6 +15,7 @@ from on_gloo import gloo_accuracy, gloo_sweep
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
+from traces import read_traces, torch_replay
 from xla import xla_accuracy, xla_sweep
 
 SWEEP = "--sizes 8:64M --iters 20 --warmup 5"
@@ -130,6 +131,8 @@ def main() -> None:
         nights,
         setting_change,
         history_scale,
+        read_traces,
+        torch_replay,
         xla_accuracy,
         xla_sweep,
     )

@@ -1,7 +1,6 @@
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
-target_link_libraries(unit-tests PRIVATE collbench_table GTest::gtest GTest::gmock rapidcheck
-  ZLIB::ZLIB)
+target_link_libraries(unit-tests PRIVATE collbench_table GTest::gtest GTest::gmock rapidcheck)
 target_compile_options(unit-tests PRIVATE ${light_optimisation})
 collbench_compile_by_folder(unit-tests)
 
