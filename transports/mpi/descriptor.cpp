@@ -1,8 +1,7 @@
-#include <unistd.h>
-
 #include <array>
 #include <cstdlib>
 
+#include "transports/mpi/installs.h"
 #include "transports/mpi/mpi_transport.h"
 
 namespace collbench::mpi {
@@ -16,18 +15,18 @@ Words mpirun_command(int processes) {
   setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
   // Without this, mpirun insists on an ssh that one host has no use for.
   setenv("OMPI_MCA_plm_rsh_agent", "ssh : rsh : /bin/false", 0);
-  return {access(COLLBENCH_MPIEXEC, X_OK) == 0 ? COLLBENCH_MPIEXEC : "mpirun", "-n",
-          std::to_string(processes)};
+  return {launcher_of(library().file, *library().abi), "-n", std::to_string(processes)};
 }
 
-std::string describe(const TransportOptions& /*options*/) {
-  std::string version = mpi_version();
-  if (version.empty()) throw std::runtime_error("this collbench was built without MPI");
-  return version;
+std::string describe(const TransportOptions& options) {
+  const MpiLibrary& mpi = load_library(options);
+  return mpi.version + " at " + mpi.file;
 }
 
 constexpr std::array kDevices = {DeviceKind::kCpu, DeviceKind::kCuda};
-constexpr Bootstrap kBootstrap = {"MPI", "MPI_Init", mpi_version, mpirun_command, start_mpi};
+constexpr std::array kMpiOptions = {TransportOption{
+    kLibraryOption, "PATH", "The MPI to load: a file, an install, or a Python environment"}};
+constexpr Bootstrap kBootstrap = {"MPI_Init", kLibraryOption, describe, mpirun_command, start_mpi};
 
 }  // namespace
 
@@ -35,6 +34,7 @@ extern const TransportDescriptor kDescriptor = {
     .name = "mpi",
     .ranks = TransportDescriptor::Ranks::kProcesses,
     .devices = kDevices,
+    .options = kMpiOptions,
     .settings = {.recorded = "OMPI_MCA_ MPIR_CVAR_ I_MPI_ UCX_ UCC_ FI_ HCOLL_ SHARP_",
                  .never_recorded =
                      "OMPI_MCA_orte_ OMPI_MCA_ess OMPI_MCA_pmix OMPI_MCA_initial_wdir "

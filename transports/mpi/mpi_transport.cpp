@@ -7,14 +7,12 @@
 #include "transports/mpi/operation.h"
 #include "transports/mpi/tuned.h"
 
-namespace collbench {
+namespace collbench::mpi {
 namespace {
-
-using mpi::require;
 
 std::string own_work_in(const Call& call) {
   const bool reduces = call.traits().reduces;
-  if (reduces && mpi::is_supplied(call.dtype))
+  if (reduces && is_supplied(call.dtype))
     return "collbench's own arithmetic, as MPI has no 8- or 16-bit floats";
   if (reduces && call.op == Op::kAvg) return "collbench's own division, as MPI has no avg";
   if (call.collective == Collective::kBroadcast && !call.in_place)
@@ -24,15 +22,15 @@ std::string own_work_in(const Call& call) {
 
 class MpiCommunicator final : public Communicator {
  public:
-  MpiCommunicator(MPI_Comm comm, Device& device) : comm_(comm), device_(device) {}
+  MpiCommunicator(MpiComm comm, Device& device) : comm_(comm), device_(device) {}
 
   Support support(const Call& call) const override {
-    if (!mpi::fits_int_arguments(call))
+    if (!fits_int_arguments(call))
       return {.skip_reason = "MPI's counts and displacements end at 2147483647 elements"};
     if (call.overlapped && call.in_place && call.collective == Collective::kPermute)
       return {.skip_reason = "MPI 3 has no non-blocking send and receive in one buffer"};
     if (device_.gpu() != nullptr && call.traits().reduces) {
-      if (mpi::is_supplied(call.dtype))
+      if (is_supplied(call.dtype))
         return {.skip_reason =
                     "MPI has no 8- or 16-bit floats, and collbench supplies them only on the CPU"};
       if (call.overlapped)
@@ -45,7 +43,7 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::unique_ptr<Operation> prepare(const Call& call) override {
-    return std::make_unique<mpi::MpiOperation>(comm_, device_, call, pending_);
+    return std::make_unique<MpiOperation>(comm_, device_, call, pending_);
   }
 
   void coalesce(const std::function<void()>& starts, bool overlapped) override {
@@ -65,35 +63,33 @@ class MpiCommunicator final : public Communicator {
   std::unique_ptr<Communicator> split_forcing(const Algorithm& algorithm, Control& /*ranks*/,
                                               int group, int position) override {
     std::unique_ptr<MpiCommunicator> part;
-    mpi::with_algorithm(algorithm, [&] { part = part_of(group, position); });
+    with_algorithm(algorithm, [&] { part = part_of(group, position); });
     if (part) part->algorithm_ = algorithm;
     return part;
   }
 
-  std::string why_not_forced(const Call& call) override {
-    return mpi::why_unused(algorithm_, call);
-  }
+  std::string why_not_forced(const Call& call) override { return why_unused(algorithm_, call); }
 
  private:
   std::unique_ptr<MpiCommunicator> part_of(int group, int position) {
-    MPI_Comm part = MPI_COMM_NULL;
-    require(MPI_Comm_split(comm_.get(), group < 0 ? MPI_UNDEFINED : group, position, &part),
-            "MPI_Comm_split");
+    const MpiLibrary& mpi = library();
+    MpiComm part{};
+    mpi(mpi.comm_split, comm_.get(), group < 0 ? kUndefined : group, position, &part);
     return group < 0 ? nullptr : std::make_unique<MpiCommunicator>(part, device_);
   }
 
-  mpi::OwnedComm comm_;
+  OwnedComm comm_;
   Device& device_;
-  mpi::Pending pending_;
+  Pending pending_;
   Algorithm algorithm_;
 };
 
 class MpiTransport final : public Transport {
  public:
-  TransportInfo info() const override { return {mpi_version()}; }
+  TransportInfo info() const override { return {mpi_version(), library().file}; }
 
   std::unique_ptr<Communicator> connect(Control& /*ranks*/, Device& device) override {
-    return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD, device);
+    return std::make_unique<MpiCommunicator>(library().handle(kCommWorld), device);
   }
 };
 
@@ -102,9 +98,8 @@ bool is_cuda_aware() {
           reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support")))
     return query() != 0;
   // Those builds of Cray's MPI and MVAPICH that cannot be asked are told through the environment.
-  const bool is_open_mpi = mpi_version().starts_with("Open MPI");
-  return !is_open_mpi && (environment().find("MPICH_GPU_SUPPORT_ENABLED") == "1" ||
-                          environment().find("MV2_USE_CUDA") == "1");
+  return library().abi == &kMpich && (environment().find("MPICH_GPU_SUPPORT_ENABLED") == "1" ||
+                                      environment().find("MV2_USE_CUDA") == "1");
 }
 
 }  // namespace
@@ -117,4 +112,4 @@ std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& request) {
   return std::make_unique<MpiTransport>();
 }
 
-}  // namespace collbench
+}  // namespace collbench::mpi

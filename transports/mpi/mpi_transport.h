@@ -1,22 +1,24 @@
 #pragma once
 
-// What needs mpi.h, and so has a stub in absent.cpp.
-
 #include <memory>
 #include <string>
 
 #include "transports/descriptor.h"
+#include "transports/mpi/library.h"
 
-namespace collbench {
+namespace collbench::mpi {
 
-/// Of the library that this build uses; empty in a build without MPI.
-std::string mpi_version();
+inline const std::string& mpi_version() { return library().version; }
 
-/// As Bootstrap::join.
+/// As Bootstrap::join. The library must have been loaded.
 std::unique_ptr<Control> start_mpi(bool other_ranks_run);
 
 /// MPI must have been started. It throws if MPI cannot take that device's buffers.
 std::unique_ptr<Transport> open_mpi_transport(const TransportRequest& request);
+
+}  // namespace collbench::mpi
+
+namespace collbench {
 
 extern const AlgorithmControl kMpiAlgorithms;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <type_traits>
 #include <vector>
 
 #include "transports/communicator.h"
@@ -11,12 +12,12 @@ namespace collbench::mpi {
 
 /// A communicator's non-blocking calls, and what is left to do when they end.
 struct Pending {
-  std::vector<MPI_Request> requests;
+  const MpiLibrary& mpi = library();
+  std::vector<MpiRequest> requests;
   std::vector<std::function<void()>> afterwards;
 
   void wait() {
-    for (MPI_Request& request : requests)
-      require(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+    for (MpiRequest& request : requests) mpi(mpi.wait, &request, mpi.status_ignore);
     for (const auto& work : afterwards) work();
     requests.clear();
     afterwards.clear();
@@ -35,8 +36,8 @@ class MpiOperation final : public Operation {
         operator_(call_.dtype, call_.op),
         averages_(call_.traits().reduces && call_.op == Op::kAvg &&
                   (call_.traits().rooted == Rooted::kNo || comm.rank() == call_.root)),
-        source_(call_.source_of(comm.rank()).value_or(MPI_PROC_NULL)),
-        target_(call_.target_of(comm.rank()).value_or(MPI_PROC_NULL)) {
+        source_(call_.source_of(comm.rank()).value_or(mpi_.abi->proc_null)),
+        target_(call_.target_of(comm.rank()).value_or(mpi_.abi->proc_null)) {
     if (!call_.traits().ragged) return;
     const int self = comm.rank();
     const bool gathers = call_.collective == Collective::kAllGatherV;
@@ -75,84 +76,75 @@ class MpiOperation final : public Operation {
     }
   };
 
-  template <typename Blocking, typename NonBlocking, typename... Args>
-  void invoke(const char* name, Blocking blocking, NonBlocking non_blocking, Args... args) {
-    require(call_.overlapped ? non_blocking(args..., comm_.get(), &pending_.requests.emplace_back())
-                             : blocking(args..., comm_.get()),
-            name);
+  template <typename... Args>
+  void invoke(const MpiCollective<Args...>& collective, std::type_identity_t<Args>... args) {
+    if (!call_.overlapped) return mpi_(collective.blocking, args..., comm_.get());
+    mpi_(collective.non_blocking, args..., comm_.get(), &pending_.requests.emplace_back());
   }
 
   void issue(std::byte* in, std::byte* out) {
     const int count = static_cast<int>(call_.count);
     const int root = call_.root;
     const bool is_root = comm_.rank() == root;
-    void* const send = call_.in_place ? MPI_IN_PLACE : in;
-    MPI_Op op = operator_.get();
+    void* const send = call_.in_place ? mpi_.in_place : in;
+    const MpiOp op = operator_.get();
     switch (call_.collective) {
       case Collective::kAllReduce:
-        return invoke("MPI_Allreduce", MPI_Allreduce, MPI_Iallreduce, send, out, count, type_, op);
+        return invoke(mpi_.allreduce, send, out, count, type_, op);
       case Collective::kReduce:
         // A non-root's output is passed although it is not used, to see that it is left alone.
-        return invoke("MPI_Reduce", MPI_Reduce, MPI_Ireduce, is_root ? send : in,
-                      is_root || !call_.in_place ? out : nullptr, count, type_, op, root);
+        return invoke(mpi_.reduce, is_root ? send : in, is_root || !call_.in_place ? out : nullptr,
+                      count, type_, op, root);
       case Collective::kReduceScatter:
-        return invoke("MPI_Reduce_scatter_block", MPI_Reduce_scatter_block,
-                      MPI_Ireduce_scatter_block, send, out, count, type_, op);
+        return invoke(mpi_.reduce_scatter_block, send, out, count, type_, op);
       case Collective::kBroadcast:
-        invoke("MPI_Bcast", MPI_Bcast, MPI_Ibcast, is_root ? in : out, count, type_, root);
+        invoke(mpi_.bcast, is_root ? in : out, count, type_, root);
         if (is_root && !call_.in_place) device_.copy({out, call_.count * size_of(call_.dtype)}, in);
         return;
       case Collective::kAllGather:
-        return invoke("MPI_Allgather", MPI_Allgather, MPI_Iallgather, send, count, type_, out,
-                      count, type_);
+        return invoke(mpi_.allgather, send, count, type_, out, count, type_);
       case Collective::kAllGatherV:
-        return invoke("MPI_Allgatherv", MPI_Allgatherv, MPI_Iallgatherv, send, sent_.counts[0],
-                      type_, out, received_.counts.data(), received_.offsets.data(), type_);
-      case Collective::kGather:
-        return invoke("MPI_Gather", MPI_Gather, MPI_Igather, is_root ? send : in, count, type_, out,
-                      count, type_, root);
-      case Collective::kScatter:
-        return invoke("MPI_Scatter", MPI_Scatter, MPI_Iscatter, in, count, type_,
-                      is_root && call_.in_place ? MPI_IN_PLACE : out, count, type_, root);
-      case Collective::kAllToAll:
-        return invoke("MPI_Alltoall", MPI_Alltoall, MPI_Ialltoall, send, count, type_, out, count,
-                      type_);
-      case Collective::kAllToAllV:
-        return invoke("MPI_Alltoallv", MPI_Alltoallv, MPI_Ialltoallv, send, sent_.counts.data(),
-                      sent_.offsets.data(), type_, out, received_.counts.data(),
+        return invoke(mpi_.allgatherv, send, sent_.counts[0], type_, out, received_.counts.data(),
                       received_.offsets.data(), type_);
+      case Collective::kGather:
+        return invoke(mpi_.gather, is_root ? send : in, count, type_, out, count, type_, root);
+      case Collective::kScatter:
+        return invoke(mpi_.scatter, in, count, type_,
+                      is_root && call_.in_place ? mpi_.in_place : out, count, type_, root);
+      case Collective::kAllToAll:
+        return invoke(mpi_.alltoall, send, count, type_, out, count, type_);
+      case Collective::kAllToAllV:
+        return invoke(mpi_.alltoallv, send, sent_.counts.data(), sent_.offsets.data(), type_, out,
+                      received_.counts.data(), received_.offsets.data(), type_);
       case Collective::kPermute:
         return permute(in, out);
       case Collective::kBarrier:
-        return invoke("MPI_Barrier", MPI_Barrier, MPI_Ibarrier);
+        return invoke(mpi_.barrier);
     }
   }
 
   void permute(std::byte* in, std::byte* out) {
     const int count = static_cast<int>(call_.count);
-    MPI_Comm comm = comm_.get();
+    const MpiComm comm = comm_.get();
     if (call_.overlapped) {
-      require(MPI_Irecv(out, count, type_, source_, 0, comm, &pending_.requests.emplace_back()),
-              "MPI_Irecv");
-      require(MPI_Isend(in, count, type_, target_, 0, comm, &pending_.requests.emplace_back()),
-              "MPI_Isend");
+      mpi_(mpi_.irecv, out, count, type_, source_, 0, comm, &pending_.requests.emplace_back());
+      mpi_(mpi_.isend, in, count, type_, target_, 0, comm, &pending_.requests.emplace_back());
     } else if (call_.in_place) {
-      require(
-          MPI_Sendrecv_replace(out, count, type_, target_, 0, source_, 0, comm, MPI_STATUS_IGNORE),
-          "MPI_Sendrecv_replace");
+      mpi_(mpi_.sendrecv_replace, out, count, type_, target_, 0, source_, 0, comm,
+           mpi_.status_ignore);
     } else {
-      require(MPI_Sendrecv(in, count, type_, target_, 0, out, count, type_, source_, 0, comm,
-                           MPI_STATUS_IGNORE),
-              "MPI_Sendrecv");
+      mpi_(mpi_.sendrecv, in, count, type_, target_, 0, out, count, type_, source_, 0, comm,
+           mpi_.status_ignore);
     }
-    if (source_ == MPI_PROC_NULL) device_.zero({out, call_.count * size_of(call_.dtype)});
+    if (source_ == mpi_.abi->proc_null) device_.zero({out, call_.count * size_of(call_.dtype)});
   }
 
+  const MpiLibrary& mpi_ = library();
   const OwnedComm& comm_;
   Device& device_;
   Call call_;
   Pending& pending_;
-  MPI_Datatype type_;
+  MpiType type_;
   ReduceOp operator_;
   bool averages_;
   int source_;

@@ -1,46 +1,49 @@
 #include <limits>
+#include <stdexcept>
 
-#include "base/text.h"
 #include "transports/mpi/control_variables.h"
 #include "transports/mpi/handles.h"
 #include "transports/mpi/mpi_transport.h"
 
-namespace collbench {
+namespace collbench::mpi {
 namespace {
-
-using mpi::require;
 
 class Initialisation {
  public:
   // Open MPI 4 takes locks at any level above SINGLE, which would slow the calls being timed.
   explicit Initialisation(bool other_ranks_run) {
     int provided = 0;
-    require(other_ranks_run ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided)
-                            : MPI_Init(nullptr, nullptr),
-            "MPI_Init");
+    if (other_ranks_run) {
+      mpi_(mpi_.init_thread, nullptr, nullptr, kThreadFunneled, &provided);
+    } else {
+      mpi_(mpi_.init, nullptr, nullptr);
+    }
     // The default handler exits with the error's number, which could read as one of our codes.
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    mpi_(mpi_.comm_set_errhandler, mpi_.handle(kCommWorld), mpi_.handle(kErrorsReturn));
   }
   Initialisation(const Initialisation&) = delete;
   Initialisation& operator=(const Initialisation&) = delete;
   ~Initialisation() {
     if (std::uncaught_exceptions() > 0) return;
-    mpi::close_variables();
-    MPI_Finalize();
+    close_variables();
+    mpi_.finalize.address();
   }
 
-  static MPI_Comm duplicate_world() {
-    MPI_Comm comm = MPI_COMM_NULL;
-    require(MPI_Comm_dup(MPI_COMM_WORLD, &comm), "MPI_Comm_dup");
+  MpiComm duplicate_world() const {
+    MpiComm comm{};
+    mpi_(mpi_.comm_dup, mpi_.handle(kCommWorld), &comm);
     return comm;
   }
+
+ private:
+  const MpiLibrary& mpi_ = library();
 };
 
 /// Point-to-point messages only, so that a broken collective cannot touch a verdict.
 class MpiControl final : public StarControl {
  public:
   explicit MpiControl(bool other_ranks_run)
-      : session_(other_ranks_run), comm_(Initialisation::duplicate_world()) {}
+      : session_(other_ranks_run), comm_(session_.duplicate_world()) {}
 
   int index() const override { return comm_.rank(); }
   int size() const override { return comm_.size(); }
@@ -49,46 +52,30 @@ class MpiControl final : public StarControl {
   void send_to(int member, const std::string& message) override {
     if (message.size() > std::numeric_limits<int>::max())
       throw std::runtime_error("a control message is too long");
-    require(MPI_Send(message.data(), static_cast<int>(message.size()), MPI_CHAR, member, 0,
-                     comm_.get()),
-            "MPI_Send");
+    mpi_(mpi_.send, message.data(), static_cast<int>(message.size()), char_, member, 0,
+         comm_.get());
   }
 
   std::string receive_from(int member) override {
-    MPI_Status status;
+    MpiStatus status{};
     int length = 0;
-    require(MPI_Probe(member, 0, comm_.get(), &status), "MPI_Probe");
-    require(MPI_Get_count(&status, MPI_CHAR, &length), "MPI_Get_count");
+    mpi_(mpi_.probe, member, 0, comm_.get(), &status);
+    mpi_(mpi_.get_count, &status, char_, &length);
     std::string message(length, '\0');
-    require(MPI_Recv(message.data(), length, MPI_CHAR, member, 0, comm_.get(), MPI_STATUS_IGNORE),
-            "MPI_Recv");
+    mpi_(mpi_.recv, message.data(), length, char_, member, 0, comm_.get(), mpi_.status_ignore);
     return message;
   }
 
+  const MpiLibrary& mpi_ = library();
+  MpiType char_ = mpi_.handle(kCharType);
   Initialisation session_;
-  mpi::OwnedComm comm_;
+  OwnedComm comm_;
 };
 
 }  // namespace
-
-std::string mpi_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  // The banner starts "Open MPI v4.1.4, package: ..." or "MPICH Version:<tab>4.0.2<newline>...".
-  std::string version(split(split(text.data(), '\n').front(), ',').front());
-  std::erase(version, '\t');
-  for (const std::string_view filler : {" Version:", " v"}) {
-    if (const std::size_t at = version.find(filler); at != std::string::npos) {
-      version = version.substr(0, at + 1) + std::string(trim(version.substr(at + filler.size())));
-      break;
-    }
-  }
-  return version;
-}
 
 std::unique_ptr<Control> start_mpi(bool other_ranks_run) {
   return std::make_unique<MpiControl>(other_ranks_run);
 }
 
-}  // namespace collbench
+}  // namespace collbench::mpi
