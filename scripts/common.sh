@@ -81,6 +81,16 @@ install_xla_plugin() {
   fi
 }
 
+# unpack_mpich_header PRESET: installing MPICH would change which mpirun is the default.
+unpack_mpich_header() {
+  local folder=$root/build/$1/mpich
+  [[ -d $folder/usr/include ]] && return 0
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq libmpich-dev &&
+    dpkg-deb --fsys-tarfile ./*.deb | tar -x ./usr/include && rm ./*.deb) 2>/dev/null ||
+    say "could not get MPICH's header; going on without it"
+}
+
 # build PRESET [TARGET...]
 build() {
   local preset=$1 generator=()

@@ -20,6 +20,8 @@ if(TARGET MPI::MPI_CXX)
     add_library(${layer}-mpi MODULE faults/${layer}_mpi.cpp)
     target_link_libraries(${layer}-mpi PRIVATE collbench_flags MPI::MPI_CXX)
   endforeach()
+  add_executable(mpi-abi mpi_abi/check.cpp)
+  target_link_libraries(mpi-abi PRIVATE collbench_flags MPI::MPI_CXX)
 endif()
 
 if(NOT TARGET collbench_cuda_device)

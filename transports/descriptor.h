@@ -37,9 +37,12 @@ struct SettingNames {
 
 /// How a library that has a launcher of its own starts processes and lets them meet.
 struct Bootstrap {
-  std::string_view library;
   std::string_view join_function;  ///< For messages about a process that is stuck in it.
-  std::string (*version)();        ///< Empty in a build without the library.
+  /// The option that names the library. It also applies to other transports that meet through it.
+  std::string_view library_option;
+  /// Loads the library if it has not yet, and says which it is, or throws the reason why it cannot.
+  /// This comes before the functions below.
+  std::string (*load)(const TransportOptions&);
   /// The words that go before a program, to start so many copies of it on this host.
   Words (*launcher_command)(int processes);
   /// Starts the library until the result is destroyed. The calling thread makes every call to it;

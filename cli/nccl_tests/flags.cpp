@@ -165,6 +165,11 @@ std::vector<Flag> flags_of(PerfFlags& flags, RunOptions& options, NamedFiles& fi
              files.add_input("--nccl-lib", text);
              set_transport_option(library, "nccl-lib", text);
            }},
+          {0, "mpi-lib", "The MPI to load",
+           [&](auto text) {
+             files.add_input("--mpi-lib", text);
+             set_transport_option(library, "mpi-lib", text);
+           }},
           {'V', "device_cta_count", "Accepted; it only affects -D",
            [](auto text) { integer_in(text, "-V"); }},
           {'K', "per_iter_skip", "Accepted; it only affects -I",

@@ -29,7 +29,7 @@ SOURCES = {
 }
 LIBRARIES = re.findall(r" (transports/\w+)\)", (ROOT / "transports/table.cmake").read_text())
 VENDOR_HEADERS = {
-    "mpi.h": "transports/mpi/",
+    "mpi.h": "tests/",
     "gloo/": "transports/gloo/",
     "cuda": "kernels/cuda/",
     "asio": "transports/control/",

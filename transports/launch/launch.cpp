@@ -22,12 +22,19 @@ bool asks_for_gpus(const LaunchOptions& options) {
          options.device == DeviceKind::kCuda;
 }
 
+bool names_bootstrap(std::string_view option) {
+  const Bootstrap* const bootstrap = find_transport_option(option).first->bootstrap;
+  return bootstrap != nullptr && bootstrap->library_option == option;
+}
+
 const TransportDescriptor* choose_transport(const LaunchOptions& options,
                                             const Launcher& launcher) {
   if (options.transport != nullptr) return options.transport;
-  if (!options.transport_options.empty())
-    return find_transport_option(options.transport_options.begin()->first).first;
-  const bool may_choose_mpi = options.forces_algorithms && launcher.kind == Launcher::Kind::kNone;
+  for (const auto& [name, value] : options.transport_options) {
+    if (!names_bootstrap(name)) return find_transport_option(name).first;
+  }
+  const bool may_choose_mpi = (options.forces_algorithms || !options.transport_options.empty()) &&
+                              launcher.kind == Launcher::Kind::kNone;
   // A GPU that is present but unusable must become an error, so the bus is asked as well as CUDA.
   return default_transport(
       options.device != DeviceKind::kCpu &&
@@ -38,7 +45,12 @@ const TransportDescriptor* choose_transport(const LaunchOptions& options,
 void refuse_conflicts(const LaunchOptions& options, const Launch& launch) {
   const TransportDescriptor& transport = *launch.transport;
   const Launcher& launcher = launch.launcher;
+  // A command that names its transport works unchanged under another launcher, or under none.
+  const bool may_meet_through_bootstrap =
+      transport.ranks != Ranks::kThreads &&
+      (launcher.kind == Launcher::Kind::kMpi || options.transport != nullptr);
   for (const auto& [name, value] : options.transport_options) {
+    if (may_meet_through_bootstrap && names_bootstrap(name)) continue;
     if (const auto* const owner = find_transport_option(name).first; owner != &transport)
       throw UsageError("--{} needs the {} transport, not {}", name, owner->name, transport.name);
   }

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <mpi.h>
 
 #include <algorithm>
 #include <array>
@@ -110,7 +109,8 @@ Words overriding_settings() {
   return found;
 }
 
-std::vector<Algorithm> list_tuned(const AlgorithmControl::Options& /*options*/) {
+std::vector<Algorithm> list_tuned(const AlgorithmControl::Options& options) {
+  const MpiLibrary& mpi = load_library(options);
   if (!mpi_version().starts_with("Open MPI"))
     throw UsageError("only Open MPI's algorithms can be forced, and this is {}", mpi_version());
   std::vector<Algorithm> all;
@@ -125,7 +125,7 @@ std::vector<Algorithm> list_tuned(const AlgorithmControl::Options& /*options*/) 
         quote(text_in("coll")));
   }
   int has_started = 0;
-  MPI_Initialized(&has_started);
+  mpi(mpi.initialized, &has_started);
   if (const Words settings = has_started != 0 ? overriding_settings() : Words{}; !settings.empty())
     throw UsageError("your own settings would override the algorithms that are forced; remove {}",
                      fmt::format("{}", fmt::join(settings, ", ")));

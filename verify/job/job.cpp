@@ -148,13 +148,12 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
   Recorder* const recorder = own_recorder ? &*own_recorder : nullptr;
   try {
     if (recorder != nullptr) recorder->claim();
-    if (launch.bootstrap != nullptr && launch.bootstrap->version().empty())
-      throw std::runtime_error(fmt::format(
-          "this run needs {}, but this collbench was built without it", launch.bootstrap->library));
+    if (launch.bootstrap != nullptr) launch.bootstrap->load(launch.transport_options);
     if (starts_ranks && launch.bootstrap != nullptr)
       return supervise_ranks(launch, arguments, options.outputs, *own_recorder);
   } catch (const std::exception& error) {
-    if (recorder == nullptr) return {complain(error.what(), false, false)};
+    // This may be the only host that lacks the library.
+    if (recorder == nullptr) return {complain(error.what(), false, true)};
     return {recorder->finish(Interruption{Verdict::kError, error.what()})};
   }
   const auto report_for_leader = [&](const Interruption& trouble, bool had_joined) {
@@ -184,6 +183,13 @@ int pass_to_supervisor(ExitStatus status) {
   return status.code;
 }
 
+bool can_load(const Bootstrap& bootstrap) try {
+  bootstrap.load({});
+  return true;
+} catch (const RunError&) {
+  return false;
+}
+
 /// Returns collbench's own exit code.
 int refuse_together(const std::exception& error) {
   const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
@@ -194,7 +200,7 @@ int refuse_together(const std::exception& error) {
     return complain(error.what(), usage, true);
   }
   const Bootstrap* const bootstrap = bootstrap_for(launcher);
-  if (bootstrap == nullptr || bootstrap->version().empty()) {
+  if (bootstrap == nullptr || !can_load(*bootstrap)) {
     return pass_to_supervisor({complain(
         error.what(), usage, launcher.process == 0 || launcher.kind == Launcher::Kind::kPlain)});
   }
