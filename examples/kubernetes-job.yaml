@@ -2,6 +2,10 @@
 # image that holds collbench, NCCL and the RDMA libraries, your site's RDMA resource, and a token:
 #   kubectl create secret generic collbench --from-literal=token="$(openssl rand -hex 16)"
 # The report is in the log of the pod with index 0.
+#
+# On nodes with no GPU it runs over Gloo. Drop --gpus, the resource limits, the capability and the
+# volume, and set --min-busbw to suit the network. GLOO_SOCKET_IFNAME picks another interface than
+# the one that leads to pod 0.
 apiVersion: v1
 kind: Service
 metadata:
