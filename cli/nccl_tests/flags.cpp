@@ -20,7 +20,7 @@ constexpr const char* kUsage =
     R"(Usage: collbench nccl-tests COLLECTIVE [FLAGS], or a link such as all_reduce_perf
 
 Takes nccl-tests' flags and gives its output and exit codes, and checks every call that it times.
-COLLBENCH_TRANSPORT=local or mpi moves it to the CPU, where -g is the number of ranks.
+COLLBENCH_TRANSPORT=local, mpi or gloo moves it to the CPU, where -g is the number of ranks.
 
 Examples:
   mpirun -np 8 collbench nccl-tests all_reduce -b 8 -e 1G -f 2 -g 1

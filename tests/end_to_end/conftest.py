@@ -20,3 +20,13 @@ def pytest_configure():
     for number in (signal.SIGHUP, signal.SIGINT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_modifyitems(items):
+    """Gloo's calls are slow where ranks share CPUs, so the longest suites run on fewer sizes."""
+    left_out = {
+        f"{test}[gloo-{ranks}]"
+        for test in ("test_the_quick_suite_passes", "test_types_and_operators")
+        for ranks in (1, 4, 7)
+    }
+    items[:] = [item for item in items if item.name not in left_out]

@@ -56,6 +56,12 @@ def awkward(action, at="", **details):
     return {"LD_PRELOAD": AWKWARD, "AWKWARD": action, "AWKWARD_AT": at, **env}
 
 
+def on_one_cpu():
+    """Gloo's I/O thread spins whenever it preempts its rank, which would slow tests severalfold."""
+    cpus = sorted(os.sched_getaffinity(0))
+    return ["taskset", "-c", str(cpus[os.getpid() % len(cpus)]), "chrt", "--batch", "0"]
+
+
 def nccl(age):
     return BUILD / f"tests/nccl-{age}"
 
@@ -111,6 +117,7 @@ class Collbench:
             "old-nccl": [STANDIN, *words, *library, "-g", str(ranks)],
             "shared-gpu": [STANDIN, *words, *library, *count, "--share-gpu"],
             "mpirun-nccl": [*mpirun, STANDIN, *words, *library],
+            "gloo": [*on_one_cpu(), PROGRAM, *words, "--transport=gloo", "--device=cpu", *count],
             "standin": [STANDIN, *words, *count],
             "plain-perf": [STANDIN, *words, *library],
             "plain": [STANDIN, *words[:1], *library, *words[1:]],

@@ -8,6 +8,7 @@ import subprocess
 import cluster
 import pytest
 from harness import (
+    BUILT_IN,
     MPI_SETTINGS,
     MPIRUN_SETTINGS,
     PROGRAM,
@@ -50,6 +51,8 @@ def test_a_block_of_commands(collbench, block):
         pytest.skip("network namespaces need root")
     if "--transport xla" in block and not XLA_WHEEL.exists():
         pytest.skip("XLA's CPU plugin is not installed for this build")
+    if re.search("gloo|WORLD_SIZE", block) and BUILT_IN["gloo"].startswith("unavailable"):
+        pytest.skip("built without Gloo")
     # Verdicts on speed depend on the machine, so they are cut short, and any will do.
     judges = re.search(r"collbench (gate|health|compare|history) ", block)
     program = f'[[ $1 == gate || $1 == health ]] && set -- "$@" --budget 8s\nexec {PROGRAM} "$@"'
