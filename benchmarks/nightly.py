@@ -1,4 +1,4 @@
-"""Measures the figures in docs/history.md."""
+"""Measures the figures of `history` in docs/performance.md."""
 
 import json
 import math
