@@ -27,10 +27,11 @@ struct Real<const T> : std::type_identity<const RealType<T>> {};
 template <typename Returned, typename... Args>
 struct Real<Returned(Args...)> : std::type_identity<Returned(RealType<Args>...)> {};
 
+// NOLINTBEGIN(bugprone-sizeof-expression, bugprone-macro-parentheses)
 #define STANDS_FOR(ours, real)                     \
   template <>                                      \
   struct Real<ours> : std::type_identity<real> {}; \
-  static_assert(sizeof(std::declval<real>()) <= sizeof(ours) && alignof(real) <= alignof(ours))
+  static_assert(sizeof(real) <= sizeof(ours) && alignof(real) <= alignof(ours))
 STANDS_FOR(MpiComm, MPI_Comm);
 STANDS_FOR(MpiType, MPI_Datatype);
 STANDS_FOR(MpiOp, MPI_Op);
@@ -77,6 +78,7 @@ constexpr const MpiAbi& kAbi = kMpich;
 #define HANDLE(ours, real) \
   checks.expect((ours).open_mpi_symbol, (ours).mpich_value == static_cast<std::uint32_t>(real))
 #endif
+// NOLINTEND(bugprone-sizeof-expression, bugprone-macro-parentheses)
 
 void check_constants(Checks& checks) {
   POINTER(kAbi.in_place, MPI_IN_PLACE);
