@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <thread>
 
 #include "base/errors.h"
 #include "base/machine.h"
@@ -152,9 +153,13 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
     if (starts_ranks && launch.bootstrap != nullptr)
       return supervise_ranks(launch, arguments, options.outputs, *own_recorder);
   } catch (const std::exception& error) {
-    // This may be the only host that lacks the library.
-    if (recorder == nullptr) return {complain(error.what(), false, true)};
-    return {recorder->finish(Interruption{Verdict::kError, error.what()})};
+    const Interruption trouble{Verdict::kError, error.what()};
+    if (recorder != nullptr) return {recorder->finish(trouble)};
+    // A launcher ends the job when any process fails, so process 0 gets time to report first. But
+    // this may be the only host that lacks the library.
+    if (launch.launcher.process != 0) std::this_thread::sleep_for(std::chrono::seconds(1));
+    tell_supervisor(trouble);
+    return {complain(error.what(), false, true)};
   }
   const auto report_for_leader = [&](const Interruption& trouble, bool had_joined) {
     tell_supervisor(trouble);
