@@ -60,7 +60,7 @@ Everyday options: --ranks --shrink --in-order --save-workload --html --json
     if (find_launcher().process == 0) file.write(workload_text(load_workload(replay)));
     return 0;
   }
-  const auto workload = std::make_shared<const Workload>(load_workload(replay));
+  const auto workload = std::make_shared<const Workload>(load_workload(replay, options.outputs));
   options.launch.implied_ranks = workload->ranks;
   return run_job(replay_job(workload, replay), options, arguments);
 }

@@ -152,8 +152,9 @@ UnlikeAspects unlike_aspects(const Setup& setup) {
     if (name == "combine" || (name == "clock" && setup.device != "cpu"))
       timing += fmt::format(" --{} {}", name, value);
   }
+  const std::string changes = adaptation_text(setup);
   return {counted(setup.world_size, "rank"), setup.transport, setup.device, timing,
-          adaptation_text(setup)};
+          changes.empty() ? "" : "a workload " + changes};
 }
 
 std::string unlike_aspects_text(const Setup& setup) {

@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -53,12 +54,22 @@ struct Workload {
   /// of times that it stands here, and its place in the trace is its index here plus one.
   std::vector<std::uint32_t> order = {};
   /// Where each step begins in `order`, ascending. A step ends where the next begins, and the last
-  /// at the end. With none, all of `order` is one step.
+  /// at the end. With none, all of `order` is one step. A step may have no call.
   std::vector<std::size_t> step_starts = {};
   std::vector<NotReplayed> not_replayed = {};
   /// What the trace does not hold and what was assumed for it, and any bucketing: a sentence each.
   /// They name no host and no path.
   std::vector<std::string> assumptions = {};
+
+  /// The parts of `order`; at least one.
+  std::vector<std::span<const std::uint32_t>> steps() const {
+    std::vector<std::span<const std::uint32_t>> parts;
+    std::size_t start = 0;
+    for (std::size_t next = 1; next < step_starts.size(); start = step_starts[next++])
+      parts.push_back(std::span(order).subspan(start, step_starts[next] - start));
+    parts.push_back(std::span(order).subspan(start));
+    return parts;
+  }
 };
 
 }  // namespace collbench

@@ -178,7 +178,7 @@ std::vector<TextTable> tables_of(const Report& report) {
       : report.health
           ? std::vector{stage_text_table(*report.health), transfer_text_table(*report.health)}
           : case_text_tables(report);
-  if (report.setup.workload) tables.insert(tables.begin(), share_table(report));
+  if (report.setup.workload) tables.front() = share_table(report);
   std::erase_if(tables, [](const TextTable& table) { return table.rows.empty(); });
   return tables;
 }

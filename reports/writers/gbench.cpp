@@ -52,6 +52,11 @@ std::string gbench_of(std::span<const Report> reports) {
                   {"transport", setup.transport},
                   {"world_size", setup.world_size},
                   {"verdict", name_of(reports.front().verdict)}};
+  if (const auto& workload = setup.workload) {
+    context.update({{"step_time_us", workload->time_us.value_or(0)},
+                    {"trace_ranks", workload->trace_ranks},
+                    {"shrink", workload->shrink}});
+  }
   for (const auto& [key, value] : setup.labels) context["label." + key] = value;
   return json_text({{"context", context}, {"benchmarks", rows}}, 2) + "\n";
 }

@@ -98,7 +98,13 @@ std::string case_metrics(const Report& report) {
   for (const CaseComparison& row : report.comparison.value_or(RunComparison{}).rows) {
     if (row.ratio) ratio.add(label("id", row.id), *row.ratio);
   }
-  return time.text() + busbw.text() + wrong.text() + ratio.text();
+  MetricFamily step("step_time_seconds", "A replayed step's communication.");
+  if (const auto& workload = report.setup.workload; workload && workload->time_us) {
+    step.add(
+        fmt::format(R"(trace_ranks="{}",shrink="{}")", workload->trace_ranks, workload->shrink),
+        *workload->time_us / 1e6);
+  }
+  return time.text() + busbw.text() + wrong.text() + ratio.text() + step.text();
 }
 
 // Rounds and pairs differ from run to run, and would each be a new series.

@@ -56,8 +56,11 @@ def test_sizes_scale_the_matrix(collbench):
         "Sent;;;\n;to 0;to 1;to 2\nfrom 0;1;2;0\nfrom 1;0;0;0\nfrom 2;3000;1,0;1\n",
         "| | a | b | c |\n|-|-|-|-|\n| a | 1 | 2 | - |\n| b | 0 | 0 | 0 |\n| c | 3000 | 1 | 1 |",
         "# a comment\n      0  1  2\n0     1  2  0\n1     0  0  0\n2  3000  1  1\n",
+        "1,2,0\n,,\n3000,1,1\n",
+        ",0,8,16\n0,1,2,0\n8,0,0,0\n16,3000,1,1\n",
+        "1.0e+00 2.0e+00 0.0e+00\n0 0 0\n3.000000e+03 1 1\n",
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_matrix_reads_the_same_however_it_was_saved(collbench, text):
     assert listed(collbench, text).expect(0).out.split() == [ID]
@@ -80,8 +83,11 @@ def test_a_blank_diagonal_is_no_heading(collbench):
         (CLEAN, "--ranks 4", "3 rows, but a group has 4"),
         (CLEAN, "--placement in", "needs separate buffers"),
         ("1\n" * 3000, "", "at most 2048 rows"),
+        ("a,b,Total\n0,5,5\n7,0,7\n7,5,12", "", "holds totals"),
+        (",r0,r1\nr1,0,5\nr0,7,0", "", "in different orders"),
+        ("0,5,5\n1,2,3", "", "line 1 has 3 columns"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_bad_matrix_is_refused_with_its_cause(collbench, text, options, cause):
     assert cause in listed(collbench, text, options).expect(2).err

@@ -163,8 +163,7 @@ def mesh_job(mesh, *axes):
         ("dp=16,tp=8", 8, "dp=2,tp=4"),
         ("dp=16,tp=8", 32, "dp=4,tp=8"),
         ("dp=2,tp=2", 6, "dp=3,tp=2"),
-        ("dp=2,tp=2", 2, "dp=1,tp=2"),
-        ("dp=2,tp=2", 3, "dp=3,tp=1"),
+        ("dp=2,tp=2", 1, "dp=1,tp=1"),
         ("pp=4,dp=6,tp=8", 8, "pp=2,dp=2,tp=2"),
     ],
 )
@@ -172,6 +171,32 @@ def test_groups_are_mapped_along_the_mesh(collbench, old, ranks, new):
     axes = [*re.findall(r"[a-z]+", old), "world", "dp,tp"]
     mapped = listed(collbench, mesh_job(old, *axes), ranks=ranks)
     assert mapped == listed(collbench, mesh_job(new, *axes))
+
+
+def test_calls_that_would_cross_no_link_are_not_counted_as_replayed(collbench):
+    run = replay(collbench, QUICK, ranks=3).expect(0)
+    assert [result["collective"] for result in run.results] == ["all_reduce"] * 2 + ["barrier"]
+    assert "replayed 9 of 14 calls" in run.report["summary"]
+
+
+def test_a_pipeline_keeps_its_direction_and_idle_ranks_are_named(collbench):
+    text = HEAD + call("permute", bytes=8, pairs="0:2,1:3")
+    assert listed(collbench, text, ranks=2)[0].endswith("pairs=0:1")
+    assert listed(collbench, text, ranks=8)[0].endswith("pairs=0:4,1:5,2:6,3:7")
+    run = replay(collbench, QUICK, HEAD + call("permute", bytes=8, pairs="0:1")).expect(0)
+    assert "No replayed call moves data to or from ranks 2-3." in run.out
+
+
+def test_steps_with_no_call_count(collbench):
+    text = JOB + '[[step]]\ncalls = ""\ntimes = 4'
+    replay(collbench, "--save-workload saved", text, report=False).expect(0)
+    assert collbench(f"replay saved {QUICK}", ranks=None).report["workload"]["steps"] == 7
+
+
+def test_an_older_pass_does_not_outlive_a_bad_input(collbench):
+    replay(collbench, QUICK).expect(0)
+    (collbench.folder / "empty").touch()
+    assert collbench.finish(collbench.start("replay empty")).expect(2).report is None
 
 
 def test_roots_pairs_matrices_and_stages_are_mapped_and_other_groups_are_counted(collbench):

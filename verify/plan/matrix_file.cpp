@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <iterator>
 #include <span>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/names.h"
@@ -32,11 +35,11 @@ bool is_blank_cell(std::string_view cell) { return cell.empty() || cell == "-"; 
 bool is_count_cell(std::string_view cell) { return cell.find_first_of("0123456789") == 0; }
 bool is_word_cell(std::string_view cell) { return !is_blank_cell(cell) && !is_count_cell(cell); }
 
-/// Empty for a comment, and for a line that only has separators or rules a table.
-std::string_view content_of(std::string_view line) {
+/// A comment, an empty line or a table's rule.
+bool is_filler(std::string_view line) {
   line = trim(line);
-  const bool is_rule = line.find_first_not_of("-=+|:,;\" \t") == std::string_view::npos;
-  return is_rule || line.starts_with('#') ? "" : line;
+  const bool is_rule = line.find_first_not_of("-=+|: ") == std::string_view::npos;
+  return is_rule || line.starts_with('#');
 }
 
 Cells cells_of(std::string_view line, char separator) {
@@ -62,11 +65,10 @@ std::vector<MatrixRow> rows_of(std::string_view text) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
-    if (!content_of(line).empty()) lines.emplace_back(number, line);
-    if (lines.size() > kLongestMatrixSide)
+    if (!is_filler(line)) lines.emplace_back(number, line);
+    if (lines.size() > 2 * kLongestMatrixSide)
       throw UsageError("a matrix has at most {} rows", kLargestMatrixGroup);
   }
-  if (lines.empty()) throw UsageError("it has no rows");
   char separator = ' ';
   for (const auto& [number, line] : lines) {
     const std::string_view kinds = ";|\t, ";
@@ -98,57 +100,124 @@ Cells counts_in(const MatrixRow& row) {
   return counts;
 }
 
-void drop_headings(std::vector<MatrixRow>& rows) {
-  // A title may hold a year, but then it is not as wide as a row.
-  const auto is_heading = [&](const MatrixRow& row) {
-    return std::ranges::any_of(row.cells, is_word_cell) &&
-           (counts_in(row).empty() ||
-            (counts_in(row).size() == 1 && row.cells.size() != rows.back().cells.size()));
-  };
-  while (rows.size() > 1 && is_heading(rows.front())) rows.erase(rows.begin());
-}
+/// The rows and columns of counts, and what stands above and before them.
+class MatrixTable {
+ public:
+  explicit MatrixTable(std::vector<MatrixRow> rows) : rows_(std::move(rows)) {
+    if (rows_.empty()) throw UsageError("it has no rows");
+    while (rows_.size() > 1 && has_words_on_top()) take_heading();
+    if (has_numbers_on_top()) {
+      MatrixTable below = *this;
+      below.take_heading();
+      below.take_labels();
+      if (below.is_square()) *this = std::move(below);
+    }
+    take_labels();
+  }
 
-/// Drops the columns at either side that hold no count, and one that numbers the rows.
-void drop_labels(std::vector<MatrixRow>& rows) {
-  const auto column = [&](bool is_first) {
+  const std::vector<MatrixRow>& rows() const { return rows_; }
+
+  bool is_square() const {
+    return std::ranges::all_of(rows_, [&](auto& row) { return row.cells.size() == rows_.size(); });
+  }
+
+  /// Throws if the heading or the labels show that the cells are not what they are taken for.
+  void check_names() const {
+    for (const Cells& names : {heading_, labels_}) {
+      const std::string_view last = names.size() < rows_.size() ? "" : names.back();
+      for (const std::string_view word : words_of(last.substr(0, last.find(':')))) {
+        if (same_name(word, "total") || same_name(word, "totals") || same_name(word, "sum"))
+          throw UsageError("it holds totals; take their row and column out");
+      }
+    }
+    if (labels_.empty() || heading_.size() < labels_.size()) return;
+    const auto columns = std::span(heading_).last(labels_.size());
+    if (std::ranges::is_permutation(columns, labels_) && !std::ranges::equal(columns, labels_))
+      throw UsageError("its rows and its columns name the members in different orders");
+  }
+
+ private:
+  /// A title may hold a year, but then it is not as wide as a row.
+  bool has_words_on_top() const {
+    const MatrixRow& top = rows_.front();
+    const std::size_t counts = counts_in(top).size();
+    return std::ranges::any_of(top.cells, is_word_cell) &&
+           (counts == 0 || (counts == 1 && top.cells.size() != rows_.back().cells.size()));
+  }
+
+  /// They count up, or are the ranks that also begin the rows.
+  bool has_numbers_on_top() const {
+    const Cells top = counts_in(rows_.front());
+    Cells starts;
+    for (const MatrixRow& row : std::span(rows_).subspan(1)) starts.push_back(row.cells.front());
+    // Then a first row of ",1,2" is counts.
+    const bool has_blank_diagonal =
+        counts_in(rows_.back()).size() == top.size() && is_blank_cell(rows_.back().cells.back());
+    return !top.empty() && top.size() == starts.size() && !has_blank_diagonal &&
+           (numbers_members(top) || std::ranges::is_permutation(top, starts));
+  }
+
+  void take_heading() {
+    heading_ = std::move(rows_.front().cells);
+    std::erase(heading_, "");
+    rows_.erase(rows_.begin());
+  }
+
+  /// Empty unless every row has a cell to spare.
+  Cells spare_column(bool is_first) const {
     Cells cells;
-    for (const MatrixRow& row : rows) {
-      if (row.cells.size() <= rows.size()) return Cells{};
+    for (const MatrixRow& row : rows_) {
+      if (row.cells.size() <= rows_.size()) return {};
       cells.push_back(is_first ? row.cells.front() : row.cells.back());
     }
     return cells;
-  };
-  for (Cells last;
-       !(last = column(false)).empty() && std::ranges::all_of(last, &std::string_view::empty);) {
-    for (MatrixRow& row : rows) row.cells.pop_back();
   }
-  for (Cells first; !(first = column(true)).empty();) {
-    if (std::ranges::any_of(first, is_count_cell) && !numbers_members(first)) return;
-    for (const std::string_view name : {"total", "totals", "sum", "all", "grand total"}) {
-      if (same_name(first.back(), name))
-        throw UsageError("line {} holds totals; take that row and its column out",
-                         rows.back().line);
+
+  /// Numbers are labels only under a heading.
+  void take_labels() {
+    const auto is_empty = [](const Cells& cells) {
+      return !cells.empty() && std::ranges::all_of(cells, &std::string_view::empty);
+    };
+    while (is_empty(spare_column(false))) {
+      for (MatrixRow& row : rows_) row.cells.pop_back();
     }
-    for (MatrixRow& row : rows) row.cells.erase(row.cells.begin());
+    for (Cells first; !(first = spare_column(true)).empty();) {
+      const bool are_ranks =
+          heading_.size() >= first.size() &&
+          (numbers_members(first) ||
+           std::ranges::is_permutation(std::span(heading_).last(first.size()), first));
+      if (std::ranges::any_of(first, is_count_cell) && !are_ranks) return;
+      if (!is_empty(first)) labels_ = first;
+      for (MatrixRow& row : rows_) row.cells.erase(row.cells.begin());
+    }
   }
+
+  std::vector<MatrixRow> rows_;
+  Cells heading_;  ///< The last, without its empty cells.
+  Cells labels_;
+};
+
+/// A row of empty cells is a gap, unless the table is square only with it.
+MatrixTable table_in(std::string_view text) {
+  const std::vector<MatrixRow> all = rows_of(text);
+  std::vector<MatrixRow> filled = all;
+  std::erase_if(filled, [](const MatrixRow& row) {
+    return std::ranges::all_of(row.cells, &std::string_view::empty);
+  });
+  MatrixTable without_gaps(std::move(filled));
+  if (without_gaps.is_square()) return without_gaps;
+  MatrixTable with_gaps(all);
+  return with_gaps.is_square() ? with_gaps : without_gaps;
 }
 
-/// Drops a first row of the members' numbers, if what is below it is square.
-void drop_numbers(std::vector<MatrixRow>& rows) {
-  const Cells first = counts_in(rows.front());
-  // Then a first row of ",1,2" is counts.
-  const bool has_blank_diagonal =
-      counts_in(rows.back()).size() == first.size() && is_blank_cell(rows.back().cells.back());
-  if (first.size() != rows.size() - 1 || !numbers_members(first) || has_blank_diagonal) return;
-  std::vector<MatrixRow> below(rows.begin() + 1, rows.end());
-  drop_labels(below);
-  if (below.front().cells.size() == below.size()) rows = std::move(below);
-}
-
-/// Takes "1,024" and "12.0" too, but not "1.024", which is either of two numbers.
+/// Takes "1,024", "12.0" and "1.2e+01" too, but not "1.024", which is either of two numbers.
 std::uint64_t count_in(std::string_view cell, std::size_t line) {
   if (is_blank_cell(cell)) return 0;
   std::string digits(cell);
+  char* end = nullptr;
+  if (const double value = std::strtod(digits.c_str(), &end);
+      *end == '\0' && cell.find_first_of("eE") != cell.npos && value == std::floor(value))
+    digits = fmt::format("{:.0f}", value);
   for (const std::string_view zeros : {".0", ".00", ",0", ",00"}) {
     if (digits.ends_with(zeros)) digits.resize(digits.size() - zeros.size());
   }
@@ -159,10 +228,8 @@ std::uint64_t count_in(std::string_view cell, std::size_t line) {
 }
 
 std::vector<std::uint64_t> counts_of(std::string_view text) {
-  std::vector<MatrixRow> rows = rows_of(text);
-  drop_headings(rows);
-  drop_numbers(rows);
-  drop_labels(rows);
+  const MatrixTable table = table_in(text);
+  const std::vector<MatrixRow>& rows = table.rows();
   if (rows.size() > kLargestMatrixGroup)
     throw UsageError("a matrix has at most {} rows", kLargestMatrixGroup);
   std::vector<std::uint64_t> counts;
@@ -174,6 +241,7 @@ std::vector<std::uint64_t> counts_of(std::string_view text) {
     }
     for (const std::string_view cell : cells) counts.push_back(count_in(cell, line));
   }
+  table.check_names();
   if (std::ranges::max(counts) == 0) throw UsageError("no member sends anything");
   return counts;
 }

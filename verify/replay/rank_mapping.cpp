@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -183,6 +184,8 @@ std::optional<WorkloadCall> RankMapping::map(WorkloadCall call) const {
   const std::size_t from = workload_.groups[call.groups][0].size();
   const std::size_t to = groups_[call.groups][0].size();
   if (from == to) return call;
+  if (to == 1 && ranks_ > 1) return std::nullopt;
+  if (to == 1) call.pairs.clear();
   call.root = scaled_place(call.root, from, to);
   if (!call.matrix.empty()) {
     // Each block goes to the members that stand where its ends stood, and rows keep their totals.
@@ -198,17 +201,22 @@ std::optional<WorkloadCall> RankMapping::map(WorkloadCall call) const {
     call.matrix = std::move(sums);
   }
   if (call.pairs.empty()) return call;
-  const auto far =
-      moved_pairs(call.pairs, [&](int place) { return scaled_place(place, from, to); });
-  const auto near =
-      moved_pairs(call.pairs, [&](int place) { return place % static_cast<int>(to); });
-  call.pairs = near.size() > far.size() ? near : far;
+  const std::vector<std::pair<int, int>> old = std::exchange(call.pairs, {});
+  // Where each member has become several, they all take part.
+  for (int copy = 0; copy < std::max<int>(static_cast<int>(to / from), 1); ++copy) {
+    std::ranges::copy(
+        moved_pairs(old, [&](int place) { return scaled_place(place, from, to) + copy; }),
+        std::back_inserter(call.pairs));
+  }
+  // Neighbours that have become one member.
+  if (call.pairs.empty())
+    call.pairs = moved_pairs(old, [&](int place) { return place % static_cast<int>(to); });
   return call.pairs.empty() ? std::nullopt : std::optional(std::move(call));
 }
 
 std::string RankMapping::text() const {
   if (ranks_ == workload_.ranks) return "";
-  return fmt::format("the trace's {} form a mesh of {}, which runs here as {}, at the same sizes",
+  return fmt::format("The trace's {} form a mesh of {}, which runs here as {}.",
                      counted(workload_.ranks, "rank"),
                      fmt::join(old_sizes_.rbegin(), old_sizes_.rend(), "x"),
                      fmt::join(new_sizes_.rbegin(), new_sizes_.rend(), "x"));

@@ -18,7 +18,8 @@ class RankMapping {
   /// By `Workload::groups`. Those that lie along no axes of the mesh are empty.
   const std::vector<SiblingGroups>& groups() const { return groups_; }
 
-  /// With the same sizes, on those groups. It is empty if it has no counterpart there.
+  /// With the same sizes, on those groups. It is empty if it has no counterpart there, as where its
+  /// groups would have one member each.
   std::optional<WorkloadCall> map(WorkloadCall call) const;
 
   /// What became of the mesh, as a sentence. It is empty if the ranks are the workload's own.

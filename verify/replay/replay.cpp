@@ -12,9 +12,11 @@
 #include "base/errors.h"
 #include "base/hash.h"
 #include "base/quantities.h"
+#include "transports/launch/launcher.h"
 #include "verify/plan/sweep.h"
 #include "verify/replay/rank_mapping.h"
 #include "verify/replay/workload_file.h"
+#include "verify/stored/older_outputs.h"
 
 namespace collbench {
 namespace {
@@ -57,6 +59,12 @@ CollectiveSpec spec_for(const WorkloadCall& call, int members, std::uint64_t shr
   return spec;
 }
 
+std::uint64_t bytes_of(const WorkloadCall& call) {
+  std::uint64_t bytes = 0;
+  for (const auto& [dtype, count] : call.tensors) bytes += count * size_of(dtype);
+  return bytes;
+}
+
 /// The workload's calls as cases on some number of ranks. Calls that have come out alike share one.
 struct CallCases {
   CallCases(const Workload& workload, const RankMapping& mapping, int ranks, std::uint64_t shrink) {
@@ -79,6 +87,7 @@ struct CallCases {
       reason =
           spec.traits().has_data() && spec.count == 0 ? "they move no data" : why_impossible(item);
       if (!reason.empty()) continue;
+      has_rounded |= call->matrix.empty() && item.bytes != bytes_of(*call);
       const auto [place, is_new] = known.try_emplace(item.id(), cases->size());
       numbers.back() = place->second;
       if (!is_new) continue;
@@ -91,6 +100,7 @@ struct CallCases {
   std::vector<std::uint64_t> hashes;   ///< Of their ids.
   std::vector<std::uint32_t> numbers;  ///< By call, its case or kNoCase.
   Words reasons;                       ///< By call, why it has none.
+  bool has_rounded = false;
 };
 
 /// Takes the trace's calls one by one, and weighs each call or sequence of calls as a case.
@@ -161,8 +171,12 @@ std::string idle_ranks_text(const CallCases& calls, int ranks) {
   std::vector<bool> is_used(ranks);
   std::set<const Partition*> seen;
   for (const Case& item : *calls.cases) {
-    if (!seen.insert(item.partition.get()).second) continue;
+    const std::vector<Pair>& pairs = item.collective()->pairing.listed;
+    if (pairs.empty() && !seen.insert(item.partition.get()).second) continue;
     for (const Group& group : item.partition->groups) {
+      for (const auto [source, target] : pairs)
+        is_used[group[source]] = is_used[group[target]] = true;
+      if (!pairs.empty() || (group.size() == 1 && ranks > 1)) continue;
       for (const int rank : group) is_used[rank] = true;
     }
   }
@@ -170,15 +184,23 @@ std::string idle_ranks_text(const CallCases& calls, int ranks) {
   for (int rank = 0; rank < ranks; ++rank) {
     if (!is_used[rank]) idle.push_back(rank);
   }
-  return idle.empty() ? "" : "no replayed call tests " + numbered("rank", idle);
+  return idle.empty()
+             ? ""
+             : fmt::format("No replayed call moves data to or from {}.", numbered("rank", idle));
 }
 
 }  // namespace
 
-Workload load_workload(const ReplayOptions& options) {
-  Workload workload = read_workload(options.paths);
+Workload load_workload(const ReplayOptions& options, std::span<const OutputRequest> outputs) {
+  Workload workload;
+  try {
+    workload = read_workload(options.paths);
+  } catch (const UsageError&) {
+    if (find_launcher().process == 0) remove_older_outputs(outputs);
+    throw;
+  }
   if (!options.steps) return workload;
-  if (const std::size_t marked = steps_of(workload).size(); marked > 1) {
+  if (const std::size_t marked = workload.steps().size(); marked > 1) {
     if (marked == *options.steps) return workload;
     throw UsageError("--steps is for a trace that marks none, and this one marks {}", marked);
   }
@@ -193,9 +215,9 @@ Workload load_workload(const ReplayOptions& options) {
 ReplayPlan plan_replay(const Workload& workload, const ReplayOptions& options, int ranks) {
   const RankMapping mapping(workload, ranks);
   const CallCases calls(workload, mapping, ranks, options.shrink);
-  const std::vector<std::span<const std::uint32_t>> steps = steps_of(workload);
+  const std::vector<std::span<const std::uint32_t>> steps = workload.steps();
   WorkloadSummary summary{.calls = workload.order.size(),
-                          .steps = std::max<std::size_t>(steps.size(), 1),
+                          .steps = steps.size(),
                           .not_replayed = workload.not_replayed,
                           .assumptions = workload.assumptions,
                           .trace_ranks = workload.ranks,
@@ -204,6 +226,8 @@ ReplayPlan plan_replay(const Workload& workload, const ReplayOptions& options, i
   for (const std::string& note : {mapping.text(), idle_ranks_text(calls, ranks)}) {
     if (!note.empty()) summary.assumptions.push_back(note);
   }
+  if (calls.has_rounded && options.shrink == 1)
+    summary.assumptions.emplace_back("Some sizes are rounded to whole elements for each member.");
   CaseWeigher weigher(calls, options, ranks);
   std::map<std::string_view, std::uint64_t> dropped;
   std::uint64_t place = 0;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,9 @@ struct ReplayPlan {
   WorkloadSummary summary;
 };
 
-/// Reads the trace or workload file, and marks any `steps` in it. Throws UsageError.
-Workload load_workload(const ReplayOptions& options);
+/// Reads the trace or workload file, and marks any `steps` in it. If it cannot, it removes what an
+/// earlier run left at the `outputs`, and throws a UsageError.
+Workload load_workload(const ReplayOptions& options, std::span<const OutputRequest> outputs = {});
 
 /// It has no cases if nothing can be replayed on that many ranks.
 ReplayPlan plan_replay(const Workload& workload, const ReplayOptions& options, int ranks);

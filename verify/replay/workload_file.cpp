@@ -25,6 +25,7 @@ namespace collbench {
 namespace {
 
 constexpr std::size_t kLargestWorkloadFile = std::size_t{256} << 20;
+constexpr std::uint64_t kMostSteps = 10'000'000;
 
 /// A TOML table whose keys are known, in any letter case.
 class KeyedTable {
@@ -230,12 +231,6 @@ class WorkloadReader {
     return call;
   }
 
-  void repeat_as_told(const KeyedTable& keys, std::size_t start) {
-    keys.value("times", [&](auto& text) {
-      repeat_tail(workload_.order, start, parse_whole(text, "times", 1, kMostOrderedCalls));
-    });
-  }
-
   void read_call(const std::vector<TomlEntry>& table, const std::string& origin) {
     const KeyedTable keys(table, {{"name"},
                                   {"collective"},
@@ -264,7 +259,10 @@ class WorkloadReader {
       });
     }
     workload_.order.push_back(number);
-    repeat_as_told(keys, workload_.order.size() - 1);
+    keys.value("times", [&](auto& text) {
+      repeat_tail(workload_.order, workload_.order.size() - 1,
+                  parse_whole(text, "times", 1, kMostOrderedCalls));
+    });
   }
 
   void read_step(const std::vector<TomlEntry>& table, const std::string& origin) {
@@ -272,10 +270,14 @@ class WorkloadReader {
     const std::size_t start = workload_.order.size();
     keys.value("calls", [&](auto& text) { parse_order(text, names_, workload_.order); });
     const std::size_t length = workload_.order.size() - start;
-    if (length == 0) throw UsageError("{}: this [[step]] needs calls", origin);
-    repeat_as_told(keys, start);
-    for (std::size_t at = start; at < workload_.order.size(); at += length)
-      workload_.step_starts.push_back(at);
+    if (!keys.has("calls")) throw UsageError("{}: this [[step]] needs calls", origin);
+    std::uint64_t times = 1;
+    keys.value("times", [&](auto& text) {
+      times = parse_whole(text, "times", 1, kMostSteps - workload_.step_starts.size());
+      repeat_tail(workload_.order, start, times);
+    });
+    for (std::uint64_t step = 0; step < times; ++step)
+      workload_.step_starts.push_back(start + step * length);
   }
 
   void read_omission(const std::vector<TomlEntry>& table, const std::string& origin) {

@@ -2,9 +2,7 @@
 
 // Workloads as TOML. docs/replay.md describes the format.
 
-#include <span>
 #include <string>
-#include <vector>
 
 #include "base/text.h"
 #include "reports/workload/workload.h"
@@ -20,8 +18,5 @@ Workload read_workload(const Words& paths);
 Workload read_workload_file(const std::string& path);
 
 std::string workload_text(const Workload& workload);
-
-/// The parts of `order`, none of them empty.
-std::vector<std::span<const std::uint32_t>> steps_of(const Workload& workload);
 
 }  // namespace collbench

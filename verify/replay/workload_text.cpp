@@ -22,7 +22,7 @@ std::string toml_string(const std::string& text) {
 
 /// `lines` is of safe characters only.
 std::string toml_lines(const std::string& lines) {
-  return std::ranges::count(lines, '\n') == 1 ? fmt::format("\"{}\"", trim(lines))
+  return std::ranges::count(lines, '\n') <= 1 ? fmt::format("\"{}\"", trim(lines))
                                               : fmt::format("\"\"\"\n{}\"\"\"", lines);
 }
 
@@ -73,7 +73,7 @@ std::string call_lines(const WorkloadCall& call, const std::string& name, const 
 
 std::string step_lines(const Workload& workload, const Words& names) {
   std::string text;
-  const std::vector<std::span<const std::uint32_t>> steps = steps_of(workload);
+  const std::vector<std::span<const std::uint32_t>> steps = workload.steps();
   for (std::size_t first = 0, end = 0; first < steps.size(); first = end) {
     while (end < steps.size() && std::ranges::equal(steps[first], steps[end])) ++end;
     text += fmt::format("\n[[step]]\ncalls = {}\n",
@@ -84,18 +84,6 @@ std::string step_lines(const Workload& workload, const Words& names) {
 }
 
 }  // namespace
-
-std::vector<std::span<const std::uint32_t>> steps_of(const Workload& workload) {
-  std::vector<std::span<const std::uint32_t>> steps;
-  std::size_t start = 0;
-  for (std::size_t next = 1; start < workload.order.size(); ++next) {
-    const std::size_t end =
-        next < workload.step_starts.size() ? workload.step_starts[next] : workload.order.size();
-    if (end > start) steps.push_back(std::span(workload.order).subspan(start, end - start));
-    start = end;
-  }
-  return steps;
-}
 
 std::string workload_text(const Workload& workload) {
   std::string text = fmt::format("format = \"{}\"\nranks = {}\n", kWorkloadFormat, workload.ranks);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What an earlier import left at the paths of this one's outputs.
+// What an earlier command left at the paths of this one's outputs.
 
 #include <cstddef>
 #include <span>
@@ -14,7 +14,7 @@ namespace collbench {
 /// "out-2.json" for "out.json" and the second launch.
 std::string numbered_path(const std::string& path, std::size_t launch);
 
-/// For an import that is refused, which an earlier pass must not outlive.
+/// For an input that is refused, which an earlier pass must not outlive.
 void remove_older_outputs(std::span<const OutputRequest> outputs);
 
 /// A warning for each output that has numbered files beyond this many launches. They are not
