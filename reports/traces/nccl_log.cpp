@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cstring>
 #include <optional>
 
 #include "base/errors.h"
@@ -39,12 +38,6 @@ constexpr auto kNcclCalls = std::to_array<std::pair<std::string_view, Collective
     {"Scatter", Collective::kScatter},
 });
 
-/// Several times faster than `find`, which stops at each first letter.
-std::size_t position_of(std::string_view wanted, std::string_view text) {
-  const void* const found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
-  return found == nullptr ? kNowhere : static_cast<const char*>(found) - text.data();
-}
-
 std::string_view take_word(std::string_view& text) {
   std::size_t end = 0;
   while (end < text.size() && text[end] != ' ') ++end;
@@ -59,10 +52,14 @@ std::optional<std::uint64_t> pointer_in(std::string_view word) {
   return digits_in(word.starts_with("0x") ? word.substr(2) : word, 16);
 }
 
-std::string_view word_after(std::string_view key, std::string_view text) {
+std::string_view take_word_after(std::string_view key, std::string_view& text) {
   while (!text.empty())
-    if (take_word(text) == key) return take_word(text);
-  return {};
+    if (take_word(text) == key) break;
+  return take_word(text);
+}
+
+std::string_view word_after(std::string_view key, std::string_view text) {
+  return take_word_after(key, text);
 }
 
 /// Takes the digits, and the mark before them, from the end of the text.
@@ -96,12 +93,12 @@ std::optional<CallFields> call_fields_in(std::string_view text) {
       {"comm", &fields.comm},
   }};
   for (const auto& [key, place] : keys) {
-    const std::string_view word = word_after(key, text);
-    const bool is_pointer = key.ends_with("buff") || key == "comm";
+    const std::string_view word = take_word_after(key, text);
+    const bool is_pointer =
+        place == &fields.send || place == &fields.receive || place == &fields.comm;
     const std::optional<std::uint64_t> value = is_pointer ? pointer_in(word) : digits_in(word);
     if (!value) return std::nullopt;
     *place = *value;
-    text.remove_prefix(std::min<std::size_t>(word.end() - text.begin() + 1, text.size()));
   }
   constexpr std::string_view kSize = "[nranks=";
   const std::size_t end = text.find(']');
@@ -131,7 +128,7 @@ bool NcclLogReader::read(TraceFile& file) {
   std::uint64_t bytes = 0;
   for (std::span<char> block = file.block(); !block.empty(); block = file.block()) {
     std::string_view text(block.data(), block.size());
-    is_log = is_log || position_of(kInfo, text) != kNowhere;
+    is_log = is_log || text.find(kInfo) != kNowhere;
     bytes += text.size();
     if (!is_log && (bytes > kMostBytesBeforeNccl || text.find('\0') != kNowhere)) break;
     while (is_log && !text.empty()) {
@@ -166,18 +163,18 @@ NcclLogReader::Origin NcclLogReader::origin_before(std::string_view text) {
 }
 
 void NcclLogReader::read_line(std::string_view line) {
-  std::size_t at = position_of(kInfo, line);
-  if (position_of("[nranks=", line.substr(0, at)) != kNowhere) ++torn_tails_;
+  std::size_t at = line.find(kInfo);
+  if (line.substr(0, at).find("[nranks=") != kNowhere) ++torn_tails_;
   while (at != kNowhere) {
     const Origin origin = origin_before(line.substr(0, at));
     line.remove_prefix(at + kInfo.size());
-    at = position_of(kInfo, line);
+    at = line.find(kInfo);
     const std::string_view message = line.substr(0, at);
-    if (const std::size_t mark = position_of(kCallMark, message); mark != kNowhere) {
+    if (const std::size_t mark = message.find(kCallMark); mark != kNowhere) {
       ++call_lines_;
       if (!read_call(origin, message.substr(0, mark), message.substr(mark + kCallMark.size())))
         ++torn_heads_;
-    } else if (position_of("- Init ", message) != kNowhere) {
+    } else if (message.find("- Init ") != kNowhere) {
       read_init(origin, message);
     }
   }
@@ -231,7 +228,7 @@ void NcclLogReader::read_init(Origin origin, std::string_view fields) {
                   .size = checked_ranks(*size, path_),
                   .position = static_cast<int>(*position)};
 
-  const bool is_complete = position_of("- Init COMPLETE", fields) != kNowhere;
+  const bool is_complete = fields.find("- Init COMPLETE") != kNowhere;
   Address* const started = find_address(origin, *pointer);
   if (started != nullptr && !started->is_complete && is_complete &&
       ranks_[started->rank].trace.groups[started->group].position == group.position) {

@@ -124,6 +124,8 @@ void rank_traces(std::string_view text) {
     if (part.empty()) continue;
     paths.push_back(environment().find("FUZZ").value_or("") + "-input-" +
                     std::to_string(paths.size()));
+    // Overwriting a file would wait for the disk.
+    std::filesystem::remove(paths.back());
     std::ofstream(paths.back()) << part;
   }
   require_sound(read_trace(paths));
