@@ -41,6 +41,11 @@ std::vector<double> sweep(xla::Client& client, int rank, int iters, int warmup) 
   std::fill_n(reinterpret_cast<float*>(memory.get()), 2 * kLargest / sizeof(float), 1.0F);
   std::vector<double> times;
   int launch_id = 0;
+  // A sum of one element lines the ranks up, as a barrier does in the loop over MPI.
+  const xla::Executable barrier = client.compile(all_reduce_of(1), {0, 1});
+  const auto word = [&] {
+    return client.to_device(rank, memory.get(), DataType::kFloat32, 1, false);
+  };
   for (std::size_t bytes = 64 << 10; bytes <= kLargest; bytes *= 2) {
     const std::size_t count = bytes / sizeof(float);
     const xla::Executable executable = client.compile(all_reduce_of(count), {0, 1});
@@ -50,6 +55,9 @@ std::vector<double> sweep(xla::Client& client, int rank, int iters, int warmup) 
     const auto input = wrap(memory.get());
     auto output = wrap(memory.get() + kLargest);
     for (int call = -warmup; call < iters; ++call) {
+      client.await(
+          client.execute(rank, barrier, std::array{word().get(), word().get()}, 1, ++launch_id)
+              .done);
       const auto start = Clock::now();
       xla::Execution execution =
           client.execute(rank, executable, std::array{input.get(), output.get()}, 1, ++launch_id);
