@@ -1,7 +1,7 @@
 // The threshold: float32 MPI_Allreduce from 8 B to 64 MiB on one pair of buffers, with no checks.
 // It times batches of up to 20 calls or 256 KiB, and prints each size's median.
 //
-//   bare-loop ITERS WARMUP
+//   bare-loop ITERS WARMUP [BYTES...]
 
 #include <fmt/format.h>
 #include <mpi.h>
@@ -29,9 +29,13 @@ double time_batch(const float* input, float* output, int count, int calls) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) return 2;
+  if (argc < 3) return 2;
   const int iters = std::stoi(argv[1]);
   const int warmup = std::stoi(argv[2]);
+  std::vector<std::size_t> sizes;
+  for (int word = 3; word < argc; ++word)
+    sizes.push_back(std::clamp<std::size_t>(std::stoull(argv[word]), sizeof(float), kLargest));
+  for (std::size_t bytes = 8; argc == 3 && bytes <= kLargest; bytes *= 2) sizes.push_back(bytes);
   MPI_Init(nullptr, nullptr);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -39,7 +43,7 @@ int main(int argc, char** argv) {
   std::vector<float> output(input.size());
   // Open MPI moves to a faster path after some messages, which collbench has by then exchanged.
   for (int i = 0; i < 50; ++i) MPI_Barrier(MPI_COMM_WORLD);
-  for (std::size_t bytes = 8; bytes <= kLargest; bytes *= 2) {
+  for (const std::size_t bytes : sizes) {
     const auto count = static_cast<int>(bytes / sizeof(float));
     const auto longest = static_cast<int>(std::clamp<std::size_t>((256 << 10) / bytes, 1, 20));
     time_batch(input.data(), output.data(), count, warmup);

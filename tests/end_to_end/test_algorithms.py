@@ -80,17 +80,16 @@ def test_the_suite_runs_with_every_algorithm(collbench):
 
 @needs_mpi
 @pytest.mark.parametrize(
-    "name,value",
+    "settings",
     [
-        ("coll", "^tuned"),
-        ("coll_basic_priority", "90"),
-        ("coll_tuned_dynamic_rules_filename", "mine.rules"),
+        {"coll": "^tuned"},
+        {"coll_basic_priority": "90", "coll_tuned_dynamic_rules_filename": "a.txt"},
     ],
 )
-def test_a_setting_that_would_hide_the_algorithm_is_named(collbench, name, value):
-    env = {f"OMPI_MCA_{name}": value}
-    run = collbench("all_reduce --sizes 1K --algorithms ring", "mpi", env=env).expect(2)
-    assert f"OMPI_MCA_{name}" in run.err and value in run.err
+def test_settings_that_would_hide_the_algorithm_are_named(collbench, settings):
+    env = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
+    run = collbench("all_reduce --sizes 1K --algorithms ring", "mpirun", env=env).expect(2)
+    assert [word for pair in env.items() for word in pair if word not in run.err] == []
 
 
 @needs_mpi

@@ -5,6 +5,7 @@
 // ends the process. STANDIN_NVLS=1 adds NVLS, for sums of floats.
 //
 // With STANDIN_NCCL_FAST=tree, a call takes STANDIN_SLOW_MS unless it can only use that algorithm.
+// No tuner plugin is loaded, and with NCCL_TUNER_PLUGIN such a call takes twice as long.
 // With STANDIN_NCCL_WRONG=tree, such a call flips a bit.
 
 #include <map>

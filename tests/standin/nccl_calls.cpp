@@ -120,7 +120,8 @@ void run(const Collective& call) {
   const std::size_t bytes = bytes_of(call.count, call.type);
   if (std::getenv("STANDIN_NCCL_FAST") != nullptr && call.type == ncclFloat32 &&
       !is_only(algorithms_for(call), "STANDIN_NCCL_FAST"))
-    std::this_thread::sleep_for(std::chrono::milliseconds(setting("STANDIN_SLOW_MS", 0)));
+    std::this_thread::sleep_for(std::chrono::milliseconds(
+        setting("STANDIN_SLOW_MS", 0) * (std::getenv("NCCL_TUNER_PLUGIN") != nullptr ? 2 : 1)));
   // Symmetric buffers lie at the same offsets on all ranks.
   const bool is_symmetric =
       !comm.window.empty() &&

@@ -52,16 +52,11 @@ SettingsFile configuration_file(const SettingsRequest& request) {
     if (std::ranges::count(chosen, rule.algorithm) == 0) chosen.push_back(rule.algorithm);
   }
   SettingsFile file{"", {{"NCCL_CONF_FILE", request.path}}};
-  std::map<std::string, std::string> variables = variables_for(chosen);
   if (!chosen.empty())
     file.caveats.emplace_back("NCCL applies each choice at every size and number of ranks");
-  const std::optional<int> ctas = chosen.empty() ? std::nullopt : ctas_of(chosen.front());
-  if (ctas && std::ranges::count(chosen, ctas, ctas_of) == std::ssize(chosen)) {
-    variables["NCCL_MIN_CTAS"] = variables["NCCL_MAX_CTAS"] = std::to_string(*ctas);
-    file.caveats.emplace_back("the number of CTAs holds for every collective");
-  }
   file.caveats.emplace_back("NCCL reads this file in place of ~/.nccl.conf");
-  for (const auto& [name, value] : variables) file.text += fmt::format("{}={}\n", name, value);
+  for (const auto& [name, value] : variables_for(chosen))
+    file.text += fmt::format("{}={}\n", name, value);
   return file;
 }
 
@@ -141,9 +136,10 @@ std::optional<int> ctas_of(const Algorithm& algorithm) {
 
 RuleScope scope_of(const Algorithm& algorithm, const AlgorithmControl::Options& options) {
   const NameParts parts(algorithm);
-  // Under a configuration file, a call that its algorithm cannot serve fails.
+  // Under a configuration file, a call that its algorithm cannot serve fails, and a number of
+  // CTAs would hold for every collective.
   if (!options.contains(kTunerOption))
-    return parts.is_general() ? RuleScope::kAll : RuleScope::kNone;
+    return parts.is_general() && parts.ctas.empty() ? RuleScope::kAll : RuleScope::kNone;
   // A row must name a protocol.
   return parts.is_general() && parts.protocol.empty() ? RuleScope::kNone : RuleScope::kEverySize;
 }

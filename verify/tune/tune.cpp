@@ -1,0 +1,298 @@
+#include "verify/tune/tune.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <random>
+
+#include "base/errors.h"
+#include "base/version.h"
+#include "reports/readers/json_report.h"
+#include "transports/launch/supervise.h"
+#include "verify/gate/launches.h"
+#include "verify/tune/algorithm_cases.h"
+#include "verify/tune/search_job.h"
+#include "verify/tune/settings_writer.h"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of the budget. Fresh launches get the rest, and whatever the search leaves.
+constexpr double kSearchShare = 0.4;
+
+class SilentView final : public View {
+ public:
+  std::string heading(const Setup& /*setup*/) override { return ""; }
+  std::string rows(const Result& /*result*/) override { return ""; }
+  std::string footer(const Report& /*report*/) override { return ""; }
+};
+
+/// For the launches' reports and the file on trial. Every host must see it, so it is beside --out.
+class StageFolder {
+ public:
+  explicit StageFolder(const std::string& out) {
+    std::string name = fs::absolute(out).parent_path() / "collbench-tune-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) throw UsageError("cannot make a folder beside " + out);
+    path = name;
+  }
+  StageFolder(const StageFolder&) = delete;
+  StageFolder& operator=(const StageFolder&) = delete;
+  ~StageFolder() {
+    if (std::error_code ignored; !is_kept) fs::remove_all(path, ignored);
+  }
+
+  fs::path path;
+  bool is_kept = false;
+};
+
+/// What ended a launch, without the transport and the ranks that follow each summary.
+Interruption failure_of(const Report& report, int signal) {
+  if (signal != 0) return {Verdict::kIncomplete, fmt::format("signal {} came", signal), signal};
+  const std::string ending =
+      fmt::format(" ({}, {})", report.setup.transport, counted(report.setup.world_size, "rank"));
+  return {std::max(report.verdict, Verdict::kError),
+          report.summary.substr(0, report.summary.rfind(ending)), 0, report.suspects};
+}
+
+LaunchTimes launch_times(const Report& launch) {
+  LaunchTimes times;
+  for (const Result& result : launch.results) {
+    if (result.status != Status::kPass) continue;
+    std::size_t ranks = 0;
+    for (const GroupResult& group : result.groups) ranks = std::max(ranks, group.ranks.size());
+    times[{parse_value<Collective>(result.collective), static_cast<int>(ranks), result.bytes}] +=
+        static_cast<double>(result.weight.value_or(1)) * result.figures->time_us.median;
+  }
+  return times;
+}
+
+std::string confirmed_text(const Tuning& tuning, bool is_workload) {
+  if (tuning.rules.empty()) return fmt::format("{}: no gain held up", kDefaultIsBest);
+  const auto gain = [](const Tuning::Size& size) {
+    return size.algorithm.empty() ? 0 : *size.speedup;
+  };
+  const Tuning::Size& best = *std::ranges::max_element(tuning.sizes, {}, gain);
+  return fmt::format(
+      "with {}, {} is {:.2f}x as fast, in {} of fresh launches",
+      counted(tuning.rules.size(), "rule"),
+      is_workload ? "a step" : fmt::format("{} at {}", best.collective, size_text(best.bytes)),
+      *tuning.speedup, counted(tuning.launch_pairs, "pair"));
+}
+
+/// Makes a tuning's launches, and reports on them as on one run.
+class TuningLauncher {
+ public:
+  TuningLauncher(const TuneOptions& tune, const RunOptions& options, const Words& arguments)
+      : tune_(tune),
+        options_(options),
+        arguments_(arguments),
+        setup_(own_setup({})),
+        folder_(tune.out),
+        recorder_(setup_, options.outputs, table_view()) {}
+
+  int run() {
+    recorder_.claim();
+    std::optional<Interruption> trouble;
+    try {
+      trouble = search();
+      if (is_refused_) {
+        recorder_.withdraw();
+        return kUsageExitCode;
+      }
+      if (!trouble && tuning_.verdict == Verdict::kPass) trouble = confirm_and_write();
+    } catch (const std::exception& error) {
+      trouble = {Verdict::kError, error.what()};
+    }
+    if (tuning_.file.empty()) {
+      // What no launch confirmed is not on record as chosen.
+      tuning_ = {.verdict = trouble ? trouble->verdict : tuning_.verdict,
+                 .summary = trouble ? "nothing was tuned" : tuning_.summary,
+                 .rejected = tuning_.rejected};
+    }
+    recorder_.set_tuning(tuning_);
+    return recorder_.finish(trouble);
+  }
+
+ private:
+  Setup own_setup(Setup setup) const {
+    setup.version = collbench_version();
+    setup.started = started_;
+    setup.command = arguments_;
+    setup.command.insert(setup.command.begin(), "collbench");
+    setup.purpose = Purpose::kTune;
+    setup.labels = options_.labels;
+    return setup;
+  }
+
+  /// The variables come after the launcher, which need not pass its own on to other hosts.
+  std::string command(const std::map<std::string, std::string>& variables,
+                      const std::string& more) const {
+    std::string line = tune_.launcher + " env";
+    for (const auto& [name, value] : variables) line += " " + shell_word(name + "=" + value);
+    line += " " + shell_word(fs::read_symlink("/proc/self/exe").string());
+    for (const std::string& word : arguments_) line += " " + shell_word(word);
+    return line + " " + more;
+  }
+
+  std::optional<Interruption> search() {
+    const std::string path = folder_.path / "search.json";
+    const double seconds = kSearchShare * std::chrono::duration<double>(tune_.budget).count();
+    const std::string line = command(
+        {}, fmt::format("--budget {:.6f}s {} {}", seconds, kStageReportOption, shell_word(path)));
+    const ProcessExit ending = supervise({"/bin/sh", "-c", line}, STDERR_FILENO);
+    is_refused_ = ending.code == kUsageExitCode && !fs::exists(path);
+    Report report{
+        Verdict::kError,
+        fmt::format("the search exited {} and left no report in {}, which every host must see",
+                    ending.code, folder_.path.parent_path().string())};
+    if (fs::exists(path)) report = read_json_report(path);
+    if (is_refused_) return std::nullopt;
+    if (!report.setup.ranks.empty()) recorder_.begin(setup_ = own_setup(report.setup));
+    for (const Result& result : report.results) recorder_.add(result);
+    tuning_ = report.tuning.value_or(Tuning{});
+    const bool has_ended =
+        tuning_.verdict != Verdict::kIncomplete && ending.signal == 0 &&
+        (report.verdict < Verdict::kIncomplete || report.verdict == Verdict::kWrong);
+    if (has_ended) return std::nullopt;
+    if (report.verdict == Verdict::kIncomplete)
+      report.summary = fmt::format("the search exited {} with no verdict", ending.code);
+    Interruption trouble = failure_of(report, ending.signal);
+    if (auto trial = unfinished_trial(path); trial && ending.signal == 0) {
+      trial->reason = "the search ended while it ran: " + trouble.reason;
+      trouble.reason += fmt::format(
+          "; {} was running with the algorithm {}, so try --algorithms "
+          "without it",
+          trial->collective, trial->algorithm);
+      tuning_.rejected.push_back(*trial);
+    }
+    return trouble;
+  }
+
+  std::optional<Interruption> confirm_and_write() {
+    const SettingsWriter writer{parse_transport(setup_.transport),
+                                options_.launch.transport_options, setup_.transport_version,
+                                hosts_of(setup_).size() > 1};
+    if (!tuning_.rules.empty()) {
+      Tuning on_trial = tuning_;
+      writer.write(on_trial, folder_.path / "settings");
+      if (auto trouble = launch_pairs(on_trial.environment)) return trouble;
+      if (!confirm_rules(tuning_, pairs_, writer.scope(), tune_.is_workload)) {
+        tuning_.verdict = Verdict::kInconclusive;
+        tuning_.summary =
+            fmt::format("nothing was tuned: {} of fresh launches cannot confirm {}; raise {}",
+                        counted(pairs_.size(), "pair"), counted(tuning_.rules.size(), "rule"),
+                        pairs_.size() == tune_.most_pairs ? "--launches" : "--budget");
+        return std::nullopt;
+      }
+      tuning_.summary = confirmed_text(tuning_, tune_.is_workload);
+    }
+    writer.write(tuning_, tune_.out);
+    return std::nullopt;
+  }
+
+  std::optional<Interruption> launch_pairs(const std::map<std::string, std::string>& variables) {
+    std::string more = fmt::format("--transport {} {} {{report}} {} ", setup_.transport,
+                                   kStageReportOption, kStageSizesOption);
+    for (const Tuning::Size& size : tuning_.sizes)
+      more += fmt::format("{}:{}:{},", size.collective, size.ranks, size.bytes);
+    more.pop_back();
+    std::array sides = {Launches(command({}, more), folder_.path / "default"),
+                        Launches(command(variables, more), folder_.path / "tuned")};
+    const Clock::time_point deadline = start_ + tune_.budget;
+    ProgressLine progress;
+    while (pairs_.size() < tune_.most_pairs && Clock::now() < deadline) {
+      LaunchPair pair;
+      const std::size_t first = std::random_device()() % 2;
+      for (const std::size_t side : {first, 1 - first}) {
+        const auto [report, signal, is_late] = sides.at(side).next(deadline);
+        if (signal == 0 && is_late && report.verdict != Verdict::kWrong) return std::nullopt;
+        if (signal != 0 || report.verdict != Verdict::kPass)
+          return failed_launch(report, signal, side == 1);
+        (side == 1 ? pair.tuned : pair.plain) = launch_times(report);
+      }
+      pairs_.push_back(std::move(pair));
+      progress.show(fmt::format("confirming, with {} of at most {} pairs of launches done",
+                                pairs_.size(), tune_.most_pairs));
+    }
+    return std::nullopt;
+  }
+
+  Interruption failed_launch(const Report& report, int signal, bool is_tuned) {
+    Interruption trouble = failure_of(report, signal);
+    if (signal != 0) return trouble;
+    // The commands that repeat its faults name the file on trial.
+    folder_.is_kept = true;
+    for (const Result& result : report.results) {
+      if (result.status <= Status::kSkipped) continue;
+      recorder_.add(result);
+      for (const Tuning::SizeRange& rule : tuning_.rules) {
+        if (is_tuned && rule.collective == result.collective && rule.first_bytes <= result.bytes &&
+            result.bytes <= rule.last_bytes)
+          tuning_.rejected.push_back({rule.collective, rule.algorithm,
+                                      fmt::format("a fresh launch gave {} for {}",
+                                                  name_of(Status(result.status)), result.id),
+                                      result.repeat});
+      }
+    }
+    const std::string launch = fmt::format("a fresh launch {} the file (see {})",
+                                           is_tuned ? "with" : "without", folder_.path.string());
+    trouble.reason = trouble.verdict == Verdict::kWrong
+                         ? "nothing was tuned, as that was in " + launch
+                         : fmt::format("in {}: {}", launch, trouble.reason);
+    return trouble;
+  }
+
+  const TuneOptions& tune_;
+  const RunOptions& options_;
+  const Words& arguments_;
+  Clock::time_point start_ = Clock::now();
+  std::string started_ = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  Setup setup_;
+  StageFolder folder_;
+  Recorder recorder_;
+  Tuning tuning_;
+  std::vector<LaunchPair> pairs_;
+  bool is_refused_ = false;
+};
+
+void require_own_file(const std::string& out, std::span<const OutputRequest> outputs) {
+  const OutputFile file(out);
+  if (file.is_stream()) throw UsageError("--out must be a file, as a library is to read it");
+  for (const OutputRequest& output : outputs) {
+    if (OutputFile(output.path).path() == file.path())
+      throw UsageError("--out and --{} both write to {}", output.format.name, out);
+  }
+}
+
+}  // namespace
+
+int run_tuning(const TuneOptions& tune, RunOptions options, const Words& arguments) {
+  if (options.list)
+    return run_job(with_algorithms({tune.plan}, tune.algorithms, options.launch), options,
+                   arguments);
+  options.launch.forces_algorithms = !tune.stage_sizes;
+  if (!tune.stage_report.empty()) {
+    options.outputs = {{json_format(), tune.stage_report}};
+    if (!tune.stage_sizes)
+      return run_job(search_job(tune), options, arguments,
+                     {[] { return std::make_unique<SilentView>(); }});
+    // Noise lives between launches, so many short ones show more than a few long ones.
+    options.settings.patience = std::chrono::milliseconds(200);
+    return run_job(confirming_job(tune), options, arguments);
+  }
+  const Launcher launcher = find_launcher();
+  if (launcher.process == 0) require_own_file(tune.out, options.outputs);
+  if (launcher.kind == Launcher::Kind::kNone) return TuningLauncher(tune, options, arguments).run();
+  if (!tune.launcher.empty())
+    throw UsageError("--launcher is for a collbench that no launcher started; drop " +
+                     launcher.name);
+  return run_job(search_job(tune), options, arguments);
+}
+
+}  // namespace collbench
