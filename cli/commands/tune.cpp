@@ -52,8 +52,6 @@ OptionGroup tuning_options(TuneOptions& tune, ReplayOptions& replay) {
        algorithms,
        {"--workload", "PATH", "Tune for a trace or a workload file; repeat it for more of a trace",
         [&](const Words& paths) { replay.paths = paths; }, true},
-       {"--shrink", "N", "Divide every size of the workload by N",
-        last([&](auto text) { replay.shrink = parse_whole(text, "--shrink", 1, 1 << 30); })},
        {.names = kStageReportOption,
         .value = "TEXT",
         .help = "",
@@ -79,7 +77,7 @@ your launcher as --launcher. Under a launcher it only searches, and confirms not
 
 Examples:
   collbench tune all_reduce --sizes 4K:64M --out rules.conf
-  collbench tune all_reduce,all_gather --launcher 'srun -N 4 -n 32' --out rules.conf --html tune.html
+  collbench tune all_reduce,all_gather --launcher 'srun -N 4 -n 32' --out rules.conf
   collbench tune --workload job.toml --launcher 'mpirun -np 16' --out job.conf
 )";
   TuneOptions tune;
@@ -95,10 +93,8 @@ Examples:
   tune.is_workload = !replay.paths.empty();
   if (tune.is_workload && (collectives || has_cases))
     throw UsageError("a --workload has its own collectives, sizes and groups");
-  if (!tune.is_workload && (!collectives || replay.shrink != 1))
-    throw UsageError(collectives
-                         ? "--shrink needs --workload"
-                         : "name a collective or a --workload; see 'collbench tune --help'");
+  if (!tune.is_workload && !collectives)
+    throw UsageError("name a collective or a --workload; see 'collbench tune --help'");
   if (tune.out.empty() && !options.list) throw UsageError("tune needs --out FILE");
   const Selection& selection = options.selection;
   if (!options.settings.check || options.settings.dump || !selection.limits.empty() ||

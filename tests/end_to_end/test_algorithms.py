@@ -64,7 +64,9 @@ def test_open_mpi_really_runs_the_algorithm(collbench):
 @needs_mpi
 def test_what_would_fail_or_fall_back_is_skipped_and_alone_is_no_pass(collbench):
     names = "two_proc,neighbor,recursive_doubling,chain"
-    run = collbench(f"all_gather --sizes 96 -n 1 --algorithms default,{names}", "mpi", 3).expect(6)
+    run = collbench(
+        f"all_gather_v,all_gather --sizes 96 -n 1 --algorithms default,{names}", "mpirun", 3
+    ).expect(6)
     assert having("skipped", run) == set(names.split(","))
     assert "2 ranks" in by_algorithm(run)["two_proc"]["reason"]
     assert "--algorithms took effect in no case" in run.report["summary"]
@@ -72,8 +74,8 @@ def test_what_would_fail_or_fall_back_is_skipped_and_alone_is_no_pass(collbench)
 
 @needs_mpi
 def test_the_suite_runs_with_every_algorithm(collbench):
-    run = collbench("verify --algorithms all --filter roots --filter 'frameworks/*'", "mpi")
-    assert having("pass", run.expect(0)) >= {None, "knomial", "linear_nb", "butterfly"}
+    run = collbench("verify --algorithms all --filter 'frameworks/*'", "mpirun")
+    assert having("pass", run.expect(0)) >= {None, "knomial", "bruck", "butterfly"}
     in_flight = [r for r in run.results if {"in_flight", "algorithm"} <= r["qualifiers"].keys()]
     assert {result["status"] for result in in_flight} == {"skipped"}
 

@@ -27,7 +27,7 @@ bytes = "1K"
 
 def layer(**settings):
     env = {f"ALGORITHM_{name.upper()}": value for name, value in settings.items()}
-    return {"LD_PRELOAD": BUILD / "tests/libalgorithm-mpi.so", "ALGORITHM_MS": 25, **env}
+    return {"LD_PRELOAD": BUILD / "tests/libalgorithm-mpi.so", "ALGORITHM_MS": 60, **env}
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def rejected(run):
 def test_the_fastest_algorithm_is_rejected_for_wrong_data_and_the_next_is_confirmed(
     collbench, file
 ):
-    env = layer(fast=f"{RING}{DOUBLING}", bad=DOUBLING, fault="wrong-in-place") | MPIRUN_SETTINGS
+    env = layer(fast=RING, bad=DOUBLING, fault="wrong-in-place") | MPIRUN_SETTINGS
     line = f"{SEARCH} --algorithms recursive_doubling,ring --html page.html"
     run = collbench(f"{line} --launcher 'mpirun -n 2'", "mpi", None, env).expect(3)
     tuning = run.report["tuning"]
@@ -80,6 +80,13 @@ def test_under_a_launcher_it_claims_nothing_and_open_mpi_reads_the_file(collbenc
 
 
 @needs_mpi
+def test_a_winner_must_pass_at_an_odd_count(collbench, file):
+    env = layer(bad=RING, fault="wrong-when-odd")
+    run = collbench(f"{SEARCH} --algorithms ring", "mpirun", env=env).expect(3)
+    assert rejected(run) == ["ring"] and settings_in(file) == ["0"]
+
+
+@needs_mpi
 @pytest.mark.parametrize("fault,codes", [("hang", {4}), ("crash", {1, 4})])
 def test_a_candidate_that_hangs_or_crashes_is_named(collbench, file, fault, codes):
     line = f"{SEARCH} --algorithms ring --timeout 2s"
@@ -90,7 +97,7 @@ def test_a_candidate_that_hangs_or_crashes_is_named(collbench, file, fault, code
 
 @needs_mpi
 def test_a_fault_in_a_fresh_launch_writes_nothing(collbench, file):
-    env = layer(fast=RING, bad=RING, fault="wrong-from-file")
+    env = layer(bad=RING, fault="wrong-from-file")
     run = collbench(f"{SEARCH} --algorithms ring", "mpi", env=env).expect(3)
     assert rejected(run) == ["ring"] and file.read_text() == OLDER
 

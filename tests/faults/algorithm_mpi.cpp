@@ -1,11 +1,10 @@
 // A PMPI layer, for LD_PRELOAD, that changes how Open MPI's all_reduce algorithms behave. It learns
 // a communicator's algorithm from MPI_T as that is made, or else from the rules file.
 //
-//   ALGORITHM_FAST   their numbers, as in "34": every other takes ALGORITHM_MS longer a call
-//   ALGORITHM_UP_TO  they are fast only up to this many bytes
-//   ALGORITHM_FILE   with 0, they are not fast when the rules file chooses them
-//   ALGORITHM_BAD    the number of one that does ALGORITHM_FAULT on rank 1: wrong, wrong-in-place,
-//                    wrong-when-odd, wrong-from-file, hang or crash
+//   ALGORITHM_MS     what is added to each call
+//   ALGORITHM_FAST   the number of one to which only a quarter of that is added
+//   ALGORITHM_BAD    the number of one to which nothing is added, and which has a fault on rank 1
+//   ALGORITHM_FAULT  wrong, wrong-in-place, wrong-when-odd, wrong-from-file, hang or crash
 
 #include <mpi.h>
 #include <unistd.h>
@@ -91,12 +90,10 @@ int MPI_Allreduce(const void* input, void* output, int count, MPI_Datatype type,
   const bool is_forced = forced()[comm] != 0;
   const std::string number =
       std::to_string(is_forced ? forced()[comm] : algorithm_in_file(ranks, bytes));
-  if (text_of("ALGORITHM_FAST").find(number) == std::string::npos ||
-      bytes > std::stoll(text_of("ALGORITHM_UP_TO", "1000000000")) ||
-      (!is_forced && text_of("ALGORITHM_FILE") == "0"))
-    std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(text_of("ALGORITHM_MS", "0"))));
-  const std::string fault =
-      rank == 1 && text_of("ALGORITHM_BAD") == number ? text_of("ALGORITHM_FAULT") : "";
+  const bool is_bad = text_of("ALGORITHM_BAD") == number;
+  const std::chrono::milliseconds delay(is_bad ? 0 : std::stoi(text_of("ALGORITHM_MS", "0")));
+  std::this_thread::sleep_for(text_of("ALGORITHM_FAST") == number ? delay / 4 : delay);
+  const std::string fault = rank == 1 && is_bad ? text_of("ALGORITHM_FAULT") : "";
   if (fault == "crash") std::raise(SIGKILL);
   while (fault == "hang") pause();
   const int status = PMPI_Allreduce(input, output, count, type, op, comm);

@@ -29,6 +29,7 @@ struct VariableInfo {
   int index;
   std::string name;
   MpiChoices choices;
+  int scope;
 };
 
 /// A component that was unloaded leaves indexes that are no longer valid.
@@ -37,12 +38,13 @@ std::optional<VariableInfo> variable_at(int index) {
   int length = name.size();
   int no_length = 0;
   int ignored = 0;
+  int scope = 0;
   MpiType type{};
   MpiChoices choices{};
   if (library().cvar_get_info.address(index, name.data(), &length, &ignored, &type, &choices,
-                                      nullptr, &no_length, &ignored, &ignored) != kSuccess)
+                                      nullptr, &no_length, &ignored, &scope) != kSuccess)
     return std::nullopt;
-  return VariableInfo{index, name.data(), choices};
+  return VariableInfo{index, name.data(), choices, scope};
 }
 
 std::optional<VariableInfo> variable_named(const std::string& name) {
@@ -113,6 +115,13 @@ std::vector<std::pair<int, std::string>> choices_of(const std::string& variable)
       choices.emplace_back(value, name.data());
   }
   return choices;
+}
+
+bool is_settable(const std::string& variable) {
+  // MPI_T_SCOPE_READONLY. Only MPI_T_SCOPE_CONSTANT comes before it.
+  constexpr int kOpenMpiReadOnly = 1;
+  const std::optional<VariableInfo> info = variable_named(variable);
+  return info && info->scope > kOpenMpiReadOnly;
 }
 
 void set_variable(const std::string& variable, int value) {

@@ -16,6 +16,9 @@ std::optional<int> number_in(const std::string& variable);
 std::string text_in(const std::string& variable);
 std::vector<std::pair<int, std::string>> choices_of(const std::string& variable);
 
+/// Whether Open MPI lets it change while it runs.
+bool is_settable(const std::string& variable);
+
 /// Throws if the library does not take the value.
 void set_variable(const std::string& variable, int value);
 

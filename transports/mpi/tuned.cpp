@@ -154,6 +154,7 @@ Words rule_lines(const TunedCollective& collective, int ranks,
 }
 
 SettingsFile rules_file(const SettingsRequest& request) {
+  load_library(request.options);
   std::map<Collective, std::map<int, std::vector<AlgorithmRule>>> blocks;
   for (const AlgorithmRule& rule : request.rules) {
     // A block also covers every larger group, and the first every smaller one.
@@ -195,6 +196,7 @@ SettingsFile rules_file(const SettingsRequest& request) {
 void with_algorithm(const Algorithm& algorithm, const std::function<void()>& make) {
   const TunedAlgorithm known = find_tuned(algorithm);
   const std::string variable = tuned(algorithm.collective).variable();
+  if (!is_settable(variable)) return make();
   const std::string segments = variable + "_segmentsize";
   const std::optional<int> users_segments = number_in(segments);
   set_variable(variable, known.number);
@@ -208,6 +210,9 @@ std::string why_unused(const Algorithm& algorithm, const Call& call) {
   const std::string& name = algorithm.name;
   const Collective collective = call.collective;
   const auto ranks = static_cast<std::size_t>(call.members);
+  if (!is_settable(tuned(collective).variable()))
+    return fmt::format("Open MPI cannot change its algorithm for {} within a launch",
+                       name_of(collective));
   if (ranks == 1) return "a group of one rank uses no algorithm";
   if (call.overlapped) return "Open MPI's non-blocking calls do not use these algorithms";
   if (call.exchanges_in_place()) return "Open MPI has only one way to exchange in place";

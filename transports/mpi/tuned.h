@@ -11,6 +11,7 @@
 namespace collbench::mpi {
 
 /// A communicator that `make` creates keeps the algorithm for life. Older ones are unchanged.
+/// Ask `why_unused` whether it took effect.
 void with_algorithm(const Algorithm& algorithm, const std::function<void()>& make);
 
 /// Where Open MPI would refuse the algorithm, or silently run another; otherwise empty.

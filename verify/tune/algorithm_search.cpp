@@ -40,21 +40,24 @@ std::optional<std::uint64_t> size_between(const SizeKey& small, const SizeKey& l
 
 }  // namespace
 
-double AlgorithmSearch::Entry::median() const { return quantile(times, 0.5); }
+double AlgorithmSearch::Contender::median() const { return quantile(times, 0.5); }
 
-bool AlgorithmSearch::Entry::is_far_behind(const Entry& other) const {
+bool AlgorithmSearch::Contender::is_far_behind(const Contender& other) const {
   // By the number of rounds, how much slower even its best one must be.
   constexpr std::array kRatios = {3.0, 1.3, 1.1};
-  if (!is_timed() || !other.is_timed()) return false;
+  // One short round may have met a hiccup of the machine, and another costs little.
+  constexpr double kShortRoundUs = 100e3;
+  if (!is_timed() || !other.is_timed() || (times.size() == 1 && times[0] < kShortRoundUs))
+    return false;
   return times.front() > other.median() * kRatios.at(std::min(times.size(), kRatios.size()) - 1);
 }
 
-bool AlgorithmSearch::Entry::leads(const Entry& other) const {
+bool AlgorithmSearch::Contender::leads(const Contender& other) const {
   return is_timed() && other.is_timed() && median() * kWinningMargin <= other.median();
 }
 
 // This only picks what is worth fresh launches, so the normal approximation will do.
-bool AlgorithmSearch::Entry::beats(const Entry& other) const {
+bool AlgorithmSearch::Contender::beats(const Contender& other) const {
   if (!leads(other) || std::min(times.size(), other.times.size()) < kFewestRounds) return false;
   double wins = 0;
   for (const double time : times)
@@ -86,7 +89,7 @@ AlgorithmSearch::AlgorithmSearch(const Request& request)
 }
 
 void AlgorithmSearch::choose_due(Contest& contest) {
-  const std::vector<Entry>& entries = contest.entries;
+  const std::vector<Contender>& entries = contest.entries;
   // The default is timed for as long as it has a rival.
   const bool has_rival = std::count(contest.is_in.begin() + 1, contest.is_in.end(), true) > 0;
   contest.is_in[0] = has_rival || entries[0].times.empty();
@@ -107,20 +110,20 @@ void AlgorithmSearch::choose_due(Contest& contest) {
 }
 
 void AlgorithmSearch::judge_alone(Contest& contest, const Contest* smaller) {
-  const std::vector<Entry>& entries = contest.entries;
-  const Entry& plain = entries[0];
+  const std::vector<Contender>& entries = contest.entries;
+  const Contender& plain = entries[0];
   const bool needs_winner = contest.scope == RuleScope::kEverySize;
   const auto rivals = std::span(entries).subspan(needs_winner ? 1 : 0);
   contest.winner = 0;
-  const auto may_win = [&](const Entry& entry) {
+  const auto may_win = [&](const Contender& entry) {
     return needs_winner ? entry.is_timed() : entry.beats(plain);
   };
   for (std::size_t number = 1; number < entries.size(); ++number) {
-    const Entry& entry = entries[number];
+    const Contender& entry = entries[number];
     const bool is_hopeless = !needs_winner && entry.times.size() >= kFewestRounds &&
                              plain.is_timed() && entry.times.front() * kTie > plain.median();
     contest.is_in[number] =
-        !entry.is_out && !is_hopeless && std::ranges::none_of(rivals, [&](const Entry& other) {
+        !entry.is_out && !is_hopeless && std::ranges::none_of(rivals, [&](const Contender& other) {
           return entry.is_far_behind(other);
         });
     if (may_win(entry) &&
@@ -144,8 +147,8 @@ void AlgorithmSearch::judge_together(const Contests& contests) {
     bool wins = false;
     double gain = 0;
     for (const Contest* contest : contests) {
-      const Entry& entry = contest->entries[number];
-      const Entry& plain = contest->entries[0];
+      const Contender& entry = contest->entries[number];
+      const Contender& plain = contest->entries[0];
       if (plain.is_out) continue;
       is_in &= !entry.is_out && !entry.is_far_behind(plain);
       is_safe &= entry.is_timed() && entry.times.size() >= kFewestRounds &&
@@ -208,11 +211,11 @@ void AlgorithmSearch::add_sizes_between(Collective collective) {
   if (!added.empty()) judge(collective);
 }
 
-void AlgorithmSearch::add(const Trial& trial, const Measurement& measurement, Duration took) {
+void AlgorithmSearch::add(const Trial& trial, const TrialResult& measurement, Duration took) {
   Contest& contest = contests_.at(trial.size);
-  const auto number =
-      std::ranges::find(contest.entries, trial.algorithm, &Entry::name) - contest.entries.begin();
-  Entry& entry = contest.entries.at(number);
+  const auto number = std::ranges::find(contest.entries, trial.algorithm, &Contender::name) -
+                      contest.entries.begin();
+  Contender& entry = contest.entries.at(number);
   contest.spent += took;
   last_ = trial.size;
   if (measurement.is_wrong) {
@@ -244,7 +247,7 @@ std::optional<AlgorithmSearch::Trial> AlgorithmSearch::next(Duration now) const 
   };
   double total = 0;
   for (const auto& [size, contest] : contests_) {
-    const Entry& winner = contest.entries[contest.winner];
+    const Contender& winner = contest.entries[contest.winner];
     if (contest.winner != 0 && !winner.is_audited && (is_over || !contest.due))
       return Trial{size, winner.name, true};
     total += importance(contest);
@@ -271,7 +274,7 @@ std::optional<AlgorithmSearch::Trial> AlgorithmSearch::next(Duration now) const 
 }
 
 std::vector<Tuning::Size> AlgorithmSearch::sizes() const {
-  const auto winner_of = [](const Contest& contest) -> const Entry& {
+  const auto winner_of = [](const Contest& contest) -> const Contender& {
     return contest.entries[contest.entries[contest.winner].is_audited ? contest.winner : 0];
   };
   const bool has_gain = std::ranges::any_of(contests_, [&](const auto& each) {
@@ -279,9 +282,9 @@ std::vector<Tuning::Size> AlgorithmSearch::sizes() const {
   });
   std::vector<Tuning::Size> all;
   for (const auto& [size, contest] : contests_) {
-    const Entry& plain = contest.entries[0];
+    const Contender& plain = contest.entries[0];
     if (!plain.is_timed()) continue;
-    const Entry& winner = has_gain ? winner_of(contest) : plain;
+    const Contender& winner = has_gain ? winner_of(contest) : plain;
     all.push_back({std::string(name_of(size.collective)), size.ranks, size.bytes, winner.name,
                    plain.median(), winner.median()});
   }
@@ -307,8 +310,8 @@ double AlgorithmSearch::progress() const {
 
 bool AlgorithmSearch::has_compared() const {
   return std::ranges::any_of(contests_, [](const auto& each) {
-    const std::vector<Entry>& entries = each.second.entries;
-    return std::any_of(entries.begin() + 1, entries.end(), std::mem_fn(&Entry::is_timed));
+    const std::vector<Contender>& entries = each.second.entries;
+    return std::any_of(entries.begin() + 1, entries.end(), std::mem_fn(&Contender::is_timed));
   });
 }
 

@@ -53,7 +53,7 @@ class AlgorithmSearch {
     bool is_audit = false;       ///< It checks a winner on other counts, types and placements.
   };
 
-  struct Measurement {
+  struct TrialResult {
     bool is_wrong = false;
     /// Of all the size's calls, each times its weight. Empty if the algorithm does not apply.
     std::optional<double> time_us = {};
@@ -63,7 +63,7 @@ class AlgorithmSearch {
 
   /// Empty at the end. Once the budget is spent, only the winners' audits are left.
   std::optional<Trial> next(Duration now) const;
-  void add(const Trial& trial, const Measurement& measurement, Duration took);
+  void add(const Trial& trial, const TrialResult& measurement, Duration took);
 
   /// Those that were timed. A winner that has not passed its audit is not named.
   std::vector<Tuning::Size> sizes() const;
@@ -76,7 +76,7 @@ class AlgorithmSearch {
   bool has_compared() const;
 
  private:
-  struct Entry {
+  struct Contender {
     std::string name;
     std::vector<double> times = {};  ///< Sorted.
     bool is_out = false;             ///< It was wrong, or it does not apply.
@@ -84,17 +84,18 @@ class AlgorithmSearch {
 
     double median() const;
     bool is_timed() const { return !is_out && !times.empty(); }
-    bool is_far_behind(const Entry& other) const;
+    bool is_far_behind(const Contender& other) const;
     /// By the margin.
-    bool leads(const Entry& other) const;
+    bool leads(const Contender& other) const;
     /// And by a rank-sum test.
-    bool beats(const Entry& other) const;
+    bool beats(const Contender& other) const;
   };
 
   struct Contest {
     SizeKey size;
     RuleScope scope;
-    std::vector<Entry> entries;  ///< The default is the first. A collective's all have the same.
+    std::vector<Contender>
+        entries;  ///< The default is the first. A collective's all have the same.
     bool is_added = false;
     Duration spent = {};
     std::vector<bool> is_in = {};         ///< By entry, whether it may still win.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <utility>
 
 #include "reports/compare/rank_tests.h"
 #include "reports/compare/sequential_test.h"
@@ -95,8 +94,9 @@ std::string objection_to(const TunedSizes& claim, RuleScope scope, SpeedupTest& 
                 [](auto* size) { return size->time_us * kWinningMargin > size->default_us; });
   const Shift shift = test.of_sizes(gains.empty() ? claim : gains);
   const double speedup = std::exp(shift.estimate);
-  if (shift.low.value_or(0) <= 0 || speedup < kLeastConfirmedSpeedup)
-    return fmt::format("fresh launches gave {:.2f}x, which does not show a gain", speedup);
+  if (speedup < kLeastConfirmedSpeedup) return fmt::format("fresh launches gave {:.2f}x", speedup);
+  if (shift.low.value_or(0) <= 0)
+    return fmt::format("fresh launches gave {:.2f}x, but varied too much to show it", speedup);
   const Tuning::Size& worst = *std::ranges::min(claim, {}, &Tuning::Size::speedup);
   return scope != RuleScope::kSizes && worst.speedup < kWorstSpeedup ? slower_text(worst) : "";
 }
@@ -140,19 +140,21 @@ bool confirm_rules(Tuning& tuning, std::span<const LaunchPair> pairs, const Scop
     const RuleScope own = scope_at(*claim.front(), scope);
     const std::string objection =
         side_effect.empty() ? objection_to(claim, own, test) : side_effect;
+    std::vector<Tuning::Size> lost;
     for (Tuning::Size* size : claim) {
       if (objection.empty() &&
           (own != RuleScope::kSizes || size->speedup >= kLeastConfirmedSpeedup))
         continue;
-      tuning.rejected.push_back(
-          {size->collective, std::exchange(size->algorithm, ""),
-           fmt::format("at {} on {}, {}", size_text(size->bytes), counted(size->ranks, "rank"),
-                       objection.empty()
-                           ? fmt::format("fresh launches gave only {:.2f}x", *size->speedup)
-                           : objection)});
-      size->time_us = size->default_us;
-      size->speedup.reset();
+      lost.push_back(*size);
+      *size = {size->collective, size->ranks, size->bytes, "", size->default_us, size->default_us};
       taken_out.insert(key_of(*size));
+    }
+    for (const auto& [collective, ranks, first, last, algorithm] : rules_for(lost, scope)) {
+      tuning.rejected.push_back(
+          {collective, algorithm,
+           fmt::format("at {}{} on {}, {}", size_text(first),
+                       first == last ? "" : " to " + size_text(last), counted(ranks, "rank"),
+                       objection.empty() ? "fresh launches showed next to no gain" : objection)});
     }
   }
   tuning.rules = rules_for(tuning.sizes, scope);

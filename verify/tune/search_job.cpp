@@ -84,7 +84,7 @@ class SearchLeader {
 
  private:
   /// One case's rounds, which are its result's samples.
-  struct Rounds {
+  struct CaseRounds {
     void add(Result result) {
       result.calls += last.calls;
       result.calls_checked += last.calls_checked;
@@ -184,12 +184,13 @@ class SearchLeader {
   SettingsWriter writer_;
   AlgorithmSearch search_;
   Tuning tuning_;
-  AlgorithmSearch::Measurement measurement_;  ///< Of the running trial.
-  std::map<std::tuple<Collective, int, std::string, std::uint64_t, std::string>, Rounds> rounds_;
+  AlgorithmSearch::TrialResult measurement_;  ///< Of the running trial.
+  std::map<std::tuple<Collective, int, std::string, std::uint64_t, std::string>, CaseRounds>
+      rounds_;
   std::set<std::string> failed_ids_;
   bool has_failed_ = false;
-  ProgressLine progress_;
   Clock::time_point start_ = Clock::now();
+  ProgressLine progress_{start_};
   Clock::time_point began_ = start_;  ///< The running trial.
 };
 
@@ -301,7 +302,7 @@ void ProgressLine::show(const std::string& text) {
   // Lines come ever further apart.
   if (now - last_ < std::max<Duration>(std::chrono::seconds(5), (now - start_) / 10)) return;
   last_ = now;
-  fmt::print(stderr, "# {}: {}\n", readable_time(now - start_), text);
+  fmt::print(stderr, "# {:.0f} s: {}\n", std::chrono::duration<double>(now - start_).count(), text);
 }
 
 }  // namespace collbench

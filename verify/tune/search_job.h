@@ -19,11 +19,13 @@ std::optional<Tuning::Rejection> unfinished_trial(const std::string& stage_repor
 /// Prints a line on standard error now and then, and none in the first seconds.
 class ProgressLine {
  public:
+  explicit ProgressLine(Clock::time_point start) : start_(start) {}
+
   void show(const std::string& text);
 
  private:
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point last_ = start_;
+  Clock::time_point start_;
+  Clock::time_point last_ = Clock::now();
 };
 
 constexpr const char* kDefaultIsBest = "the default is already best";

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <random>
@@ -146,13 +147,13 @@ class TuningLauncher {
     const std::string line = command(
         {}, fmt::format("--budget {:.6f}s {} {}", seconds, kStageReportOption, shell_word(path)));
     const ProcessExit ending = supervise({"/bin/sh", "-c", line}, STDERR_FILENO);
-    is_refused_ = ending.code == kUsageExitCode && !fs::exists(path);
+    is_refused_ = ending.code == kUsageExitCode;
+    if (is_refused_) return std::nullopt;
     Report report{
         Verdict::kError,
         fmt::format("the search exited {} and left no report in {}, which every host must see",
                     ending.code, folder_.path.parent_path().string())};
     if (fs::exists(path)) report = read_json_report(path);
-    if (is_refused_) return std::nullopt;
     if (!report.setup.ranks.empty()) recorder_.begin(setup_ = own_setup(report.setup));
     for (const Result& result : report.results) recorder_.add(result);
     tuning_ = report.tuning.value_or(Tuning{});
@@ -205,13 +206,16 @@ class TuningLauncher {
     std::array sides = {Launches(command({}, more), folder_.path / "default"),
                         Launches(command(variables, more), folder_.path / "tuned")};
     const Clock::time_point deadline = start_ + tune_.budget;
-    ProgressLine progress;
-    while (pairs_.size() < tune_.most_pairs && Clock::now() < deadline) {
+    ProgressLine progress(start_);
+    Duration longest = {};
+    while (pairs_.size() < tune_.most_pairs && Clock::now() + 2 * longest < deadline) {
       LaunchPair pair;
       const std::size_t first = std::random_device()() % 2;
       for (const std::size_t side : {first, 1 - first}) {
-        const auto [report, signal, is_late] = sides.at(side).next(deadline);
-        if (signal == 0 && is_late && report.verdict != Verdict::kWrong) return std::nullopt;
+        const Clock::time_point began = Clock::now();
+        // Only its own watchdog ends a launch, as one that the budget cut short might have hung.
+        const auto [report, signal, is_late] = sides.at(side).next();
+        longest = std::max<Duration>(longest, Clock::now() - began);
         if (signal != 0 || report.verdict != Verdict::kPass)
           return failed_launch(report, signal, side == 1);
         (side == 1 ? pair.tuned : pair.plain) = launch_times(report);

@@ -98,14 +98,14 @@ auto is_rule(std::uint64_t first_kib, std::uint64_t last_kib, const char* algori
   return FieldsAre("all_reduce", 4, first_kib * kKiB, last_kib * kKiB, algorithm);
 }
 
-TEST(AlgorithmSearch, FindsWhereTheWinnerChangesAndDropsClearLosersAtOnce) {
+TEST(AlgorithmSearch, FindsWhereTheWinnerChangesAndDropsClearLosersEarly) {
   SimulatedLibrary library{two_winners};
   for (int search = 0; search < 10; ++search) {
     Tuning tuning = library.search();
     ASSERT_TRUE(library.confirm(tuning));
     EXPECT_THAT(tuning.rules, ElementsAre(is_rule(16, 96, "a"), is_rule(1024, 4096, "b")));
     EXPECT_NEAR(*tuning.speedup, 1 / 0.6, 0.08);
-    EXPECT_EQ(library.trials_of("d", 16 * kKiB), 1);
+    EXPECT_EQ(library.trials_of("d", 16 * kKiB), 2);
     EXPECT_EQ(library.trials_of("d", 64 * kKiB), 0);
     EXPECT_EQ(library.coverage, 1);
   }
@@ -147,7 +147,7 @@ TEST(AlgorithmSearch, OneThatLostToAWrongAlgorithmComesBack) {
 }
 
 TEST(AlgorithmSearch, AuditsEveryWinnerEvenWhenTheBudgetHasEnded) {
-  SimulatedLibrary library{.ratio = two_winners, .budget = 2500ms};
+  SimulatedLibrary library{.ratio = two_winners, .budget = 3s};
   const Tuning tuning = library.search();
   ASSERT_THAT(tuning.rules, testing::Not(IsEmpty()));
   for (const Tuning::Size& size : tuning.sizes) {
@@ -201,7 +201,7 @@ TEST(Confirmation, TakesOutWhatDoesNotHoldAndNeedsEnoughLaunches) {
   };
   ASSERT_TRUE(library.confirm(tuning));
   EXPECT_THAT(tuning.rules, ElementsAre(is_rule(16, 64, "a")));
-  EXPECT_THAT(tuning.rejected, testing::SizeIs(4));
+  EXPECT_THAT(tuning.rejected, testing::SizeIs(2));
 }
 
 TEST(Confirmation, AFileThatSlowsOtherSizesIsNoGain) {
