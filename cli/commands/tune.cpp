@@ -79,31 +79,36 @@ Examples:
   collbench tune all_reduce --sizes 4K:64M --out rules.conf
   collbench tune all_reduce,all_gather --launcher 'srun -N 4 -n 32' --out rules.conf
   collbench tune --workload job.toml --launcher 'mpirun -np 16' --out job.conf
+
+Everyday options: --out --sizes --launcher --workload --budget --html
 )";
   TuneOptions tune;
   Sweep sweep;
   ReplayOptions replay;
   RunOptions options;
   bool has_cases = false;
-  const Syntax syntax{
+  Syntax syntax{
       kHelp,
       run_options(options, {tuning_options(tune, replay), tuned_case_options(sweep, has_cases)}),
       "collectives", parse_collectives};
+  syntax.operand_choices = names_of<Collective>("all");
   const std::optional<std::string> collectives = parse_command_line(syntax, arguments);
-  tune.is_workload = !replay.paths.empty();
-  if (tune.is_workload && (collectives || has_cases))
+  const bool is_workload = !replay.paths.empty();
+  if (is_workload && (collectives || has_cases))
     throw UsageError("a --workload has its own collectives, sizes and groups");
-  if (!tune.is_workload && !collectives)
+  if (!is_workload && !collectives)
     throw UsageError("name a collective or a --workload; see 'collbench tune --help'");
   if (tune.out.empty() && !options.list) throw UsageError("tune needs --out FILE");
   const Selection& selection = options.selection;
   if (!options.settings.check || options.settings.dump || !selection.limits.empty() ||
       !selection.filters.empty() || selection.injection)
     throw UsageError("tune takes no --check none, --dump, --filter, --inject or limit on speed");
-  if (tune.is_workload) {
+  if (is_workload) {
     const auto workload = std::make_shared<const Workload>(load_workload(replay));
     options.launch.implied_ranks = workload->ranks;
-    tune.plan = replay_job(workload, replay).plan;
+    const JobKind job = replay_job(workload, replay);
+    tune.plan = job.plan;
+    tune.workload = job.workload;
   } else {
     sweep.collectives = parse_collectives(*collectives);
     complete_sweep(sweep);

@@ -75,7 +75,7 @@ def test_what_would_fail_or_fall_back_is_skipped_and_alone_is_no_pass(collbench)
 @needs_mpi
 def test_the_suite_runs_with_every_algorithm(collbench):
     run = collbench("verify --algorithms all --filter 'frameworks/*'", "mpirun")
-    assert having("pass", run.expect(0)) >= {None, "knomial", "bruck", "butterfly"}
+    assert having("pass", run.expect(0)) >= {None, "knomial", "ring", "butterfly"}
     in_flight = [r for r in run.results if {"in_flight", "algorithm"} <= r["qualifiers"].keys()]
     assert {result["status"] for result in in_flight} == {"skipped"}
 

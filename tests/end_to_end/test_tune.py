@@ -83,7 +83,7 @@ def test_under_a_launcher_it_claims_nothing_and_open_mpi_reads_the_file(collbenc
 def test_a_winner_must_pass_at_an_odd_count(collbench, file):
     env = layer(bad=RING, fault="wrong-when-odd")
     run = collbench(f"{SEARCH} --algorithms ring", "mpirun", env=env).expect(3)
-    assert rejected(run) == ["ring"] and settings_in(file) == ["0"]
+    assert rejected(run) == ["ring"] and file.read_text() == OLDER
 
 
 @needs_mpi

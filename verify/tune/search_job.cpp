@@ -33,6 +33,19 @@ struct SearchPlan {
   std::uint64_t largest_bytes = 0;
 };
 
+Words workload_warnings(const WorkloadSummary& workload, int ranks) {
+  Words warnings;
+  if (workload.trace_ranks != ranks) {
+    warnings.push_back(fmt::format("the workload has {}, and the rules are for its groups on {}",
+                                   counted(workload.trace_ranks, "rank"), ranks));
+  }
+  for (const NotReplayed& own : workload.not_replayed) {
+    warnings.push_back(
+        fmt::format("the step leaves out {}: {}", counted(own.count, "call"), own.reason));
+  }
+  return warnings;
+}
+
 /// Rank 0's part: it decides, and keeps the results.
 class SearchLeader {
  public:
@@ -43,6 +56,8 @@ class SearchLeader {
                 plan.spans_hosts},
         search_(request_for(cases)) {
     recorder.set_tuning(tuning_);
+    if (const int ranks = plan.launch.ranks(); plan.tune.is_workload())
+      recorder.warn(workload_warnings(plan.tune.workload(ranks), ranks));
   }
 
   std::optional<Trial> next() {
@@ -112,7 +127,7 @@ class SearchLeader {
 
   AlgorithmSearch::Request request_for(const TunedCases& cases) const {
     AlgorithmSearch::Request request{
-        {}, cases.sizes(plan_.tune.is_workload), plan_.tune.budget, plan_.tune.is_workload};
+        {}, cases.sizes(plan_.tune.is_workload()), plan_.tune.budget, plan_.tune.is_workload()};
     for (const Algorithm& algorithm : plan_.algorithms) {
       auto& [names, scope] = request.candidates[algorithm.collective];
       names.push_back(algorithm.name);
@@ -148,7 +163,7 @@ class SearchLeader {
     return search_.has_compared() ? "" : "no algorithm could be compared with the default";
   }
 
-  bool is_covered() const { return search_.coverage() >= (plan_.tune.is_workload ? 0.9 : 1); }
+  bool is_covered() const { return search_.coverage() >= (plan_.tune.is_workload() ? 0.9 : 1); }
 
   void conclude() {
     tuning_.sizes = search_.sizes();
@@ -254,7 +269,7 @@ JobKind search_job(const TuneOptions& tune) {
     plan->spans_hosts = std::ranges::count(world.hosts, world.hosts[0]) < std::ssize(world.hosts);
     plan->algorithms = candidates_for(plan->tune, world.launch, cases);
     const TunedCases tuned(cases, plan->algorithms);
-    tuned.sizes(plan->tune.is_workload);
+    tuned.sizes(plan->tune.is_workload());
     plan->largest_bytes = tuned.largest_bytes();
     return cases;
   };

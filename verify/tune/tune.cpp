@@ -73,6 +73,14 @@ LaunchTimes launch_times(const Report& launch) {
   return times;
 }
 
+/// A case may be skipped in one launch alone, as a barrier is whose check could not tell.
+bool is_whole(const LaunchPair& pair, const Tuning& tuning) {
+  return std::ranges::equal(pair.plain, pair.tuned,
+                            [](auto& a, auto& b) { return a.first == b.first; }) &&
+         std::ranges::all_of(tuning.sizes,
+                             [&](auto& size) { return pair.plain.contains(key_of(size)); });
+}
+
 std::string confirmed_text(const Tuning& tuning, bool is_workload) {
   if (tuning.rules.empty()) return fmt::format("{}: no gain held up", kDefaultIsBest);
   const auto gain = [](const Tuning::Size& size) {
@@ -183,7 +191,7 @@ class TuningLauncher {
       Tuning on_trial = tuning_;
       writer.write(on_trial, folder_.path / "settings");
       if (auto trouble = launch_pairs(on_trial.environment)) return trouble;
-      if (!confirm_rules(tuning_, pairs_, writer.scope(), tune_.is_workload)) {
+      if (!confirm_rules(tuning_, pairs_, writer.scope(), tune_.is_workload())) {
         tuning_.verdict = Verdict::kInconclusive;
         tuning_.summary =
             fmt::format("nothing was tuned: {} of fresh launches cannot confirm {}; raise {}",
@@ -191,7 +199,7 @@ class TuningLauncher {
                         pairs_.size() == tune_.most_pairs ? "--launches" : "--budget");
         return std::nullopt;
       }
-      tuning_.summary = confirmed_text(tuning_, tune_.is_workload);
+      tuning_.summary = confirmed_text(tuning_, tune_.is_workload());
     }
     writer.write(tuning_, tune_.out);
     return std::nullopt;
@@ -220,7 +228,7 @@ class TuningLauncher {
           return failed_launch(report, signal, side == 1);
         (side == 1 ? pair.tuned : pair.plain) = launch_times(report);
       }
-      pairs_.push_back(std::move(pair));
+      if (is_whole(pair, tuning_)) pairs_.push_back(std::move(pair));
       progress.show(fmt::format("confirming, with {} of at most {} pairs of launches done",
                                 pairs_.size(), tune_.most_pairs));
     }

@@ -3,6 +3,7 @@
 // A tuning is a search in one launch, and then pairs of fresh launches with its file and without.
 // A collbench that no launcher started makes all those launches, as copies of its own command.
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -12,7 +13,7 @@ namespace collbench {
 
 struct TuneOptions {
   Planner plan;
-  bool is_workload = false;
+  std::function<WorkloadSummary(int ranks)> workload = {};  ///< If the plan is of one.
   Words algorithms = {"all"};
   std::string out = {};
   Duration budget = std::chrono::minutes(5);
@@ -23,6 +24,8 @@ struct TuneOptions {
   std::string stage_report = {};
   /// In one that confirms: the sizes that the search added, each as COLLECTIVE:RANKS:BYTES.
   std::optional<Words> stage_sizes = {};
+
+  bool is_workload() const { return workload != nullptr; }
 };
 
 constexpr const char* kStageReportOption = "--stage-report";
