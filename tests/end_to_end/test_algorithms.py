@@ -64,7 +64,9 @@ def test_open_mpi_really_runs_the_algorithm(collbench):
 @needs_mpi
 def test_what_would_fail_or_fall_back_is_skipped_and_alone_is_no_pass(collbench):
     names = "two_proc,neighbor,recursive_doubling,chain"
-    run = collbench(f"all_gather --sizes 96 -n 1 --algorithms default,{names}", "mpi", 3).expect(6)
+    run = collbench(
+        f"all_gather_v,all_gather --sizes 96 -n 1 --algorithms default,{names}", "mpirun", 3
+    ).expect(6)
     assert having("skipped", run) == set(names.split(","))
     assert "2 ranks" in by_algorithm(run)["two_proc"]["reason"]
     assert "--algorithms took effect in no case" in run.report["summary"]
@@ -72,25 +74,24 @@ def test_what_would_fail_or_fall_back_is_skipped_and_alone_is_no_pass(collbench)
 
 @needs_mpi
 def test_the_suite_runs_with_every_algorithm(collbench):
-    run = collbench("verify --algorithms all --filter roots --filter 'frameworks/*'", "mpi")
-    assert having("pass", run.expect(0)) >= {None, "knomial", "linear_nb", "butterfly"}
+    run = collbench("verify --algorithms all --filter 'frameworks/*'", "mpirun")
+    assert having("pass", run.expect(0)) >= {None, "knomial", "ring", "butterfly"}
     in_flight = [r for r in run.results if {"in_flight", "algorithm"} <= r["qualifiers"].keys()]
     assert {result["status"] for result in in_flight} == {"skipped"}
 
 
 @needs_mpi
 @pytest.mark.parametrize(
-    "name,value",
+    "settings",
     [
-        ("coll", "^tuned"),
-        ("coll_basic_priority", "90"),
-        ("coll_tuned_dynamic_rules_filename", "mine.rules"),
+        {"coll": "^tuned"},
+        {"coll_basic_priority": "90", "coll_tuned_dynamic_rules_filename": "a.txt"},
     ],
 )
-def test_a_setting_that_would_hide_the_algorithm_is_named(collbench, name, value):
-    env = {f"OMPI_MCA_{name}": value}
-    run = collbench("all_reduce --sizes 1K --algorithms ring", "mpi", env=env).expect(2)
-    assert f"OMPI_MCA_{name}" in run.err and value in run.err
+def test_settings_that_would_hide_the_algorithm_are_named(collbench, settings):
+    env = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
+    run = collbench("all_reduce --sizes 1K --algorithms ring", "mpirun", env=env).expect(2)
+    assert [word for pair in env.items() for word in pair if word not in run.err] == []
 
 
 @needs_mpi
