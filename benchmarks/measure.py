@@ -16,6 +16,7 @@ from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
 from traces import read_traces, torch_replay
+from tuning import add_tuning_options, tuning
 from xla import xla_accuracy, xla_sweep
 
 SWEEP = "--sizes 8:64M --iters 20 --warmup 5"
@@ -138,14 +139,17 @@ def main() -> None:
     )
     known = {each.__name__: each for each in (*speeds, *others)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=[*known, "peers"])
+    parser.add_argument("name", choices=[*known, "peers", "tuning"])
     parser.add_argument("--pairs", type=int, default=15, help="launches of each side, or trials")
     parser.add_argument("--osu", metavar="PATH", help="for peers: osu_allreduce, 7.1 or later")
     parser.add_argument("--imb", metavar="PATH", help="for peers: IMB-MPI1")
     parser.add_argument("--imb-checked", metavar="PATH", help="the same, built with -DCHECK")
+    add_tuning_options(parser)
     arguments = parser.parse_args()
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     os.environ.update(OMPI_MCA_btl="self,vader", OMPI_MCA_oob_tcp_if_include="lo")
+    if arguments.name == "tuning":
+        return tuning(arguments)
     if arguments.name != "peers":
         print(known[arguments.name].__doc__)
         return known[arguments.name](arguments.pairs)

@@ -24,6 +24,7 @@ Commands, each with a --help of its own:
   collbench verify                                 Run the conformance suite, or a soak
   collbench health                                 Find the bad host, link or switch
   collbench replay TRACE...                        Run a real job's collectives, from its trace
+  collbench tune COLLECTIVE --out FILE             Find the fastest algorithms that are right
   collbench gate --baseline CMD --candidate CMD    Launch both in turn until there is a verdict
   collbench compare BASELINE CANDIDATE             Judge stored results
   collbench history PATH...                        Date each change in a folder of reports

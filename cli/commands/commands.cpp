@@ -23,6 +23,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"verify", verify_command},
     {"health", health_command},
     {"replay", replay_command},
+    {"tune", tune_command},
     {"gate", gate_command},
     {"compare", compare_command},
     {"history", history_command},

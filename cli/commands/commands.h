@@ -20,6 +20,7 @@ int info_command(const Words& arguments);
 int kernels_command(const Words& arguments);
 int reshard_command(const Words& arguments);
 int selftest_command(const Words& arguments);
+int tune_command(const Words& arguments);
 int verify_command(const Words& arguments);
 
 /// Chooses the command, and turns its errors into a message and an exit code.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include <cmath>
@@ -11,6 +12,7 @@
 #include "reports/records/json_text.h"
 #include "reports/writers/shares.h"
 #include "reports/writers/trends.h"
+#include "reports/writers/winners.h"
 
 namespace collbench {
 namespace {
@@ -179,6 +181,8 @@ std::vector<TextTable> tables_of(const Report& report) {
           ? std::vector{stage_text_table(*report.health), transfer_text_table(*report.health)}
           : case_text_tables(report);
   if (report.setup.workload) tables.front() = share_table(report);
+  if (report.tuning)
+    std::ranges::copy(tuning_tables(*report.tuning), std::inserter(tables, tables.begin()));
   std::erase_if(tables, [](const TextTable& table) { return table.rows.empty(); });
   return tables;
 }

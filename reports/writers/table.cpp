@@ -12,6 +12,7 @@
 #include "reports/writers/shares.h"
 #include "reports/writers/trends.h"
 #include "reports/writers/view.h"
+#include "reports/writers/winners.h"
 
 namespace collbench {
 namespace {
@@ -192,6 +193,7 @@ class TableView final : public View {
         text += wrapped("# ", "warning: " + warnings[i]);
     }
     if (report.setup.workload && !report.results.empty()) text += share_lines(report);
+    if (report.tuning) text += tuning_lines(*report.tuning);
     if (report.soak) text += soak_progress(*report.soak, report.elapsed_s);
     if (report.health) text += health_lines(*report.health);
     for (const Suspect& suspect : report.health ? report.health->suspects : std::vector<Suspect>{})

@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 # These build or install, which is how this test came to be running.
 BUILDS = ("scripts/test", "cmake ", "cpack ", "sudo ")
 COMMANDS = """compare gate health history import kernels repeat replay report reshard selftest
-    verify""".split()
+    tune verify""".split()
 
 
 def blocks():
@@ -54,8 +54,8 @@ def test_a_block_of_commands(collbench, block):
     if re.search("gloo|WORLD_SIZE", block) and BUILT_IN["gloo"].startswith("unavailable"):
         pytest.skip("built without Gloo")
     # Verdicts on speed depend on the machine, so they are cut short, and any will do.
-    judges = re.search(r"collbench (gate|health|compare|history) ", block)
-    program = f'[[ $1 == gate || $1 == health ]] && set -- "$@" --budget 8s\nexec {PROGRAM} "$@"'
+    judges = re.search(r"collbench (gate|health|compare|history|tune) ", block)
+    program = f'[[ $1 =~ ^(gate|health|tune)$ ]] && set -- "$@" --budget 8s\nexec {PROGRAM} "$@"'
     names = ("bin/collbench", "scripts/run", "build/release/collbench")
     programs = dict.fromkeys(names, program) | {
         "bin/srun": 'while [[ $1 != collbench ]]; do shift; done\nexec mpirun -n 3 "$@"',

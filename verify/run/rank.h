@@ -83,6 +83,8 @@ struct Rank {
   /// Whether the library may have to connect in this call, which is about to be made. Every rank
   /// calls this together, and gets the same answer.
   bool begins_connecting(const Partition& partition, Collective collective) {
+    // A forced algorithm connected as it was tried, and its first call is likeliest to hang.
+    if (!partition.algorithm.name.empty()) return has_new_group = false;
     std::set<Collective>& called = connected[partition.key()];
     const bool is_first_call = called.empty();
     const bool is_new_collective = called.insert(collective).second;

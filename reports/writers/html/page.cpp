@@ -8,6 +8,7 @@
 #include "reports/records/verdict.h"
 #include "reports/writers/cells.h"
 #include "reports/writers/formats.h"
+#include "reports/writers/html/algorithm_charts.h"
 #include "reports/writers/html/charts.h"
 #include "reports/writers/html/health_charts.h"
 #include "reports/writers/html/markup.h"
@@ -211,6 +212,7 @@ std::string html_of(std::span<const Report> reports) {
     if (report.scaling) text += scaling_charts(*report.scaling);
     if (report.comparison) text += tagged("h2", "Ratios") + ratio_chart(*report.comparison);
     if (report.setup.workload) text += share_chart(report);
+    if (report.tuning) text += algorithm_charts(report);
     if (report.health) text += health_charts(*report.health);
   }
   text += charts.html();
