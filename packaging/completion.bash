@@ -16,13 +16,14 @@ _collbench() {
       history) words='--help --tolerance --since --config --collective --ranks --date --label --json --junit --html --markdown --csv' ;;
       compare) words='--help --tolerance --allow --config --budget --collective --ranks --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts' ;;
       gate) words='--help --baseline --candidate --budget --out --tolerance --allow --config --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts' ;;
+      tune) words='--help --out --budget --launcher --launches --algorithms --workload --sizes --dtypes --ops --root --groups --mesh --axes --placement --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --mpi-lib --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
       replay) words='--help --in-order --shrink --steps --save-workload --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --mpi-lib --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
       health) words='--help --budget --duration --tolerance --sizes --all-pairs --baseline --good-hosts --nagios --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --mpi-lib --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --inject --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts' ;;
       verify) words='--help --level --duration --algorithms --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --mpi-lib --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
       *) words='--help --sizes --counts --dtypes --ops --root --groups --mesh --axes --pairs --skew --matrix --placement --offset --data --algorithms --shape --dim --concat-dim --tensors --coalesce --in-flight --aggregate --graph --onto --backward --transport --device --ranks --expect-hosts --expect-gpus --gpus --share-gpu --first-gpu --topology --mpi-lib --nccl-lib --register --init --cta-policy --nccl-tuner --pjrt-plugin --iters --warmup --timing --clock --combine --check --timeout --init-timeout --seed --min-busbw --max-latency --config --profile --filter --inject --list --label --json --junit --html --markdown --csv --gbench --prometheus --bad-hosts --dump' ;;
     esac
   elif ((COMP_CWORD == 1)); then
-    words='all_reduce reduce broadcast all_gather all_gather_v gather scatter reduce_scatter all_to_all all_to_all_v collective_permute barrier all verify health replay gate compare history repeat import report nccl-tests reshard selftest info kernels'
+    words='all_reduce reduce broadcast all_gather all_gather_v gather scatter reduce_scatter all_to_all all_to_all_v collective_permute barrier all verify health replay tune gate compare history repeat import report nccl-tests reshard selftest info kernels'
   else
     case $previous in
       --allow) words='ranks transport timing calls device workload all' ;;
@@ -44,6 +45,7 @@ _collbench() {
       -d | --dtypes) words='float32 float64 float16 bfloat16 float8_e4m3 float8_e5m2 int8 int16 int32 int64 uint8 uint16 uint32 uint64 all' ;;
       -o | --ops) words='sum prod min max avg premulsum all' ;;
       nccl-tests) words='all_reduce reduce broadcast all_gather all_gather_v gather scatter reduce_scatter all_to_all all_to_all_v collective_permute barrier' ;;
+      tune) words='all_reduce reduce broadcast all_gather all_gather_v gather scatter reduce_scatter all_to_all all_to_all_v collective_permute barrier all' ;;
       verify) words='quick full' ;;
     esac
   fi

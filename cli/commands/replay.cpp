@@ -8,7 +8,6 @@
 #include "base/output_file.h"
 #include "cli/commands/commands.h"
 #include "cli/options/run_options.h"
-#include "reports/live/publisher.h"
 #include "transports/launch/launcher.h"
 #include "verify/replay/workload_file.h"
 
@@ -48,19 +47,17 @@ Everyday options: --ranks --shrink --in-order --save-workload --html --json
   replay.paths = parse_with_operands({kHelp, run_options(options, {own})}, arguments);
   if (replay.paths.empty())
     throw UsageError("name a trace or a workload file; see 'collbench replay --help'");
-  Words written = saved.empty() ? Words{} : Words{saved};
-  for (const OutputRequest& output : options.outputs) written.push_back(output.path);
-  refuse_overwriting(written, replay.paths);
   if (!saved.empty()) {
     if (!options.outputs.empty() || options.launch.ranks || replay.shrink != 1)
       throw UsageError(
           "--save-workload writes the trace as it is and runs nothing, so it takes no "
           "--ranks, --shrink or report");
     const OutputFile file(saved);
-    if (find_launcher().process == 0) file.write(workload_text(load_workload(replay)));
+    if (find_launcher().process == 0) file.write(workload_text(load_workload(replay, {}, saved)));
     return 0;
   }
-  const auto workload = std::make_shared<const Workload>(load_workload(replay, options.outputs));
+  const auto workload =
+      std::make_shared<const Workload>(load_workload(replay, options.outputs, ""));
   options.launch.implied_ranks = workload->ranks;
   return run_job(replay_job(workload, replay), options, arguments);
 }

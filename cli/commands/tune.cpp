@@ -104,7 +104,8 @@ Everyday options: --out --sizes --launcher --workload --budget --html
       !selection.filters.empty() || selection.injection)
     throw UsageError("tune takes no --check none, --dump, --filter, --inject or limit on speed");
   if (is_workload) {
-    const auto workload = std::make_shared<const Workload>(load_workload(replay));
+    const auto workload =
+        std::make_shared<const Workload>(load_workload(replay, options.outputs, tune.out));
     options.launch.implied_ranks = workload->ranks;
     const JobKind job = replay_job(workload, replay);
     tune.plan = job.plan;

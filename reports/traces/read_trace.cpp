@@ -92,7 +92,6 @@ class TraceReader {
                      advice_for(format_.value_or(TraceFormat::kNcclLog)));
   }
 
- private:
   /// Why the file is no trace, or nothing if it is one.
   std::string_view read_file(const std::string& path) {
     std::error_code is_missing;
@@ -124,6 +123,7 @@ class TraceReader {
     return {};
   }
 
+ private:
   void require_format(TraceFormat format, const std::string& path) {
     if (!format_) {
       format_ = format;
@@ -152,6 +152,14 @@ Workload read_trace(const std::vector<std::string>& paths) {
   traces::TraceReader reader;
   for (const std::string& path : paths) reader.read_path(path);
   return reader.finish(paths);
+}
+
+bool holds_trace(const std::string& path) try {
+  std::error_code is_missing;
+  return std::filesystem::is_regular_file(path, is_missing) &&
+         traces::TraceReader().read_file(path).empty();
+} catch (const UsageError&) {
+  return false;
 }
 
 }  // namespace collbench

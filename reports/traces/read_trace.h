@@ -12,4 +12,7 @@ namespace collbench {
 /// Otherwise throws a UsageError with the cause, and with how to record a better trace.
 Workload read_trace(const std::vector<std::string>& paths);
 
+/// Whether the file is a trace of any of those kinds, even one that cannot be replayed.
+bool holds_trace(const std::string& path);
+
 }  // namespace collbench

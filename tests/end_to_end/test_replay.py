@@ -325,6 +325,17 @@ def test_a_bad_workload_is_refused_with_its_cause(collbench, text, cause):
     assert cause in replay(collbench, "", text).expect(2).err
 
 
+def test_a_trace_is_never_written_over(collbench):
+    line = "h:1:1 [0] NCCL INFO AllReduce: opCount 0 sendbuff 0x1 recvbuff 0x1 count 8 datatype 7 "
+    line += "op 0 root 0 comm 0x2 [nranks=2] stream 0x3\n"
+    (collbench.folder / "logs").mkdir()
+    for name in "ab":
+        (collbench.folder / "logs" / name).write_text(line)
+    for words in ("--save-workload logs/a logs/b", "logs --json logs/a"):
+        assert "logs/a is a trace" in collbench(f"replay {words}", report=False).expect(2).err
+    assert (collbench.folder / "logs/a").read_text() == line
+
+
 def test_a_workload_is_never_written_over(collbench):
     for option in ("--save-workload", "--csv"):
         run = replay(collbench, f"{option} job.toml", report=False).expect(2)

@@ -27,7 +27,10 @@
 #include "transports/groups/host_location.h"
 #include "transports/launch/rendezvous_address.h"
 #include "verify/plan/limits.h"
+#include "verify/plan/matrix_file.h"
 #include "verify/plan/profile.h"
+#include "verify/replay/replay.h"
+#include "verify/replay/workload_file.h"
 #include "verify/run/executor.h"
 #include "verify/watch/failure_detector.h"
 
@@ -131,6 +134,24 @@ void rank_traces(std::string_view text) {
   require_sound(read_trace(paths));
 }
 
+/// What is saved must read back, and plan on other numbers of ranks too.
+void workloads(std::string_view text) {
+  through_file(text, [](const std::string& path) {
+    const Workload workload = read_workload_file(path);
+    if (workload.order.size() > 10'000 || workload.step_starts.size() > 10'000 ||
+        workload.ranks > 256)
+      return;
+    for (const int ranks : {workload.ranks, 1, 6})
+      plan_replay(workload, {.is_in_order = ranks > 1}, ranks);
+    std::ofstream(path) << workload_text(workload);
+    try {
+      if (read_workload_file(path).order != workload.order) std::abort();
+    } catch (const UsageError&) {
+      std::abort();
+    }
+  });
+}
+
 void control_messages(std::string_view bytes) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) std::abort();
@@ -169,6 +190,8 @@ std::function<void(std::string_view)> chosen() {
       {"pickle", rank_traces},
       {"flight-recorder", rank_traces},
       {"kineto", rank_traces},
+      {"workloads", workloads},
+      {"matrix", [](std::string_view text) { through_file(text, read_matrix); }},
       {"control", control_messages}};
   return targets.at(environment().find("FUZZ").value_or(""));
 }

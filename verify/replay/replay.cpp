@@ -12,6 +12,7 @@
 #include "base/errors.h"
 #include "base/hash.h"
 #include "base/quantities.h"
+#include "reports/traces/read_trace.h"
 #include "transports/launch/launcher.h"
 #include "verify/plan/sweep.h"
 #include "verify/replay/rank_mapping.h"
@@ -191,7 +192,14 @@ std::string idle_ranks_text(const CallCases& calls, int ranks) {
 
 }  // namespace
 
-Workload load_workload(const ReplayOptions& options, std::span<const OutputRequest> outputs) {
+Workload load_workload(const ReplayOptions& options, std::span<const OutputRequest> outputs,
+                       const std::string& other_output) {
+  Words written = {other_output};
+  for (const OutputRequest& output : outputs) written.push_back(output.path);
+  refuse_overwriting(written, options.paths);
+  // It may be in a folder that is read, or a shell's pattern may have put it after the option.
+  if (const auto trace = std::ranges::find_if(written, holds_trace); trace != written.end())
+    throw UsageError("{} is a trace, and no output may replace one", *trace);
   Workload workload;
   try {
     workload = read_workload(options.paths);

@@ -25,9 +25,11 @@ struct ReplayPlan {
   WorkloadSummary summary;
 };
 
-/// Reads the trace or workload file, and marks any `steps` in it. If it cannot, it removes what an
-/// earlier run left at the `outputs`, and throws a UsageError.
-Workload load_workload(const ReplayOptions& options, std::span<const OutputRequest> outputs = {});
+/// Reads the trace or workload file, and marks any `steps` in it. It throws a UsageError if an
+/// output would replace a trace. It also throws one if the input cannot be read, and then removes
+/// what an earlier run left at the `outputs`.
+Workload load_workload(const ReplayOptions& options, std::span<const OutputRequest> outputs,
+                       const std::string& other_output);
 
 /// It has no cases if nothing can be replayed on that many ranks.
 ReplayPlan plan_replay(const Workload& workload, const ReplayOptions& options, int ranks);
