@@ -164,6 +164,12 @@ def test_an_interrupted_search_leaves_the_file(collbench, file):
     assert file.read_text() == OLDER and not list(collbench.folder.glob("collbench-tune-*"))
 
 
+def test_a_launcher_that_fails_leaves_the_file(collbench, file):
+    run = collbench(f"{SEARCH} --launcher no-such-launcher").expect(1)
+    assert "no-such-launcher" in run.err and "exited 127" in run.report["summary"]
+    assert file.read_text() == OLDER
+
+
 @pytest.mark.parametrize(
     "line,message",
     [

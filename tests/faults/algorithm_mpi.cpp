@@ -56,7 +56,8 @@ int algorithm_in_file(int ranks, std::int64_t bytes) {
     return number;
   };
   int chosen = 0;
-  if (next() != 1 || next() != 2) return 0;
+  const std::int64_t collectives = next();
+  if (collectives != 1 || next() != 2) return 0;
   for (auto blocks = next(); blocks > 0 && next() <= ranks; --blocks) {
     for (auto rules = next(); rules > 0; --rules) {
       const std::int64_t from = next();

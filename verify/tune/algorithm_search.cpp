@@ -6,6 +6,7 @@
 #include <functional>
 #include <iterator>
 #include <span>
+#include <utility>
 
 #include "reports/records/statistics.h"
 
@@ -254,8 +255,11 @@ std::optional<AlgorithmSearch::Trial> AlgorithmSearch::next(Duration now) const 
   }
   if (is_over) return std::nullopt;
   const Contest* neediest = nullptr;
+  // The least goes first. Added sizes wait until those that were asked for have had some rounds.
   const auto spending = [&](const Contest& contest) {
-    return static_cast<double>(contest.spent.count()) / (is_workload_ ? importance(contest) : 1);
+    const auto spent = static_cast<double>(contest.spent.count());
+    if (is_workload_) return std::pair(false, spent / importance(contest));
+    return std::pair(contest.is_added || contest.has_enough_rounds(), spent);
   };
   for (const auto& [size, contest] : contests_) {
     if (!contest.due) continue;

@@ -83,8 +83,9 @@ class SearchLeader {
     if (!is_timed) measurement_.time_us.reset();
     if (measurement_.time_us) *measurement_.time_us += weight * result.figures->time_us.median;
     const SizeKey& size = trial.size;
-    rounds_[{size.collective, size.ranks, trial.algorithm, size.bytes, result.id}].add(
-        std::move(result));
+    CaseRounds& rounds =
+        rounds_[{size.collective, size.ranks, trial.algorithm, size.bytes, result.id}];
+    rounds.add(std::move(result));
   }
 
   void end(const Trial& trial) { search_.add(trial, measurement_, Clock::now() - began_); }
@@ -302,6 +303,8 @@ JobKind confirming_job(const TuneOptions& tune) {
       std::ranges::copy_if(tuned.at(size), std::back_inserter(cases),
                            [&](const Case& item) { return ids.insert(item.id()).second; });
     }
+    // As in any sweep. A library's scratch memory costs more or less after larger calls.
+    if (!tune.is_workload()) std::ranges::stable_sort(cases, {}, &Case::bytes);
     return cases;
   }};
 }

@@ -23,7 +23,7 @@ void SettingsWriter::write(Tuning& tuning, const std::string& path) const {
   std::string text =
       fmt::format("# Written by collbench {} for {}.\n", collbench_version(), library);
   if (tuning.rules.empty()) {
-    text += "# The default was best at every size, so there are no rules.\n";
+    text += "# No algorithm was shown to beat the default, so there are no rules.\n";
   } else if (tuning.launch_pairs == 0) {
     text += "# No fresh launches have confirmed these rules.\n";
   }

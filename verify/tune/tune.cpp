@@ -82,7 +82,9 @@ bool is_whole(const LaunchPair& pair, const Tuning& tuning) {
 }
 
 std::string confirmed_text(const Tuning& tuning, bool is_workload) {
-  if (tuning.rules.empty()) return fmt::format("{}: no gain held up", kDefaultIsBest);
+  if (tuning.rules.empty())
+    return fmt::format("{}, as far as {} of fresh launches can show", kDefaultIsBest,
+                       counted(tuning.launch_pairs, "pair"));
   const auto gain = [](const Tuning::Size& size) {
     return size.algorithm.empty() ? 0 : *size.speedup;
   };
@@ -143,7 +145,8 @@ class TuningLauncher {
   std::string command(const std::map<std::string, std::string>& variables,
                       const std::string& more) const {
     std::string line = tune_.launcher + " env";
-    for (const auto& [name, value] : variables) line += " " + shell_word(name + "=" + value);
+    for (const auto& [name, value] : variables)
+      line += " " + shell_word(fmt::format("{}={}", name, value));
     line += " " + shell_word(fs::read_symlink("/proc/self/exe").string());
     for (const std::string& word : arguments_) line += " " + shell_word(word);
     return line + " " + more;
@@ -159,10 +162,14 @@ class TuningLauncher {
     if (is_refused_) return std::nullopt;
     Report report{
         Verdict::kError,
-        fmt::format("the search exited {} and left no report in {}, which every host must see",
-                    ending.code, folder_.path.parent_path().string())};
+        fmt::format("the search exited {} with no report, after any message above", ending.code),
+        {.transport = std::string(name_of(options_.launch.transport))}};
+    if (!tune_.launcher.empty())
+      report.summary += "; every host must see " + folder_.path.parent_path().string();
     if (fs::exists(path)) report = read_json_report(path);
-    if (!report.setup.ranks.empty()) recorder_.begin(setup_ = own_setup(report.setup));
+    setup_ = own_setup(report.setup);
+    // A search that never began has no heading.
+    setup_.ranks.empty() ? recorder_.resume({.setup = setup_}) : recorder_.begin(setup_);
     for (const Result& result : report.results) recorder_.add(result);
     tuning_ = report.tuning.value_or(Tuning{});
     const bool has_ended =

@@ -164,6 +164,17 @@ TEST(AlgorithmSearch, AuditsEveryWinnerEvenWhenTheBudgetHasEnded) {
   EXPECT_LT(library.coverage, 1);
 }
 
+TEST(AlgorithmSearch, AddsNoRoundsElsewhereWhileASlowSizeHasTooFew) {
+  AlgorithmSearch search({{{Collective::kAllReduce, {{"a"}}}},
+                          {{Collective::kAllReduce, 4, 8}, {Collective::kAllReduce, 4, 1 << 30}},
+                          60s});
+  for (int trial = 0; trial < 12; ++trial) {
+    const AlgorithmSearch::Trial next = search.next(0s).value();
+    search.add(next, {.time_us = next.algorithm.empty() ? 2 : 1}, next.size.bytes == 8 ? 1ms : 5s);
+  }
+  EXPECT_EQ(search.coverage(), 1);
+}
+
 TEST(AlgorithmSearch, OneRuleForAllSizesMustLoseAtNone) {
   SimulatedLibrary library{.ratio = two_winners, .noise = 0.01, .scope = RuleScope::kAll};
   EXPECT_THAT(library.search().rules, IsEmpty());
