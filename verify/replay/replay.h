@@ -14,7 +14,7 @@
 namespace collbench {
 
 struct ReplayOptions {
-  Words paths;                              ///< Of the trace, for the command that repeats a case.
+  Words paths = {};                         ///< Of the trace, for the command that repeats a case.
   std::uint64_t shrink = 1;                 ///< Every size is divided by this.
   std::optional<std::uint64_t> steps = {};  ///< That an unmarked trace holds.
   bool is_in_order = false;                 ///< A step's calls are made back to back.
