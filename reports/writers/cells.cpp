@@ -69,7 +69,9 @@ std::vector<TextTable> case_text_tables(const Report& report) {
   for (const bool failed : {true, false}) {
     for (const Result& result : report.results) {
       if ((result.status > Status::kSkipped) != failed) continue;
-      const std::string why = result.status == Status::kSkipped ? ": " + result.reason : "";
+      const std::string why = result.status == Status::kSkipped ? ": " + result.reason
+                              : result.own_work.empty()         ? ""
+                                                        : "; the time includes " + result.own_work;
       cases.rows.push_back(
           row_of(result.id, result.figures, std::string(name_of(result.status)) + why));
       if (result.groups.size() < 2) continue;

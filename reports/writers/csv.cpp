@@ -32,7 +32,7 @@ std::string csv_of(std::span<const Report> reports) {
       "id,collective,dtype,op,bytes,in_place,status,median_us,mean_us,min_us,p90_us,p99_us,max_us,"
       "algbw_gb_s,busbw_gb_s,"
       "calls,calls_checked,calls_wrong,baseline_us,ratio,ratio_low,ratio_high,outcome,transport,"
-      "ranks,report,verdict,note,labels,weight\n";
+      "ranks,report,verdict,note,labels,weight,own_work\n";
   for (const Report& report : reports) {
     std::map<std::string_view, const CaseComparison*> rows;
     const RunComparison comparison = report.comparison.value_or(RunComparison{});
@@ -42,14 +42,15 @@ std::string csv_of(std::span<const Report> reports) {
       if (row->outcome == ComparisonOutcome::kMissing) results.push_back({std::string(id)});
     }
     for (const Result& r : results) {
-      text += fmt::format(
-          "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_cell(r.id),
-          csv_cell(r.collective), csv_cell(r.dtype), csv_cell(r.op), r.bytes, r.in_place,
-          name_of(r.status), figure_cells(r.figures), r.calls, r.calls_checked, r.calls_wrong,
-          comparison_cells(rows[r.id]), csv_cell(report.setup.transport), report.setup.world_size,
-          csv_cell(report.source), name_of(report.verdict),
-          csv_cell(r.errors.empty() ? r.reason : r.errors.front().message),
-          csv_cell(labels_text(report.setup.labels)), r.weight ? std::to_string(*r.weight) : "");
+      text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
+                          csv_cell(r.id), csv_cell(r.collective), csv_cell(r.dtype), csv_cell(r.op),
+                          r.bytes, r.in_place, name_of(r.status), figure_cells(r.figures), r.calls,
+                          r.calls_checked, r.calls_wrong, comparison_cells(rows[r.id]),
+                          csv_cell(report.setup.transport), report.setup.world_size,
+                          csv_cell(report.source), name_of(report.verdict),
+                          csv_cell(r.errors.empty() ? r.reason : r.errors.front().message),
+                          csv_cell(labels_text(report.setup.labels)),
+                          r.weight ? std::to_string(*r.weight) : "", csv_cell(r.own_work));
     }
   }
   return text;

@@ -25,6 +25,7 @@ def warnings(run):
         ({"LSB_DJOB_NUMPROC": 16}, "LSB_DJOB_NUMPROC"),
         ({"PMIX_RANK": 0}, "PMIX_RANK"),
         (ONE_TASK | {"PMIX_RANK": 1}, "PMIX_RANK"),
+        ({"PMI_ID": 2}, "PMI_ID"),
         ({"PALS_RANKID": 3}, "PALS_RANKID"),
         ({"FLUX_TASK_RANK": 0, "FLUX_JOB_SIZE": 4}, "FLUX_TASK_RANK"),
         ({"MV2_COMM_WORLD_RANK": 3, "MV2_COMM_WORLD_SIZE": 4}, "MV2_COMM_WORLD_RANK"),
@@ -57,3 +58,10 @@ def test_an_mpirun_joins_the_job_only_if_the_user_started_it(collbench):
     assert warnings(collbench(LINE, "mpirun", 2, env)) == []
     assert warnings(collbench(LINE, "mpi", None)) == []
     assert len(warnings(collbench(LINE, "mpi", None, env))) == 1
+
+
+@needs_mpi
+@pytest.mark.parametrize("name", ["PMIX_RANK", "PMI_ID"])
+def test_no_mpirun_is_started_under_a_launcher_that_cannot_be_joined(collbench, name):
+    run = collbench(LINE, "mpi", 2, {name: 1}).expect(1)
+    assert run.report["summary"].startswith(f"{name} is '1'")

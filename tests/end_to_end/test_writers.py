@@ -109,3 +109,13 @@ def test_a_p90_without_a_p99_is_written_and_read(collbench):
     assert again.results[0]["time_us"] == times
     (row,) = csv.DictReader(again.out.splitlines())
     assert (float(row["p90_us"]), row["p99_us"]) == (pytest.approx(times["p90"], rel=1e-3), "")
+
+
+def test_own_work_is_marked_in_pages_and_tables(collbench):
+    line = "all_gather --shape 4x4 --dim 1 -n 1 --html a.html --markdown a.md --csv a.csv"
+    work = "only move contiguous blocks"
+    assert work in collbench(line).expect(0).results[0]["own_work"]
+    counts = [
+        (collbench.folder / f"a.{end}").read_text().count(work) for end in ("html", "md", "csv")
+    ]
+    assert counts == [2, 1, 1]

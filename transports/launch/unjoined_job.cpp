@@ -5,6 +5,7 @@
 #include <array>
 #include <fstream>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
 #include "base/text.h"
@@ -21,6 +22,7 @@ constexpr auto kRankAndSizeVariables = std::to_array<std::pair<const char*, cons
     {"PALS_RANKID", "PMI_SIZE"},
     {"ALPS_APP_PE", "PMI_SIZE"},
     {"PMI_RANK", "PMI_SIZE"},
+    {"PMI_ID", "PMI_SIZE"},
     {"PMIX_RANK", "PMI_SIZE"},
 });
 
@@ -60,6 +62,16 @@ std::optional<std::string> sign_of_allocation() {
 }
 
 }  // namespace
+
+void refuse_nested_launcher() {
+  const std::optional<std::string> sign =
+      environment().is_alone ? std::nullopt : sign_of_launcher();
+  if (!sign) return;
+  throw std::runtime_error(fmt::format(
+      "{}, so each of its processes would start a job of its own; use the library's mpirun or "
+      "srun, or set COLLBENCH_ALONE=1 if that is meant",
+      *sign));
+}
 
 std::vector<std::string> unjoined_job_warnings(const LaunchOptions& options, const Launch& launch) {
   const bool has_launcher = launch.launcher.kind != Launcher::Kind::kNone;

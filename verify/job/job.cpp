@@ -150,8 +150,10 @@ ExitStatus run_untranslated(const JobKind& kind, const RunOptions& options, cons
   try {
     if (recorder != nullptr) recorder->claim();
     if (launch.bootstrap != nullptr) launch.bootstrap->load(launch.transport_options);
-    if (starts_ranks && launch.bootstrap != nullptr)
+    if (starts_ranks && launch.bootstrap != nullptr) {
+      refuse_nested_launcher();
       return supervise_ranks(launch, arguments, options.outputs, *own_recorder);
+    }
   } catch (const std::exception& error) {
     const Interruption trouble{Verdict::kError, error.what()};
     if (recorder != nullptr) return {recorder->finish(trouble)};

@@ -208,7 +208,7 @@ std::string why_impossible(const Case& item) {
   const bool packs = form != nullptr && (form->split_rows(traits, members) > 1 ||
                                          form->join_rows(traits, members) > 1);
   if (packs && spec.in_place)
-    return "an inner dimension is packed into another buffer, so not in place";
+    return "an inner dimension is checked in another buffer, so not in place";
   if (item.in_flight > 0 && item.aggregate > 1) return "calls are either in flight or aggregated";
   if (packs && !is_in_order)
     return "an inner dimension is packed around each call, so not in flight";

@@ -68,7 +68,6 @@ Support CaseRunner::support_for(const Program& program) const {
   const bool may_probe = rank_.settings.check && program.calls_to_show_unwritten > 0;
   std::vector<Support> parts(1);
   bool copies = false;
-  bool has_steps = false;
   for (const Instruction& instruction : program.instructions) {
     if (program.graph && instruction.injection) return {"a fault cannot be injected into a graph"};
     for (const Operand& operand : instruction.operands) {
@@ -77,7 +76,6 @@ Support CaseRunner::support_for(const Program& program) const {
           parts.push_back(rank_.world.support(own->call));
         copies |= std::holds_alternative<BlockCopy>(step);
       }
-      has_steps |= operand.steps.size() > 1;
       parts.push_back({GroupValues::why_unverifiable(operand.values)});
       if (may_probe)
         parts.push_back({GroupValues::why_unverifiable(operand.values.with_defaults())});
@@ -89,7 +87,8 @@ Support CaseRunner::support_for(const Program& program) const {
     support.own_work += (support.own_work.empty() ? "" : ", and ") + std::string(work);
   };
   if (copies) add_work("collbench's own copies, as libraries only move contiguous blocks");
-  if (has_steps && rank_.world.needs_staging())
+  if (rank_.world.needs_staging() &&
+      !std::ranges::all_of(program.instructions, &Instruction::can_be_staged))
     add_work("handing each step's buffers to the library and back");
   return support;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "reports/records/statistics.h"
@@ -102,6 +103,7 @@ class SweepCharts {
         text += "<div class=\"pair\">" +
                 curve_chart("Bus bandwidth, GB/s, by size in bytes", part(all.rates), false) +
                 curve_chart("Time of a call, µs, by size in bytes", times, true) + "</div>\n";
+        for (const std::string& note : all.notes) text += tagged("p", note, "note");
       }
     }
     return text.empty() ? ""
@@ -116,6 +118,7 @@ class SweepCharts {
     std::map<std::string, std::size_t> places;
     std::vector<Curve> times;
     std::vector<Curve> rates;
+    std::set<std::string> notes;
   };
 
   void add(const Result& result, const std::string& origin, double time,
@@ -126,6 +129,10 @@ class SweepCharts {
     for (const auto& [key, value] : shown_qualifiers(result))
       name += fmt::format(" {}={}", key, value);
     Chart& chart = charts_[result.collective];
+    if (!result.own_work.empty()) {
+      name += " *";
+      chart.notes.insert(fmt::format("* {}The time includes {}.", origin, result.own_work));
+    }
     const std::size_t place = chart.places.try_emplace(name, chart.times.size()).first->second;
     if (place == chart.times.size())
       chart.rates.push_back(chart.times.emplace_back(Curve{name, {}}));
