@@ -44,8 +44,13 @@ std::uint32_t CallBuckets::add_exchange(WorkloadCall call, std::span<const Membe
                                         int size) {
   const ExchangeSummary summary = summarise_exchange(members, size);
   const std::size_t cells = static_cast<std::size_t>(size) * size;
-  if (summary.is_even || cells > kMostCellsOfOneCall || cells_ + cells > kMostCells) {
-    if (!summary.is_even) {
+  if (summary.is_even || summary.is_nearly_even || cells > kMostCellsOfOneCall ||
+      cells_ + cells > kMostCells) {
+    if (!summary.is_even && summary.is_nearly_even) {
+      job_.assume(
+          "Only one member's totals of an uneven all_to_all are known. They are nearly equal, so "
+          "it is replayed as an even one.");
+    } else if (!summary.is_even) {
       job_.assume(
           "The splits of all_to_all are too many to hold, so uneven calls are replayed as "
           "even ones of their mean size.");

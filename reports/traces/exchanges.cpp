@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "base/hash.h"
 #include "base/quantities.h"
@@ -18,46 +17,6 @@ std::uint64_t sum_of(std::span<const std::uint64_t> amounts) {
   for (const std::uint64_t amount : amounts) sum = std::min(sum + amount, kLargestSize / 2);
   return sum;
 }
-
-/// Sends and receives that follow each other in one group, with no peer twice in one direction.
-class TransferRun {
- public:
-  /// Takes the longest that starts at `first`, and returns where it ends.
-  std::size_t take(const RankTrace& rank, std::size_t first, const JobTrace& job) {
-    for (const std::size_t slot : slots_) is_taken_[slot] = false;
-    slots_.clear();
-    const RankCall& model = job.call(rank.order[first]);
-    const std::size_t size = rank.groups[model.group].size;
-    is_taken_.resize(std::max(is_taken_.size(), 2 * size));
-    for (std::size_t at = first; at < rank.order.size(); ++at) {
-      const RankCall& call = job.call(rank.order[at]);
-      const std::size_t slot = call.root + (call.transfer == RankCall::Transfer::kSend ? 0 : size);
-      if (call.transfer == RankCall::Transfer::kNo || call.group != model.group ||
-          call.tensors[0].dtype != model.tensors[0].dtype ||
-          std::cmp_greater_equal(call.root, size) || is_taken_[slot])
-        break;
-      is_taken_[slot] = true;
-      slots_.push_back(slot);
-    }
-    return first + slots_.size();
-  }
-
-  /// Each one's place among the amounts sent and then received.
-  const std::vector<std::size_t>& slots() const { return slots_; }
-
-  /// PyTorch leaves out empty blocks, so some peers may be missing. But only an all_to_all sends to
-  /// itself as well as to others, and a shift or a pipeline has at most two neighbours.
-  bool is_exchange(const RankGroup& group, bool had_exchange) const {
-    const std::size_t others = 2 * (static_cast<std::size_t>(group.size) - 1);
-    if (is_taken_[group.position] && is_taken_[group.size + group.position])
-      return slots_.size() > 2;
-    return (group.size > 2 && slots_.size() >= others) || (had_exchange && slots_.size() > 4);
-  }
-
- private:
-  std::vector<bool> is_taken_;
-  std::vector<std::size_t> slots_;
-};
 
 /// Shares out what is missing from `total` among the members that are not known.
 void fill_unknown(Amounts& amounts, const std::vector<bool>& is_known, std::uint64_t total) {
@@ -102,39 +61,21 @@ Amounts matrix_of_totals(std::span<const MemberAmounts> members, std::size_t siz
 
 }  // namespace
 
-void fold_exchanges(RankTrace& rank, JobTrace& job) {
-  std::vector<Amounts> recorded;
-  for (RankGroup& group : rank.groups) recorded.push_back(std::exchange(group.exchanges, {}));
-  std::vector<std::span<const std::uint64_t>> ahead(recorded.begin(), recorded.end());
-  std::vector<bool> had_exchange(rank.groups.size());
-  TransferRun run;
-  for (std::size_t first = 0, end = 0; first < rank.order.size();
-       first = std::max(end, first + 1)) {
-    const RankCall& call = job.call(rank.order[first]);
-    RankGroup& group = rank.groups[call.group];
-    Amounts& amounts = group.exchanges;
-    if (call.collective == Collective::kAllToAllV) {
-      std::span<const std::uint64_t>& rest = ahead[call.group];
-      const std::size_t length = MemberAmounts::first_of(rest, 0).length();
-      amounts.insert(amounts.end(), rest.begin(), rest.begin() + length);
-      rest = rest.subspan(length);
-    }
-    if (call.transfer == RankCall::Transfer::kNo) continue;
-    end = run.take(rank, first, job);
-    if (!run.is_exchange(group, had_exchange[call.group])) continue;
-    had_exchange[call.group] = true;
-    amounts.push_back(group.size);
-    const std::size_t base = amounts.size();
-    amounts.resize(base + 2 * static_cast<std::size_t>(group.size));
-    // A few lines must not be able to ask for any amount of memory.
-    if (std::cmp_greater(group.size, 32 * run.slots().size())) job.spend_on_members(group.size);
-    for (std::size_t at = first; at < end; ++at)
-      amounts[base + run.slots()[at - first]] =
-          job.call(std::exchange(rank.order[at], kNoCall)).tensors[0].count;
-    rank.order[first] = job.index_of({.collective = Collective::kAllToAllV,
-                                      .group = call.group,
-                                      .tensors = {{call.tensors[0].dtype, 0}}});
-  }
+void ExchangeList::add(std::size_t place, std::span<const std::uint64_t> sent,
+                       std::span<const std::uint64_t> received) {
+  entries_.push_back({place, amounts_.size(), sent.size()});
+  for (const auto side : {sent, received})
+    amounts_.insert(amounts_.end(), side.begin(), side.end());
+}
+
+std::size_t ExchangeList::index_at(std::size_t place) const {
+  return std::ranges::lower_bound(entries_, place, {}, &StoredExchange::place) - entries_.begin();
+}
+
+MemberAmounts ExchangeList::amounts(std::size_t index, int position) const {
+  const StoredExchange& entry = entries_[index];
+  const auto both = std::span(amounts_).subspan(entry.start, 2 * entry.length);
+  return {position, both.first(entry.length), both.last(entry.length)};
 }
 
 ExchangeSummary summarise_exchange(std::span<const MemberAmounts> members, int size) {
@@ -153,6 +94,8 @@ ExchangeSummary summarise_exchange(std::span<const MemberAmounts> members, int s
     }
   }
   summary.is_even &= model % size == 0;
+  summary.is_nearly_even = members.size() == 1 && members.front().sent.size() == 1 &&
+                           2 * summary.most - total <= summary.most / 8;
   summary.mean = (total + 2 * members.size() - 1) / (2 * members.size());
   return summary;
 }

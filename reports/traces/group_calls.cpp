@@ -5,30 +5,24 @@
 #include <map>
 #include <span>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "base/hash.h"
-#include "reports/traces/exchanges.h"
+#include "reports/traces/transfers.h"
 
 namespace collbench::traces {
 namespace {
 
-/// What one rank recorded in one group, as places in its order.
-struct MemberRecords {
-  std::size_t rank = 0;
-  const RankGroup* group = nullptr;
-  std::vector<std::uint32_t> collectives = {};
-  std::vector<std::uint32_t> transfers = {};
-  /// Beside `collectives`, if the members hold different windows of a ring: what all call each one.
-  std::vector<std::uint64_t> keys = {};
+/// One member's record of a call.
+struct CallRecord {
+  const MemberRecords* member = nullptr;
+  std::uint32_t place = 0;
 };
+using CallRecords = std::vector<CallRecord>;
+using TimesBySignature = std::unordered_map<std::uint64_t, std::uint64_t>;
 
-/// Goes through a member's uneven all_to_alls, by their order or by their keys.
-struct ExchangeCursor {
-  std::span<const std::uint64_t> ahead;
-  std::unordered_map<std::uint64_t, std::span<const std::uint64_t>> by_key = {};
-};
+/// A job that hung may well have a few calls on which its members differ, even its first.
+constexpr std::uint64_t kMostDifferencesOfHang = 2;
 
 class CallCounter {
  public:
@@ -41,7 +35,6 @@ class CallCounter {
 
   void count(std::vector<MemberRecords>& members) {
     group_ = members.front().group;
-    count_transfers(members);
     std::ranges::stable_sort(members, std::greater(),
                              [](const MemberRecords& member) { return member.collectives.size(); });
     const auto is_numbered = [&](const MemberRecords& member) {
@@ -50,28 +43,61 @@ class CallCounter {
     const auto has_lost = [&](const MemberRecords& member) {
       return job_.ranks[member.rank].lost_calls > 0;
     };
-    if (std::ranges::all_of(members, is_numbered) && std::ranges::any_of(members, has_lost))
-      for (MemberRecords& member : members) give_keys(member);
-    count_collectives(members);
+    members_ = members;
+    has_windows_ =
+        std::ranges::all_of(members, is_numbered) && std::ranges::any_of(members, has_lost);
+    match_transfers(
+        members, job_,
+        {[this](const MemberRecords& member, std::uint32_t place, auto amounts) {
+           count_exchange({&member, place}, amounts);
+         },
+         [this](const MemberRecords& member, std::uint32_t place, int source, int shift) {
+           count_permute({&member, place}, source, shift);
+         }});
+    find_differences();
+    for_each_collective([this](const CallRecords& records) { count_collective(records); });
   }
 
  private:
-  const RankCall& call_at(const MemberRecords& member, std::uint32_t place) const {
-    return job_.call(job_.ranks[member.rank].order[place]);
+  RankTrace& rank_of(const CallRecord& record) const { return job_.ranks[record.member->rank]; }
+  const RankCall& call_of(const CallRecord& record) const {
+    return job_.call(rank_of(record).order[record.place]);
   }
 
-  /// The parts of a coalesced call share a number.
-  void give_keys(MemberRecords& member) const {
-    std::unordered_map<std::uint64_t, std::uint64_t> parts;
-    for (const std::uint32_t place : member.collectives) {
-      const std::uint64_t number = job_.ranks[member.rank].numbers[place];
-      member.keys.push_back(derive(derive(0, number), parts[number]++));
+  /// Lines up the members' records by their order, or by their numbers if the members hold
+  /// different windows of a ring. The record of the member with the most calls stands first.
+  void for_each_collective(const std::function<void(const CallRecords&)>& visit) const {
+    if (!has_windows_) {
+      CallRecords records;
+      for (std::size_t index = 0; index < members_.front().collectives.size(); ++index) {
+        records.clear();
+        for (const MemberRecords& member : members_) {
+          if (index >= member.collectives.size()) break;
+          records.push_back({&member, member.collectives[index]});
+        }
+        visit(records);
+      }
+      return;
     }
+    std::map<std::pair<std::uint64_t, std::uint64_t>, CallRecords> by_number;
+    for (const MemberRecords& member : members_) {
+      // The parts of a coalesced call share a number.
+      std::unordered_map<std::uint64_t, std::uint64_t> parts;
+      for (const std::uint32_t place : member.collectives) {
+        const std::uint64_t number = job_.ranks[member.rank].numbers[place];
+        by_number[{number, parts[number]++}].push_back({&member, place});
+      }
+    }
+    for (const auto& [number, records] : by_number) visit(records);
   }
 
   /// What every member's record of a call has in common.
-  std::uint64_t signature_of(const RankCall& call) const {
-    std::uint64_t digest = derive(0, static_cast<std::uint64_t>(call.collective));
+  std::uint64_t signature_of(const CallRecord& record) const {
+    const RankCall& call = call_of(record);
+    std::uint64_t digest = 0;
+    for (const int part : {static_cast<int>(call.collective), static_cast<int>(call.op),
+                           static_cast<int>(call.premultiplies), call.root})
+      digest = derive(digest, part);
     for (const auto& [dtype, count] : call.tensors) {
       digest = derive(derive(digest, static_cast<std::uint64_t>(dtype)),
                       job_.has_rounded() ? rounded_count(count) : count);
@@ -79,84 +105,74 @@ class CallCounter {
     return digest;
   }
 
-  std::vector<ExchangeCursor> cursors_of(const std::vector<MemberRecords>& members) const {
-    std::vector<ExchangeCursor> cursors;
-    for (const MemberRecords& member : members) {
-      ExchangeCursor& cursor = cursors.emplace_back(ExchangeCursor{member.group->exchanges});
-      for (std::size_t index = 0; index < member.keys.size(); ++index) {
-        if (call_at(member, member.collectives[index]).collective != Collective::kAllToAllV)
-          continue;
-        cursor.by_key[member.keys[index]] = cursor.ahead;
-        cursor.ahead = cursor.ahead.subspan(MemberAmounts::first_of(cursor.ahead, 0).length());
+  /// Leaves the order aside, as one torn line puts a member's later records out of step.
+  void find_differences() {
+    differences_.clear();
+    if (members_.size() == 1) return;
+    TimesBySignature first;
+    for_each_collective([&](const CallRecords& records) {
+      ++first[signature_of(records.front())];
+      for (const CallRecord& record : std::span(records).subspan(1))
+        ++differences_[record.member->rank][signature_of(record)];
+    });
+    for (auto& [rank, own] : differences_) {
+      std::uint64_t alike = 0;
+      std::uint64_t unlike = 0;
+      for (auto& [signature, times] : own) {
+        const std::uint64_t shared = std::min(times, first[signature]);
+        alike += shared;
+        unlike += times -= shared;
+      }
+      if (!job_.is_surely_one_job && unlike > kMostDifferencesOfHang &&
+          (group_->is_guessed ? alike == 0 : unlike > alike)) {
+        refuse_different_jobs(job_.ranks[members_.front().rank], job_.ranks[rank],
+                              "members of one group made different calls");
       }
     }
-    return cursors;
   }
 
-  /// Every member's amounts for the call with this key, or else for the next one.
-  static std::vector<MemberAmounts> take_amounts(const std::vector<MemberRecords>& members,
-                                                 std::vector<ExchangeCursor>& cursors,
-                                                 std::uint64_t key) {
+  /// The records of the call that most members made, or none if there is a tie.
+  CallRecords majority_of(const CallRecords& records) {
+    if (records.size() == 1) return records;
+    const std::uint64_t first = signature_of(records.front());
+    std::map<std::uint64_t, CallRecords> sides;
+    for (const CallRecord& record : records) {
+      const std::uint64_t signature = signature_of(record);
+      if (signature != first && !has_windows_) {
+        std::uint64_t& unexplained = differences_[record.member->rank][signature];
+        if (unexplained == 0) continue;
+        --unexplained;
+      }
+      sides[signature].push_back(record);
+    }
+    const auto votes = [](const auto& side) { return side.second.size(); };
+    CallRecords& most = std::ranges::max_element(sides, {}, votes)->second;
+    if (std::ranges::count(sides, most.size(), votes) > 1) return {};
+    if (sides.size() > 1)
+      job_.assume(
+          "The members of a group recorded different calls, as in a hang, so the call that most of "
+          "them made is replayed.");
+    return std::move(most);
+  }
+
+  void count_collective(const CallRecords& all) {
+    const CallRecords records = majority_of(all);
+    if (records.empty())
+      return rank_of(all.front()).skip("the members of a group recorded different calls");
+    const CallRecord& first = records.front();
+    const RankCall& call = call_of(first);
+    if (call.collective != Collective::kAllToAllV)
+      return tally(first, buckets_.add(workload_call(call)));
     std::vector<MemberAmounts> amounts;
-    for (std::size_t index = 0; index < members.size(); ++index) {
-      ExchangeCursor& cursor = cursors[index];
-      const int position = members[index].group->position;
-      if (const auto found = cursor.by_key.find(key); found != cursor.by_key.end()) {
-        amounts.push_back(MemberAmounts::first_of(found->second, position));
-      } else if (!cursor.ahead.empty()) {
-        amounts.push_back(MemberAmounts::first_of(cursor.ahead, position));
-        cursor.ahead = cursor.ahead.subspan(amounts.back().length());
-      }
+    for (const CallRecord& record : has_windows_ ? records : all) {
+      // Without numbers, each member's k-th all_to_all is the same call.
+      const CallRecord& model = has_windows_ ? record : first;
+      const std::size_t index = model.member->group->exchanges.index_at(model.place);
+      const RankGroup& own = *record.member->group;
+      if (index < own.exchanges.size())
+        amounts.push_back(own.exchanges.amounts(index, own.position));
     }
-    return amounts;
-  }
-
-  /// The member with the most calls speaks for the group. The others add only what its ring lacks.
-  void count_collectives(const std::vector<MemberRecords>& members) {
-    std::vector<ExchangeCursor> cursors = cursors_of(members);
-    std::unordered_set<std::uint64_t> seen;
-    std::unordered_map<std::uint64_t, std::uint64_t> signatures;
-    for (const MemberRecords& member : members) {
-      std::unordered_map<std::uint64_t, std::uint64_t> repeated;
-      for (std::size_t index = 0; index < member.collectives.size(); ++index) {
-        const std::uint32_t place = member.collectives[index];
-        const RankCall& call = call_at(member, place);
-        const std::uint64_t key = member.keys.empty() ? 0 : member.keys[index];
-        const bool is_new =
-            member.keys.empty() ? &member == &members.front() : seen.insert(key).second;
-        if (members.size() > 1 && call.collective != Collective::kBarrier)
-          ++(is_new ? signatures : repeated)[signature_of(call)];
-        if (!is_new) continue;
-        if (call.collective == Collective::kAllToAllV) {
-          count_exchange(member, place, take_amounts(members, cursors, key));
-        } else if (call.root >= group_->size) {
-          job_.ranks[member.rank].skip("the root or peer is not in the group");
-        } else {
-          tally(member, place, buckets_.add(workload_call(call)));
-        }
-      }
-      compare(members.front(), member, signatures, repeated);
-    }
-  }
-
-  void compare(const MemberRecords& first, const MemberRecords& member,
-               const std::unordered_map<std::uint64_t, std::uint64_t>& counted,
-               const std::unordered_map<std::uint64_t, std::uint64_t>& repeated) {
-    std::uint64_t alike = 0;
-    std::uint64_t unlike = 0;
-    for (const auto& [signature, times] : repeated) {
-      const auto found = counted.find(signature);
-      const std::uint64_t shared = found == counted.end() ? 0 : std::min(times, found->second);
-      alike += shared;
-      unlike += times - shared;
-    }
-    if (unlike == 0) return;
-    // A job that hung may well end in a call on which its members differ.
-    if (!job_.is_surely_one_job && (group_->is_guessed ? alike == 0 : unlike > alike)) {
-      refuse_different_jobs(job_.ranks[first.rank], job_.ranks[member.rank],
-                            "members of one group made different calls");
-    }
-    job_.ranks[member.rank].skip("the members of a group recorded different calls", unlike);
+    count_exchange(first, amounts);
   }
 
   WorkloadCall workload_call(const RankCall& call) const {
@@ -178,78 +194,38 @@ class CallCounter {
     return whole;
   }
 
-  void count_exchange(const MemberRecords& member, std::uint32_t place,
-                      std::span<const MemberAmounts> amounts) {
+  void count_exchange(const CallRecord& record, std::span<const MemberAmounts> amounts) {
     if (summarise_exchange(amounts, group_->size).most == 0)
-      return job_.ranks[member.rank].skip("the call moves no data");
-    tally(member, place,
-          buckets_.add_exchange(workload_call(call_at(member, place)), amounts, group_->size));
+      return rank_of(record).skip("the call moves no data");
+    WorkloadCall call = workload_call(
+        {.collective = Collective::kAllToAllV, .tensors = {{call_of(record).tensors[0].dtype, 0}}});
+    tally(record, buckets_.add_exchange(std::move(call), amounts, group_->size));
   }
 
-  /// A sender and its receiver both record a transfer. The one that recorded more is counted.
-  void count_transfers(const std::vector<MemberRecords>& members) {
-    const auto ends_of = [](const MemberRecords& member, const RankCall& call) {
-      const RankGroup& group = *member.group;
-      // A guess that makes a rank its own peer has put it in the peer's place.
-      const bool is_swapped = group.is_guessed && call.root == group.position;
-      const std::pair ends(is_swapped ? (call.root + 1) % group.size : group.position, call.root);
-      return call.transfer == RankCall::Transfer::kSend ? ends : std::pair(ends.second, ends.first);
-    };
-    std::map<std::pair<int, int>, std::int64_t> surplus_of_sends;
-    for (const MemberRecords& member : members) {
-      for (const std::uint32_t place : member.transfers) {
-        const RankCall& call = call_at(member, place);
-        surplus_of_sends[ends_of(member, call)] +=
-            call.transfer == RankCall::Transfer::kSend ? 1 : -1;
-      }
-    }
-    const bool wraps =
-        group_->size > 2 || std::ranges::all_of(members, [&](const MemberRecords& member) {
-          return only_swaps(member);
-        });
-    for (const MemberRecords& member : members) {
-      for (const std::uint32_t place : member.transfers) {
-        const RankCall& call = call_at(member, place);
-        const auto [source, target] = ends_of(member, call);
-        if ((surplus_of_sends[{source, target}] >= 0) !=
-            (call.transfer == RankCall::Transfer::kSend))
-          continue;
-        if (call.root >= group_->size || call.tensors[0].count == 0) {
-          job_.ranks[member.rank].skip(call.root >= group_->size
-                                           ? "the root or peer is not in the group"
-                                           : "the call moves no data");
-          continue;
-        }
-        WorkloadCall permute = workload_call(call);
-        permute.root = wraps ? (target - source + group_->size) % group_->size : target - source;
-        tally(member, place, buckets_.add(std::move(permute)), source);
-      }
-    }
+  void count_permute(const CallRecord& record, int source, int shift) {
+    WorkloadCall call = workload_call(call_of(record));
+    if (call.tensors[0].count == 0) return rank_of(record).skip("the call moves no data");
+    call.root = shift;
+    tally(record, buckets_.add(std::move(call)), source);
   }
 
-  /// Two members that always send and receive together make one call of it, unlike a pipeline.
-  bool only_swaps(const MemberRecords& member) const {
-    const std::vector<std::uint32_t>& places = member.transfers;
-    for (std::size_t index = 0; index < places.size(); index += 2) {
-      if (index + 1 == places.size() || places[index + 1] != places[index] + 1 ||
-          call_at(member, places[index]).transfer == call_at(member, places[index + 1]).transfer)
-        return false;
-    }
-    return true;
-  }
-
-  void tally(const MemberRecords& member, std::uint32_t place, std::uint32_t call, int source = 0) {
+  void tally(const CallRecord& record, std::uint32_t call, int source = 0) {
+    const std::size_t rank = record.member->rank;
     const std::uint64_t key = derive(derive(derive(0, call), group_->members), source);
     const auto [found, is_new] = tally_by_digest_.try_emplace(key, result.tallies.size());
-    if (is_new) result.tallies.push_back({call, group_->members, source, member.rank});
+    if (is_new) result.tallies.push_back({call, group_->members, source, rank});
     ++result.tallies[found->second].times;
-    result.counted[member.rank][place] = found->second;
+    result.counted[rank][record.place] = found->second;
   }
 
   JobTrace& job_;
   const GroupFamilies& families_;
   CallBuckets& buckets_;
   const RankGroup* group_ = nullptr;  ///< The one that is being counted, as some member has it.
+  std::span<const MemberRecords> members_;
+  bool has_windows_ = false;
+  /// By rank: the calls that it recorded more often than the first member did.
+  std::map<std::size_t, TimesBySignature> differences_;
   std::unordered_map<std::uint64_t, std::uint32_t> tally_by_digest_;
 };
 
@@ -258,11 +234,14 @@ class CallCounter {
 GroupCalls count_group_calls(JobTrace& job, const GroupFamilies& families, CallBuckets& buckets) {
   std::map<std::pair<int, std::uint64_t>, std::vector<MemberRecords>> groups;
   for (std::size_t index = 0; index < job.ranks.size(); ++index) {
-    const RankTrace& rank = job.ranks[index];
+    RankTrace& rank = job.ranks[index];
     std::vector<MemberRecords> records(rank.groups.size());
     for (std::uint32_t place = 0; place < rank.order.size(); ++place) {
-      if (rank.order[place] == kNoCall) continue;
       const RankCall& call = job.call(rank.order[place]);
+      if (call.root >= rank.groups[call.group].size) {
+        rank.skip("the root or peer is not in the group");
+        continue;
+      }
       MemberRecords& own = records[call.group];
       own.rank = index;
       own.group = &rank.groups[call.group];

@@ -125,12 +125,12 @@ std::string quoted_name(std::string_view name) {
   return text;
 }
 
-void refuse_different_jobs(const RankTrace& one, const RankTrace& other,
-                           std::string_view evidence) {
-  throw UsageError("{} traces of different jobs or runs: {}. Give the files of one run",
+void refuse_different_jobs(const RankTrace& one, const RankTrace& other, std::string_view evidence,
+                           std::string_view whole) {
+  throw UsageError("{} traces of different jobs or runs: {}. Give the files of one {}",
                    one.path == other.path ? one.path + " holds"
                                           : fmt::format("{} and {} are", one.path, other.path),
-                   evidence);
+                   evidence, whole);
 }
 
 }  // namespace collbench::traces

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "reports/traces/exchanges.h"
 #include "reports/workload/workload.h"
 
 namespace collbench::traces {
@@ -18,7 +19,7 @@ namespace collbench::traces {
 constexpr std::uint64_t kMostTracedRanks = 1 << 20;
 constexpr std::uint64_t kMostTracedCalls = 100'000'000;
 constexpr std::size_t kMostDistinctRecords = 1 << 20;
-/// Stands in a list of calls for one that has been taken out.
+/// Stands in a list of calls where there is none.
 constexpr std::uint32_t kNoCall = ~std::uint32_t{0};
 
 struct RankCall {
@@ -46,9 +47,7 @@ struct RankGroup {
   int position = -1;        ///< This rank's, if known.
   int members = -1;         ///< Indexes the job's member lists, if known.
   bool is_guessed = false;  ///< The members may not be those that the job had.
-  /// For each all_to_all_v in turn: a length, that many amounts sent, and that many received.
-  /// With a length of one they are totals.
-  std::vector<std::uint64_t> exchanges = {};
+  ExchangeList exchanges = {};
 };
 
 struct RankTrace {
@@ -79,7 +78,6 @@ class JobTrace {
 
   /// Appends the call to the rank's, or counts it as not replayed and returns false.
   bool add_call(RankTrace& rank, RankCall call);
-  std::uint32_t index_of(RankCall call);
   const RankCall& call(std::uint32_t index) const { return calls_[index]; }
   /// Whether there were so many sizes that the later ones were rounded.
   bool has_rounded() const { return has_rounded_; }
@@ -95,6 +93,8 @@ class JobTrace {
   const std::vector<std::string>& assumptions() const { return assumptions_; }
 
  private:
+  std::uint32_t index_of(RankCall call);
+
   std::deque<RankCall> calls_;
   std::unordered_map<std::uint64_t, std::uint32_t> call_by_digest_;
   std::uint64_t calls_added_ = 0;
@@ -115,6 +115,6 @@ std::uint64_t rounded_count(std::uint64_t count);
 std::string quoted_name(std::string_view name);
 
 [[noreturn]] void refuse_different_jobs(const RankTrace& one, const RankTrace& other,
-                                        std::string_view evidence);
+                                        std::string_view evidence, std::string_view whole = "run");
 
 }  // namespace collbench::traces

@@ -15,6 +15,8 @@ namespace {
 
 using LoggedRanks = std::vector<LoggedRank*>;
 
+constexpr const char* kNoInitLines = "the log lacks the INIT lines of their communicator";
+
 /// The ranks that communicators with ids join to those that made calls. Throws if the calls are of
 /// ranks that nothing joins.
 LoggedRanks joined_ranks(const LoggedRanks& ranks) {
@@ -42,7 +44,8 @@ LoggedRanks joined_ranks(const LoggedRanks& ranks) {
       joined.push_back(ranks[index]);
     } else if (has_calls(ranks[index])) {
       refuse_different_jobs(ranks[first]->trace, ranks[index]->trace,
-                            "their processes share no communicator");
+                            "their processes share no communicator",
+                            "run, or of one replica if the job has several");
     }
   }
   return joined;
@@ -69,14 +72,39 @@ void number_by_host(LoggedRanks& ranks) {
     ranks[index]->trace.rank = static_cast<int>(index);
 }
 
+/// How much its INIT lines tell: nothing, its positions, or the id of a communicator too.
+int init_detail(const LoggedRank& rank) {
+  int detail = 0;
+  for (const RankGroup& group : rank.trace.groups)
+    if (group.position >= 0) detail = std::max(detail, group.has_own_name ? 2 : 1);
+  return detail;
+}
+
+/// A communicator with no INIT line may be one that another rank's line names. Its calls would then
+/// be counted twice.
+void skip_unnamed_communicators(const LoggedRanks& ranks, const JobTrace& job) {
+  std::set<int> named_sizes;
+  for (const LoggedRank* rank : ranks)
+    for (const RankGroup& group : rank->trace.groups)
+      if (group.position >= 0) named_sizes.insert(group.size);
+  for (LoggedRank* rank : ranks) {
+    const std::size_t calls = std::erase_if(rank->trace.order, [&](std::uint32_t call) {
+      const RankGroup& group = rank->trace.groups[job.call(call).group];
+      return group.position < 0 && named_sizes.contains(group.size);
+    });
+    if (calls > 0) rank->trace.skip(kNoInitLines, calls);
+  }
+}
+
 }  // namespace
 
 void number_logged_ranks(std::deque<LoggedRank> all, JobTrace& job) {
-  const bool has_init_lines = std::ranges::any_of(all, &LoggedRank::has_init_lines);
+  int detail = 0;
+  for (const LoggedRank& rank : all) detail = std::max(detail, init_detail(rank));
   LoggedRanks ranks;
   std::uint64_t unplaced_calls = 0;
   for (LoggedRank& rank : all) {
-    if (rank.has_init_lines == has_init_lines) {
+    if (init_detail(rank) == detail) {
       ranks.push_back(&rank);
     } else {
       unplaced_calls = std::max<std::uint64_t>(unplaced_calls, rank.trace.order.size());
@@ -84,8 +112,8 @@ void number_logged_ranks(std::deque<LoggedRank> all, JobTrace& job) {
   }
   if (ranks.empty()) return;
   ranks = joined_ranks(ranks);
-  if (unplaced_calls > 0)
-    ranks.front()->trace.skip("the log lacks the INIT lines of their process", unplaced_calls);
+  if (unplaced_calls > 0) ranks.front()->trace.skip(kNoInitLines, unplaced_calls);
+  if (ranks.size() > 1) skip_unnamed_communicators(ranks, job);
 
   const RankGroup* largest = &ranks.front()->trace.groups.front();
   for (const LoggedRank* rank : ranks)
@@ -102,8 +130,8 @@ void number_logged_ranks(std::deque<LoggedRank> all, JobTrace& job) {
     }
     number_by_host(ranks);
     job.assume(fmt::format("The log {}, so ranks are numbered by host and device.",
-                           has_init_lines ? "has no communicator of all ranks"
-                                          : "has no INIT lines (NCCL_DEBUG_SUBSYS=INIT,COLL)"));
+                           detail > 0 ? "has no communicator of all ranks"
+                                      : "has no INIT lines (NCCL_DEBUG_SUBSYS=INIT,COLL)"));
   }
   if (ranks.size() < size) {
     job.assume(fmt::format(

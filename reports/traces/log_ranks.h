@@ -16,7 +16,6 @@ struct LoggedRank {
   std::string bus;
   std::uint64_t device = 0;
   std::uint64_t pid = 0;
-  bool has_init_lines = false;
   std::map<std::uint64_t, std::uint64_t> uses_of_name = {};
   std::map<std::uint64_t, int> position_by_id = {};
 };

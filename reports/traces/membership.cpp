@@ -1,6 +1,7 @@
 #include "reports/traces/membership.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -110,7 +111,14 @@ class MemberFinder {
     const bool is_whole = first.has_own_name && !first.is_world &&
                           (size == 0 ? std::ssize(job_.ranks) == world_ && has_no_ring_wrapped()
                                      : size == std::ssize(sightings));
-    if (is_whole) return give(sightings, placed(sightings, static_cast<int>(sightings.size())));
+    if (is_whole) {
+      size = static_cast<int>(sightings.size());
+      for (const GroupSighting& sighting : sightings) {
+        int& next = next_stride_of(sighting);
+        if (size < world_ && world_ / next % size == 0) next *= size;
+      }
+      return give(sightings, placed(sightings, size));
+    }
     if (size == 0 && !first.is_world) {
       job_.assume("The trace does not hold the members of a group, so all ranks are assumed.");
       for (const GroupSighting& sighting : sightings) sighting.group->is_guessed = true;
@@ -142,6 +150,10 @@ class MemberFinder {
                                [](const RankTrace& trace) { return trace.lost_calls == 0; });
   }
 
+  int& next_stride_of(const GroupSighting& sighting) {
+    return next_strides_.try_emplace(sighting.trace->rank, 1).first->second;
+  }
+
   /// Zero if no axis has each of them at its position.
   int stride_for(const std::vector<GroupSighting>& sightings, int size) {
     const auto fits = [&](int stride) {
@@ -154,7 +166,7 @@ class MemberFinder {
                        origin(rank) == origin(sightings.front().trace->rank));
              });
     };
-    int& next = next_strides_.try_emplace(sightings.front().trace->rank, 1).first->second;
+    int& next = next_stride_of(sightings.front());
     const auto any = std::ranges::find_if(strides_, fits);
     if (any == strides_.end()) return 0;
     const int stride = fits(next) ? next : *any;
@@ -204,20 +216,23 @@ void require_one_claim_to_each_position(const std::vector<GroupSighting>& sighti
 
 void find_members(JobTrace& job, int world) {
   std::map<std::uint64_t, std::vector<GroupSighting>> by_name;
-  std::vector<std::uint64_t> names;
+  // By their place among a rank's groups, as the earlier ones are taken for the inner axes.
+  std::multimap<std::size_t, std::uint64_t> names;
   std::set<std::uint64_t> used;
   for (RankTrace& trace : job.ranks) {
     std::vector<bool> has_calls(trace.groups.size());
     for (const std::uint32_t call : trace.order) has_calls[job.call(call).group] = true;
-    for (std::size_t index = 0; index < trace.groups.size(); ++index) {
+    for (std::size_t index = 0, place = 0; index < trace.groups.size(); ++index) {
       RankGroup& group = trace.groups[index];
       if (group.members >= 0) continue;
       by_name[group.name].push_back({&trace, &group});
-      if (has_calls[index] && used.insert(group.name).second) names.push_back(group.name);
+      if (!has_calls[index]) continue;
+      if (used.insert(group.name).second) names.emplace(place, group.name);
+      ++place;
     }
   }
   MemberFinder finder(job, world);
-  for (const std::uint64_t name : names) {
+  for (const auto& [place, name] : names) {
     require_one_claim_to_each_position(by_name[name]);
     finder.settle(by_name[name]);
   }

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "reports/traces/exchanges.h"
 #include "reports/traces/group_calls.h"
 #include "reports/traces/membership.h"
 
@@ -141,6 +140,9 @@ void put_in_order(const JobTrace& job, const GroupCalls& counts,
     workload.order.push_back(call_of_tally[counts.counted[now.rank][now.place]]);
     queue_next(now.rank, now.place + 1);
   }
+  for (const RankTrace& rank : job.ranks)
+    if (rank.step_starts.size() > workload.step_starts.size())
+      workload.step_starts.resize(rank.step_starts.size(), workload.order.size());
 }
 
 /// Numbers the calls and the groups by their first use, as a reader of the trace would.
@@ -163,14 +165,6 @@ void renumber(Workload& workload) {
   workload.groups = std::move(groups);
 }
 
-bool has_rank_in_every_call(const Workload& workload) {
-  std::vector<std::size_t> times_listed(workload.ranks);
-  for (const SiblingGroups& siblings : workload.groups)
-    for (const std::vector<int>& group : siblings)
-      for (const int rank : group) ++times_listed[rank];
-  return std::ranges::max(times_listed) == workload.groups.size();
-}
-
 void say_what_is_left_out(JobTrace& job, Workload& workload) {
   std::map<std::string, std::uint64_t> most;
   std::uint64_t lost = ~std::uint64_t{0};
@@ -191,11 +185,6 @@ void say_what_is_left_out(JobTrace& job, Workload& workload) {
   if (job.has_rounded())
     job.assume(
         "The trace has so many sizes that they are bucketed as they are read, each to within 2%.");
-  if (!has_rank_in_every_call(workload)) {
-    job.assume(
-        "No rank made every call, as in a pipeline. The calls are replayed one after another, "
-        "so a step's time is their sum and more than any one rank spent.");
-  }
   workload.assumptions = job.assumptions();
 }
 
@@ -208,7 +197,6 @@ Workload merge_ranks(JobTrace& job) {
     rank.order.shrink_to_fit();
     for (const std::uint32_t call : rank.order)
       groups.insert(rank.groups[job.call(call).group].members);
-    fold_exchanges(rank, job);
   }
   const GroupFamilies families(groups, workload.ranks, job);
   CallBuckets buckets(job);

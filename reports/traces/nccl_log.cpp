@@ -176,6 +176,9 @@ void NcclLogReader::read_line(std::string_view line) {
         ++torn_heads_;
     } else if (message.find("- Init ") != kNowhere) {
       read_init(origin, message);
+    } else if (message.starts_with("ncclComm") && message.find(" comm 0x") != kNowhere &&
+               message.find("- ") == kNowhere) {
+      ++torn_heads_;
     }
   }
 }
@@ -278,7 +281,6 @@ NcclLogReader::Address& NcclLogReader::add_address(const Origin& origin, std::ui
   LoggedRank& rank = ranks_[index];
   // Communicators that share a name pair up in the order in which they were made.
   group.name = derive(group.name, rank.uses_of_name[group.name]++);
-  rank.has_init_lines |= group.position >= 0;
   std::vector<Address>& addresses = addresses_[derive(origin.pid, pointer)];
   std::erase_if(addresses, [&](const Address& old) { return old.rank == index; });
   return addresses.emplace_back(Address{index, rank.trace.add_group(std::move(group))});

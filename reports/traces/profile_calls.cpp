@@ -213,10 +213,12 @@ bool add_profile(ProfileEvents& profile, const json& top, JobTrace& job) {
     rank.rank = checked_ranks(*own + 1, rank.path) - 1;
   ProfileGroups groups(field(info, "pg_config"), rank, job);
 
-  std::multiset<double> steps;
-  for (const auto& [name, start] : profile.step_starts) steps.insert(start);
+  std::vector<std::pair<double, double>> steps;
+  for (const auto& [name, step] : profile.steps) steps.push_back(step);
+  std::ranges::sort(steps);
   for (const JoinedEvents& events : join_events(profile)) {
-    for (; !steps.empty() && *steps.begin() <= events.outermost().start; steps.erase(steps.begin()))
+    while (rank.step_starts.size() < steps.size() &&
+           steps[rank.step_starts.size()].first <= events.outermost().start)
       rank.step_starts.push_back(rank.order.size());
     const TorchCall call = call_of(events, profile);
     const std::uint32_t group = events.record != nullptr
@@ -224,6 +226,11 @@ bool add_profile(ProfileEvents& profile, const json& top, JobTrace& job) {
                                     : groups.of_size(members_implied_by(call));
     add_torch_call(call, group, rank, job);
   }
+  // The last `profiler.step()` opens a step that ends at once, with the profile.
+  if (steps.size() > std::max<std::size_t>(rank.step_starts.size(), 1) &&
+      steps.back().second < steps[steps.size() - 2].second / 10)
+    steps.pop_back();
+  rank.step_starts.resize(steps.size(), rank.order.size());
   return true;
 }
 

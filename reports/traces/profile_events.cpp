@@ -162,10 +162,10 @@ void ProfileEvents::take(const json& event) {
   if (text_in(field(event, "cat")) == "gpu_user_annotation") return;
   const double start = time_in(field(event, "ts"));
   if (name.starts_with("ProfilerStep#")) {
-    double& earliest =
-        step_starts.try_emplace(std::string(name.substr(0, 40)), start).first->second;
-    earliest = std::min(earliest, start);
-    if (step_starts.size() > kMostProfileSteps)
+    const std::pair step(start, time_in(field(event, "dur")));
+    auto& earliest = steps.try_emplace(std::string(name.substr(0, 40)), step).first->second;
+    earliest = std::min(earliest, step);
+    if (steps.size() > kMostProfileSteps)
       throw UsageError("{} is over the limit of {} steps", rank.path, kMostProfileSteps);
   }
   const std::optional<EventLayer> layer = layer_named(name);

@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "reports/traces/document.h"
 #include "reports/traces/job_trace.h"
@@ -49,7 +50,7 @@ class ProfileEvents final : public ItemReader {
   RankTrace rank;
   std::deque<ProfileEvent> events;
   std::deque<EventDetails> details;
-  std::map<std::string, double> step_starts;
+  std::map<std::string, std::pair<double, double>> steps;  ///< By name: start and length.
   bool has_timed_events = false;
 
  private:

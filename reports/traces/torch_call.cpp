@@ -105,7 +105,8 @@ Counts in_elements(const Counts& tensors, const Counts& splits) {
   return elements;
 }
 
-void add_exchange(const TorchCall& call, std::uint64_t parts, RankGroup& group, JobTrace& job) {
+void add_exchange(const TorchCall& call, std::uint64_t parts, std::size_t place, RankGroup& group,
+                  JobTrace& job) {
   const Counts& outputs = call.outputs.empty() ? call.inputs : call.outputs;
   Counts sent = in_elements(call.inputs, call.input_splits);
   Counts received = in_elements(outputs, call.output_splits);
@@ -121,9 +122,9 @@ void add_exchange(const TorchCall& call, std::uint64_t parts, RankGroup& group, 
   // A side without splits is even.
   if (sent.empty()) sent.assign(received.size(), total_of(call.inputs) / received.size());
   if (received.size() != sent.size()) received.assign(sent.size(), total_of(outputs) / sent.size());
-  group.exchanges.push_back(sent.size());
-  for (const Counts* side : {&sent, &received})
-    for (const std::uint64_t count : *side) group.exchanges.push_back(count * parts);
+  for (Counts* side : {&sent, &received})
+    for (std::uint64_t& count : *side) count *= parts;
+  group.exchanges.add(place, sent, received);
 }
 
 void say_what_is_missing(const TorchCall& call, Collective collective, JobTrace& job) {
@@ -210,7 +211,7 @@ bool add_torch_call(const TorchCall& call, std::uint32_t group, RankTrace& rank,
     plain.tensors = {{type->dtype, 0}};
   }
   if (!job.add_call(rank, std::move(plain))) return false;
-  if (is_exchange) add_exchange(call, type->parts, rank.groups[group], job);
+  if (is_exchange) add_exchange(call, type->parts, rank.order.size() - 1, rank.groups[group], job);
   say_what_is_missing(call, *collective, job);
   return true;
 }

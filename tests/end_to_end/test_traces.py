@@ -123,16 +123,114 @@ def test_torn_lines_and_unknown_calls_are_counted(read):
     }
 
 
+def exchange_lines(rank, sent, peers=FOUR):
+    """As PyTorch makes an all_to_all, with no line for an empty block."""
+    counts = [
+        (way, peer, sent[rank][peer] if way == "Send" else sent[peer][rank])
+        for peer in peers
+        for way in WAYS
+    ]
+    return "".join(
+        call_line(rank, way, count, len(sent), root=peer) for way, peer, count in counts if count
+    )
+
+
+def matrix_call(sent):
+    return "all_to_all_v " + " ".join(",".join(map(str, row)) for row in sent)
+
+
 def test_sends_to_all_peers_are_an_all_to_all(read):
     def log(rank):
-        lines = init_line(rank, TWO)
-        for sent in ([[4, 4], [4, 4]], [[1, 2], [0, 7]]):
-            for peer in TWO:
-                lines += call_line(rank, "Send", sent[rank][peer], 2, root=peer)
-                lines += call_line(rank, "Recv", sent[peer][rank], 2, root=peer)
-        return lines
+        calls = ([[4, 4], [4, 4]], [[1, 2], [0, 7]])
+        return init_line(rank, TWO) + "".join(exchange_lines(rank, sent, TWO) for sent in calls)
 
     assert read({"out": log(0) + log(1)}).calls == {"all_to_all 32": 1, "all_to_all_v 1,2 0,7": 1}
+
+
+@pytest.mark.parametrize("form", ["back to back", "between calls", "torn", "cut", "rotated"])
+def test_each_all_to_all_of_a_log_is_read_with_its_own_matrix(read, form):
+    draws = random.Random(1)
+    empty = 0.3 if form in ("back to back", "between calls") else 0
+    calls = [
+        [[draws.randrange(1, 99) * (draws.random() >= empty) for _ in FOUR] for _ in FOUR]
+        for _ in range(20)
+    ]
+    if empty:
+        calls[5][2] = [0] * 4
+
+    def log(rank):
+        peers = FOUR[rank:] + FOUR[:rank] if form == "rotated" else FOUR
+        after = call_line(rank, "AllReduce", 1, 4) * (form == "between calls")
+        lines = "".join(exchange_lines(rank, sent, peers) + after for sent in calls).splitlines(
+            True
+        )
+        if rank == 1 and form == "torn":
+            lines[20] = lines[20][:90] + "\n"
+        if rank == 1 and form == "cut":
+            lines[-3:] = [lines[-3][:90]]
+        return init_line(rank, FOUR) + "".join(lines)
+
+    reading = read({f"{rank}.log": log(rank) for rank in FOUR})
+    assert reading.calls.pop("all_reduce 4", 0) == 20 * (form == "between calls")
+    assert list(reading.calls.items()) == [(matrix_call(sent), 1) for sent in calls]
+    assert reading.left_out == ({"the log's line is torn": 1} if form in ("torn", "cut") else {})
+    assert reading.said == ""
+
+
+def stage_lines(rank, stage, stages, comm=1):
+    """Eight microbatches, one forward and one backward in turn."""
+    ahead = stages - 1 - stage
+    forward, backward = [("Recv", -1), ("Send", 1)], [("Recv", 1), ("Send", -1)]
+    turns = forward * ahead + (forward + backward) * (8 - ahead) + backward * ahead
+    peers = [(way, stage + step) for way, step in turns if 0 <= stage + step < stages]
+    return "".join(call_line(rank, way, 16, stages, comm, peer) for way, peer in peers)
+
+
+@pytest.mark.parametrize("ranks", [[0, 1, 2], [1]])
+def test_the_middle_of_three_stages_makes_no_all_to_all(read, ranks):
+    logs = [init_line(rank, [0, 1, 2]) + stage_lines(rank, rank, 3) for rank in ranks]
+    assert read({"out": "".join(logs)}).calls == {
+        "collective_permute 64 pairs=0:1,1:2": 8,
+        "collective_permute 64 pairs=1:0,2:1": 8,
+    }
+
+
+@pytest.mark.parametrize("ranks", [FOUR, [0]])
+def test_a_gather_and_a_scatter_of_sends_keep_to_their_root(read, ranks):
+    def log(rank):
+        ways, peers = (WAYS, [0]) if rank else (WAYS[::-1], FOUR[1:])
+        lines = [call_line(rank, way, 16, 4, root=peer) for way in ways for peer in peers]
+        return init_line(rank, FOUR) + "".join(lines) * 5
+
+    pairs = ["0:1,3:0", "0:2,2:0", "0:3,1:0"]
+    reading = read({"out": "".join(map(log, ranks))})
+    assert reading.calls == {f"collective_permute 64 pairs={each}": 5 for each in pairs}
+
+
+@pytest.mark.parametrize("ranks", [range(8), [2]])
+def test_sends_that_cannot_be_placed_without_init_lines_are_counted(read, ranks):
+    logs = [
+        call_line(rank, "AllReduce", 1, 4) + stage_lines(rank, rank // 2, 4, 2) for rank in ranks
+    ]
+    reading = read({"out": "".join(logs)})
+    assert [(call.split(" on ")[0], n) for call, n in reading.calls.items()] == [
+        ("all_reduce 4", 1)
+    ]
+    assert reading.left_out == {"the trace does not tell which ranks the peers are": 16}
+
+
+@pytest.mark.parametrize("torn", [0, 1], ids=["world", "split"])
+def test_a_torn_init_line_does_not_double_a_weight(read, torn):
+    lines = mesh_log(2).splitlines(True)
+    lines[torn] = lines[torn][:75] + "\n"
+    reading = read({f"{rank}.log": mesh_log(rank) for rank in FOUR} | {"2.log": "".join(lines)})
+    assert reading.calls == {
+        "all_gather 80 on 0,1;2,3": 3,
+        "all_gather 80 on 0,2;1,3": 1,
+        "reduce 20 op=max root=3": 1,
+    }
+    assert reading.left_out["the log's line is torn"] == 1
+    assert reading.left_out["the log lacks the INIT lines of their communicator"] == [5, 3][torn]
 
 
 def test_a_pipeline_keeps_each_stages_calls_and_both_directions(read):
@@ -150,7 +248,7 @@ def test_a_pipeline_keeps_each_stages_calls_and_both_directions(read):
         "all_reduce 4 on 0,1": 3,
         "all_reduce 8 on 2,3": 3,
     }
-    assert "No rank made every call" in reading.said
+    assert reading.said == ""
 
 
 def test_thousands_of_sizes_are_bucketed_with_their_weight_and_bytes(read):
@@ -209,7 +307,55 @@ def test_the_call_on_which_a_hung_job_differs_is_counted(read):
         return dump([entry("all_reduce", [n], [n]) for n in (1, 1, last)], {"0": TWO})
 
     reading = read({"t0": file(2), "t1": file(3)})
+    assert reading.calls == {"all_reduce 4": 2}
     assert reading.left_out == {"the members of a group recorded different calls": 1}
+
+
+@pytest.mark.parametrize("odd", [0, 3])
+def test_a_hang_in_the_first_call_replays_what_most_members_called(read, odd):
+    reading = read({f"t{rank}": one_call(9 if rank == odd else 2, FOUR) for rank in FOUR})
+    assert (reading.calls, reading.left_out) == ({"all_reduce 8": 1}, {})
+    assert "most of them" in reading.said
+
+
+@pytest.mark.parametrize("field", ["root", "op"])
+def test_members_that_differ_on_the_root_or_operator_made_different_calls(read, field):
+    def log(rank):
+        last = call_line(rank, "Reduce", 1, 2, **{field: rank})
+        return init_line(rank, TWO) + call_line(rank, "AllReduce", 1, 2) + last
+
+    reading = read({"out": log(0) + log(1)})
+    assert reading.calls == {"all_reduce 4": 1}
+    assert reading.left_out == {"the members of a group recorded different calls": 1}
+
+
+def test_a_lost_line_is_no_difference_between_members(read):
+    def log(rank):
+        return init_line(rank, TWO) + "".join(
+            call_line(rank, "AllReduce", n, 2) for n in (1, 2, 3)[1 - rank :]
+        )
+
+    reading = read({"out": log(0) + log(1)})
+    assert reading.calls == {"all_reduce 4": 1, "all_reduce 8": 1, "all_reduce 12": 1}
+    assert (reading.left_out, reading.said) == ({}, "")
+
+
+def test_one_members_nearly_equal_totals_make_an_even_all_to_all(read):
+    entries = [entry("all_to_all", [100], [received]) for received in (92, 40)]
+    reading = read({"t0": dump(entries, {"0": FOUR})})
+    assert list(reading.calls) == ["all_to_all 384", "all_to_all_v" + " 10,30,30,30" * 4]
+    assert "nearly equal" in reading.said
+
+
+def test_steps_without_a_call_count_once_each(read):
+    events = [event("ProfilerStep#8", 800, 1)]
+    for step in range(8):
+        name = f"ProfilerStep#{step}"
+        events += [event(name, 100 * step + 50, 99, cat="gpu_user_annotation")]
+        events += [event(name, 100 * step, 99), event(name, 100 * step + 1, 98)]
+        events += nccl_events(100 * step + 9, record_args("allreduce", 1, 1, TWO)) * (step % 4 == 1)
+    reading = read({"t.json": profile(events, 0, 2)})
+    assert [len(step) for step in reading.steps] == [0, 1, 0, 0] * 2
 
 
 @pytest.mark.parametrize("kept", ["", "kernel"])
@@ -258,8 +404,8 @@ class RunsCode:
         return os.mkdir, ("made",)
 
 
-def one_call(count, ranks):
-    return dump([entry("all_reduce", [count], [count])], {"0": ranks})
+def one_call(count, ranks, times=1):
+    return dump([entry("all_reduce", [count], [count])] * times, {"0": ranks})
 
 
 LOG = init_line(0, TWO) + call_line(0, "AllReduce", 1, 2)
@@ -287,8 +433,9 @@ BAD_TRACES = {
     "a size is over the limit": {"t": one_call(1 << 60, TWO)},
     "one had 2 ranks and the other 4": {"t0": one_call(1, TWO), "t1": one_call(1, FOUR)},
     "both are of rank 0": {"a0": one_call(1, TWO), "b0": one_call(1, TWO)},
-    "made different calls": {"t0": one_call(1, TWO), "t1": one_call(2, TWO)},
-    "share no communicator": {"a": LOG, "b": LOG.replace("commId 0x1", "commId 0x9")},
+    "made different calls": {"t0": one_call(1, TWO, 3), "t1": one_call(2, TWO, 3)},
+    "recorded different calls": {"t0": one_call(1, TWO), "t1": one_call(2, TWO)},
+    "of one replica": {"a": LOG, "b": LOG.replace("commId 0x1", "commId 0x9")},
     "different kinds of trace": {"a": LOG, "t0": one_call(1, TWO)},
 }
 
