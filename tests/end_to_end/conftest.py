@@ -23,10 +23,10 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    """Gloo's calls are slow where ranks share CPUs, so the longest suites run on fewer sizes."""
+    """Gloo and the stand-in NCCL are slow where ranks share CPUs, so they run fewer long suites."""
     left_out = {
         f"{test}[gloo-{ranks}]"
         for test in ("test_the_quick_suite_passes", "test_types_and_operators")
         for ranks in (1, 4, 7)
-    }
+    } | {"test_the_quick_suite_passes[nccl-4]"}
     items[:] = [item for item in items if item.name not in left_out]

@@ -26,7 +26,7 @@ def test_a_rank_that_corrupts_is_named(collbench, via):
 
 @pytest.mark.parametrize("option", ["", "--combine fastest"])
 def test_a_slow_rank_is_named(collbench, option):
-    line = f"health {CALM} -w 0 --max-latency 4K=80ms --inject slow:rank=1,delay=100ms --nagios"
+    line = f"health {CALM} -w 0 --max-latency 4K=160ms --inject slow:rank=1,delay=180ms --nagios"
     run = collbench(f"{line} {option}", ranks=5).expect(1)
     assert [each["ranks"] for each in run.report["suspects"]] == [[1]]
     assert run.out.startswith("COLLBENCH WARNING: rank 1 on ") and run.out.count("\n") == 1

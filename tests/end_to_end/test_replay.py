@@ -332,7 +332,10 @@ def test_a_trace_is_never_written_over(collbench):
     for name in "ab":
         (collbench.folder / "logs" / name).write_text(line)
     for words in ("--save-workload logs/a logs/b", "logs --json logs/a"):
-        assert "logs/a is a trace" in collbench(f"replay {words}", report=False).expect(2).err
+        assert (
+            "logs/a is a trace"
+            in collbench(f"replay {words}", None, None, report=False).expect(2).err
+        )
     assert (collbench.folder / "logs/a").read_text() == line
 
 
