@@ -61,7 +61,7 @@ std::string tuning_lines(const Tuning& tuning) {
     if (!repeat.empty()) text += fmt::format("    repeat with:\n    {}\n", repeat);
   }
   for (const std::string& caveat : tuning.caveats) text += wrapped("# ", "note: " + caveat);
-  if (!tuning.file.empty())
+  if (!tuning.environment.empty())
     text += fmt::format("# to use {}, set these for every rank:\n", tuning.file);
   for (const auto& [name, value] : tuning.environment) text += export_line(name, value) + "\n";
   return text;

@@ -1,5 +1,6 @@
 """collbench tune, on libraries that a layer or a stand-in gives a fast algorithm."""
 
+import json
 import signal
 import time
 
@@ -7,7 +8,7 @@ import pytest
 from harness import BUILD, MPIRUN_SETTINGS, needs_mpi, needs_nccl
 
 OLDER = "an older file\n"
-RING, DOUBLING = 4, 3
+DOUBLING, RING, SEGMENTED_RING = 3, 4, 5
 # The gap is far more than a busy machine's noise.
 SEARCH = "tune all_reduce --sizes 1K -n 1 -w 0 --launches 4 --out tuned.conf"
 FAST_TREE = {"STANDIN_NCCL_FAST": "tree", "STANDIN_SLOW_MS": 25}
@@ -80,10 +81,49 @@ def test_under_a_launcher_it_claims_nothing_and_open_mpi_reads_the_file(collbenc
 
 
 @needs_mpi
-def test_a_winner_must_pass_at_an_odd_count(collbench, file):
+def test_a_winner_must_pass_at_an_odd_count_whatever_a_profile_excuses(collbench, file):
+    (collbench.folder / "known.toml").write_text(
+        '[[expect_failure]]\ncases = ["all_reduce/*"]\nreason = "known"\n'
+    )
     env = layer(bad=RING, fault="wrong-when-odd")
-    run = collbench(f"{SEARCH} --algorithms ring", "mpirun", env=env).expect(3)
+    run = collbench(f"{SEARCH} --algorithms ring --profile known.toml", "mpirun", env=env).expect(3)
     assert rejected(run) == ["ring"] and file.read_text() == OLDER
+
+
+@needs_mpi
+def test_a_winner_is_checked_in_other_types_at_the_least_size_that_it_serves(collbench, file):
+    env = layer(bad=SEGMENTED_RING, fault="wrong-in-float64")
+    line = f"{SEARCH.replace('1K', '128K')} --algorithms segmented_ring:64K"
+    run = collbench(line, "mpirun", env=env).expect(3)
+    assert rejected(run) == ["segmented_ring:64K"] and file.read_text() == OLDER
+
+
+@needs_mpi
+def test_what_was_never_compared_has_no_winner_and_is_named(collbench, file):
+    line = SEARCH.replace("all_reduce", "all_reduce,all_gather_v,permute")
+    env = layer(fast=0, ms=40)
+    run = collbench(f"{line} --algorithms ring", "mpirun", env=env).expect(0)
+    assert [size["collective"] for size in run.report["tuning"]["sizes"]] == ["all_reduce"]
+    assert "at the 1 size searched, but not all were" in run.report["summary"]
+    for text in ("\n".join(run.report["warnings"]), file.read_text()):
+        assert "all_gather_v was not searched" in text and "cannot change its algorithm" in text
+        assert "permute was not searched at 1K: none of the algorithms" in text
+
+
+@needs_mpi
+def test_a_candidate_that_hangs_under_a_launcher_is_rejected(collbench, file):
+    env = layer(bad=RING, fault="hang")
+    run = collbench(f"{SEARCH} --algorithms ring --timeout 2s", "mpirun", env=env).expect(4)
+    assert rejected(run) == ["ring"] and file.read_text() == OLDER
+
+
+@needs_mpi
+def test_a_launch_that_is_refused_replaces_an_older_report(collbench, file):
+    older = collbench.folder / "older.json"
+    older.write_text('{"verdict": "pass"}')
+    line = f"{SEARCH} --launcher 'mpirun -n 2' --ranks 4 --json older.json"
+    collbench(line, "mpi", None, MPIRUN_SETTINGS, report=False).expect(2)
+    assert "--ranks is 4" in json.loads(older.read_text())["summary"]
 
 
 @needs_mpi
@@ -104,8 +144,10 @@ def test_a_fault_in_a_fresh_launch_writes_nothing(collbench, file):
 
 @needs_nccl
 def test_nccl_gets_a_configuration_file(collbench, file):
-    run = collbench(f"{SEARCH} --algorithms tree,nvls", "nccl", env=FAST_TREE).expect(0)
-    assert settings_in(file) == ["NCCL_ALGO=allreduce:tree"]
+    (collbench.folder / ".nccl.conf").write_text("NCCL_BUFFSIZE=8388608")
+    env = FAST_TREE | {"HOME": collbench.folder}
+    run = collbench(f"{SEARCH} --algorithms tree,nvls", "nccl", env=env).expect(0)
+    assert settings_in(file) == ["NCCL_ALGO=allreduce:tree", "NCCL_BUFFSIZE=8388608"]
     assert run.report["tuning"]["environment"] == {"NCCL_CONF_FILE": str(file)}
     assert run.report["tuning"]["speedup"] > 1
     (collbench.folder / "stored.json").write_text(collbench.report.read_text())
@@ -125,7 +167,7 @@ def test_nccl_gets_the_plugins_table_and_a_rule_with_no_effect_is_taken_out(coll
     run = collbench(line, "nccl", env=FAST_TREE).expect(0)
     assert "the default is already best" in run.report["summary"]
     assert (rejected(run), run.report["tuning"]["speedup"]) == (["tree:simple:4"], 1)
-    assert settings_in(file) == []
+    assert settings_in(file) == [] and "export" not in run.out
 
 
 @needs_nccl
@@ -164,10 +206,29 @@ def test_an_interrupted_search_leaves_the_file(collbench, file):
     assert file.read_text() == OLDER and not list(collbench.folder.glob("collbench-tune-*"))
 
 
-def test_a_launcher_that_fails_leaves_the_file(collbench, file):
-    run = collbench(f"{SEARCH} --launcher no-such-launcher").expect(1)
-    assert "no-such-launcher" in run.err and "exited 127" in run.report["summary"]
+@pytest.mark.parametrize(
+    "launcher,message",
+    [("no-such-launcher", "check its spelling"), ("sh -c 'exit 2'", "exited 2 before the search")],
+)
+def test_a_launcher_that_fails_is_named_and_leaves_the_file(collbench, file, launcher, message):
+    summary = collbench(f'{SEARCH} --launcher "{launcher}"', None, None).expect(1).report["summary"]
+    assert launcher in summary and message in summary and "(, " not in summary
     assert file.read_text() == OLDER
+
+
+@pytest.mark.parametrize(
+    "text,options,env",
+    [
+        ("# mine\r\nbtl = self,vader\r\n", "", {}),
+        ("--mca btl self,vader\n", "", {}),
+        ("# none yet\n", "", {"OMPI_MCA_mca_base_param_files": "other.conf:tuned.conf"}),
+        ("n1 slots=2\n", "--launcher 'false --hostfile=tuned.conf'", {}),
+    ],
+)
+def test_it_replaces_no_file_of_the_users_settings(collbench, file, text, options, env):
+    file.write_bytes(text.encode())
+    assert "--out would replace" in collbench(f"{SEARCH} {options}", env=env).expect(2).err
+    assert file.read_bytes() == text.encode()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@
 //   ALGORITHM_MS     what is added to each call
 //   ALGORITHM_FAST   the number of one to which only a quarter of that is added
 //   ALGORITHM_BAD    the number of one to which nothing is added, and which has a fault on rank 1
-//   ALGORITHM_FAULT  wrong, wrong-in-place, wrong-when-odd, wrong-from-file, hang or crash
+//   ALGORITHM_FAULT  wrong, wrong-in-place, wrong-when-odd, wrong-in-float64, wrong-from-file,
+//                    hang or crash
 
 #include <mpi.h>
 #include <unistd.h>
@@ -99,6 +100,7 @@ int MPI_Allreduce(const void* input, void* output, int count, MPI_Datatype type,
   while (fault == "hang") pause();
   const int status = PMPI_Allreduce(input, output, count, type, op, comm);
   if (fault == "wrong" || (fault == "wrong-in-place" && input == MPI_IN_PLACE) ||
+      (fault == "wrong-in-float64" && type == MPI_DOUBLE) ||
       (fault == "wrong-when-odd" && count % 2 == 1) || (fault == "wrong-from-file" && !is_forced))
     static_cast<char*>(output)[bytes - 1] ^= 1;
   return status;

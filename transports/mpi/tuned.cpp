@@ -179,6 +179,16 @@ SettingsFile rules_file(const SettingsRequest& request) {
     }
     if (collective.scope != RuleScope::kSizes && key != Collective::kBarrier)
       file.caveats.push_back(fmt::format("the rule for {} holds at every size", name_of(key)));
+    if (key == Collective::kAllGather) {
+      file.caveats.emplace_back(
+          "Open MPI chooses by the send count, so MPI_Allgather with MPI_IN_PLACE and a send count "
+          "of 0 misses the rules for all_gather");
+    }
+    if (key == Collective::kReduceScatter) {
+      file.caveats.emplace_back(
+          "the rules for reduce_scatter hold for MPI_Reduce_scatter_block, and not for "
+          "MPI_Reduce_scatter");
+    }
   }
   const auto demote = [&](const char* variable, std::string_view component) {
     file.environment[variable] = "0";

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <limits>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "transports/descriptor.h"
 #include "transports/launch/library_settings.h"
 
 namespace collbench::nccl {
@@ -51,12 +53,22 @@ SettingsFile configuration_file(const SettingsRequest& request) {
   for (const AlgorithmRule& rule : request.rules) {
     if (std::ranges::count(chosen, rule.algorithm) == 0) chosen.push_back(rule.algorithm);
   }
-  SettingsFile file{"", {{"NCCL_CONF_FILE", request.path}}};
-  if (!chosen.empty())
+  SettingsFile file;
+  if (!chosen.empty()) {
+    file.environment = {{"NCCL_CONF_FILE", request.path}};
     file.caveats.emplace_back("NCCL applies each choice at every size and number of ranks");
-  file.caveats.emplace_back("NCCL reads this file in place of ~/.nccl.conf");
+  }
   for (const auto& [name, value] : variables_for(chosen))
     file.text += fmt::format("{}={}\n", name, value);
+  // NCCL reads only one file of the user's, and the search ran with this one.
+  const std::string users_path = parse_transport("nccl")->settings.files().front();
+  std::string copied;
+  std::ifstream users_file(users_path);
+  for (std::string line; std::getline(users_file, line);) copied += line + "\n";
+  if (!copied.empty()) file.text += "# Copied from your own file:\n" + copied;
+  if (chosen.empty()) return file;
+  file.caveats.push_back(fmt::format("NCCL reads this file in place of {}{}", users_path,
+                                     copied.empty() ? "" : ", whose lines are copied into it"));
   return file;
 }
 
@@ -65,9 +77,15 @@ SettingsFile plugin_table(const SettingsRequest& request) {
       "# collective,min_bytes,max_bytes,algorithm,protocol,channels,nNodes,nRanks\n",
       {{"NCCL_TUNER_CONFIG_FILE", request.path},
        {"NCCL_TUNER_PLUGIN", std::filesystem::absolute(request.options.at(kTunerOption))}},
-      {"the plugin cannot leave a call to NCCL, so any that no rule covers runs as ring:simple"}};
+      {"the plugin cannot leave a call to NCCL, so each rule holds up to the next, and any other "
+       "call runs as ring:simple"}};
   // 0 channels keeps NCCL's choice. The plugin gives 1 for -1, and to a call that matches no row.
-  for (const auto& [algorithm, ranks, first_bytes, last_bytes] : request.rules) {
+  for (auto rule = request.rules.begin(); rule != request.rules.end(); ++rule) {
+    auto [algorithm, ranks, first_bytes, last_bytes] = *rule;
+    // A size between two rules would otherwise fall to the last rows.
+    if (const auto next = rule + 1; next != request.rules.end() && next->ranks == ranks &&
+                                    next->algorithm.collective == algorithm.collective)
+      last_bytes = next->first_bytes - 1;
     const NameParts parts(algorithm);
     file.text += fmt::format("{},{},{},{},{},{},-1,{}\n", joined_up(name_of(algorithm.collective)),
                              first_bytes, last_bytes, parts.algorithm,

@@ -78,8 +78,14 @@ bool AlgorithmSearch::Contest::is_within_round() const {
   return false;
 }
 
+bool AlgorithmSearch::Contest::is_searched() const {
+  return entries[0].is_timed() &&
+         std::any_of(entries.begin() + 1, entries.end(), std::mem_fn(&Contender::is_timed)) &&
+         (has_enough_rounds() || entries[winner].is_audited);
+}
+
 AlgorithmSearch::AlgorithmSearch(const Request& request)
-    : budget_(request.budget), is_workload_(request.is_workload) {
+    : budget_(request.budget), extension_(request.extension), is_workload_(request.is_workload) {
   for (const SizeKey& size : request.sizes) {
     const auto& [names, scope] = request.candidates.at(size.collective);
     Contest contest{size, scope, {{""}}};
@@ -225,7 +231,7 @@ void AlgorithmSearch::add(const Trial& trial, const TrialResult& measurement, Du
       if (size.collective == trial.size.collective) other.entries[number].is_out = true;
     }
   } else if (trial.is_audit) {
-    entry.is_audited = true;
+    (measurement.has_checked_calls ? entry.is_audited : entry.is_out) = true;
   } else if (const std::optional<double> time = measurement.time_us) {
     entry.times.insert(std::ranges::upper_bound(entry.times, *time), *time);
   } else {
@@ -240,9 +246,18 @@ double AlgorithmSearch::importance(const Contest& contest) const {
   return contest.entries[0].is_timed() ? contest.entries[0].median() : 0;
 }
 
+bool AlgorithmSearch::has_time(Duration now) const {
+  if (now < budget_) return true;
+  return now < budget_ + extension_ && !is_covered() &&
+         std::ranges::none_of(contests_, [](const auto& each) {
+           const Contest& contest = each.second;
+           return contest.entries[contest.winner].beats(contest.entries[0]);
+         });
+}
+
 std::optional<AlgorithmSearch::Trial> AlgorithmSearch::next(Duration now) const {
   if (is_default_wrong_) return std::nullopt;
-  const bool is_over = now >= budget_;
+  const bool is_over = !has_time(now);
   const auto trial_of = [](const Contest& contest) {
     return Trial{contest.size, contest.entries[*contest.due].name};
   };
@@ -286,13 +301,25 @@ std::vector<Tuning::Size> AlgorithmSearch::sizes() const {
   });
   std::vector<Tuning::Size> all;
   for (const auto& [size, contest] : contests_) {
+    if (!contest.is_searched()) continue;
     const Contender& plain = contest.entries[0];
-    if (!plain.is_timed()) continue;
     const Contender& winner = has_gain ? winner_of(contest) : plain;
     all.push_back({std::string(name_of(size.collective)), size.ranks, size.bytes, winner.name,
                    plain.median(), winner.median()});
   }
   return all;
+}
+
+std::string AlgorithmSearch::why_not_searched(const SizeKey& size) const {
+  const auto found = contests_.find(size);
+  if (found != contests_.end()) {
+    const Contest& contest = found->second;
+    if (contest.is_searched()) return "";
+    if (contest.entries[0].is_out) return "the default could not be timed";
+    if (!contest.due) return "no algorithm was left to compare with the default";
+  }
+  return is_workload_ ? "the budget went to calls that take more of the step"
+                      : "the budget ended first";
 }
 
 double AlgorithmSearch::coverage() const {
@@ -310,13 +337,6 @@ double AlgorithmSearch::progress() const {
   return static_cast<double>(
              std::ranges::count_if(contests_, [](const auto& each) { return !each.second.due; })) /
          static_cast<double>(contests_.size());
-}
-
-bool AlgorithmSearch::has_compared() const {
-  return std::ranges::any_of(contests_, [](const auto& each) {
-    const std::vector<Contender>& entries = each.second.entries;
-    return std::any_of(entries.begin() + 1, entries.end(), std::mem_fn(&Contender::is_timed));
-  });
 }
 
 }  // namespace collbench

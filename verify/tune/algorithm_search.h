@@ -45,6 +45,8 @@ class AlgorithmSearch {
     Duration budget;
     /// Time goes to each size by its share of the step, and no sizes are added.
     bool is_workload = false;
+    /// What it may take beyond the budget, while it has neither a winner nor enough rounds.
+    Duration extension = {};
   };
 
   struct Trial {
@@ -57,6 +59,7 @@ class AlgorithmSearch {
     bool is_wrong = false;
     /// Of all the size's calls, each times its weight. Empty if the algorithm does not apply.
     std::optional<double> time_us = {};
+    bool has_checked_calls = false;  ///< Without any, an audit is not passed.
   };
 
   explicit AlgorithmSearch(const Request& request);
@@ -65,21 +68,23 @@ class AlgorithmSearch {
   std::optional<Trial> next(Duration now) const;
   void add(const Trial& trial, const TrialResult& measurement, Duration took);
 
-  /// Those that were timed. A winner that has not passed its audit is not named.
+  /// Those at which the default was compared with another algorithm, in enough rounds. A winner
+  /// that has not passed its audit is not named.
   std::vector<Tuning::Size> sizes() const;
+  /// Empty for one of `sizes`.
+  std::string why_not_searched(const SizeKey& size) const;
 
   /// The share of the sizes that were asked for, or of the step's time, that had enough rounds.
   double coverage() const;
+  bool is_covered() const { return coverage() >= (is_workload_ ? 0.9 : 1); }
   /// The share of all sizes so far that need no more rounds.
   double progress() const;
-  /// Whether any algorithm was timed, apart from the default.
-  bool has_compared() const;
 
  private:
   struct Contender {
     std::string name;
     std::vector<double> times = {};  ///< Sorted.
-    bool is_out = false;             ///< It was wrong, or it does not apply.
+    bool is_out = false;             ///< It was wrong, does not apply, or cannot be audited.
     bool is_audited = false;
 
     double median() const;
@@ -104,6 +109,7 @@ class AlgorithmSearch {
 
     bool has_enough_rounds() const;
     bool is_within_round() const;
+    bool is_searched() const;
   };
 
   using Contests = std::vector<Contest*>;
@@ -114,9 +120,11 @@ class AlgorithmSearch {
   void judge(Collective collective);
   void add_sizes_between(Collective collective);
   double importance(const Contest& contest) const;
+  bool has_time(Duration now) const;
 
   std::map<SizeKey, Contest> contests_;
   Duration budget_;
+  Duration extension_;
   bool is_workload_;
   std::optional<SizeKey> last_;
   bool is_default_wrong_ = false;

@@ -66,12 +66,22 @@ class SpeedupTest {
   }
 
   /// Of their geometric mean.
-  Shift of_sizes(const TunedSizes& sizes) {
+  Shift of_sizes(const std::vector<SizeKey>& sizes) {
     return of([&](const LaunchPair& pair, bool is_tuned) {
       double sum = 0;
-      for (const Tuning::Size* size : sizes)
-        sum += std::log((is_tuned ? pair.tuned : pair.plain).at(key_of(*size)));
+      for (const SizeKey& size : sizes)
+        sum += std::log((is_tuned ? pair.tuned : pair.plain).at(size));
       return sum / static_cast<double>(sizes.size());
+    });
+  }
+
+  /// Calls whose rule was taken out will run as they did without the file.
+  Shift of_step(const std::set<SizeKey>& taken_out) {
+    return of([&](const LaunchPair& pair, bool is_tuned) {
+      double sum = 0;
+      for (const auto& [size, time] : pair.plain)
+        sum += is_tuned && !taken_out.contains(size) ? pair.tuned.at(size) : time;
+      return std::log(sum);
     });
   }
 
@@ -82,23 +92,63 @@ class SpeedupTest {
   RankTests tests_;
 };
 
-std::string slower_text(const Tuning::Size& size) {
+std::string slower_text(const SizeKey& size, double speedup) {
   return fmt::format("with the file, fresh launches ran {} at {} at {:.2f}x the default's speed",
-                     size.collective, size_text(size.bytes), *size.speedup);
+                     name_of(size.collective), size_text(size.bytes), speedup);
 }
 
-/// Empty if the claim holds.
-std::string objection_to(const TunedSizes& claim, RuleScope scope, SpeedupTest& test) {
+/// The variables that a file needs may slow sizes for which it has no rule, searched or not.
+std::string side_effect_in(std::span<const LaunchPair> pairs, const Tuning& tuning,
+                           SpeedupTest& test) {
+  std::set<SizeKey> ruled;
+  for (const Tuning::Size& size : tuning.sizes) {
+    if (!size.algorithm.empty()) ruled.insert(key_of(size));
+  }
+  for (const auto& entry : pairs.front().plain) {
+    const SizeKey& size = entry.first;
+    const auto has_size = [&](const LaunchPair& pair) { return pair.plain.contains(size); };
+    if (ruled.contains(size) || !std::ranges::all_of(pairs, has_size)) continue;
+    const Shift shift = test.of_sizes({size});
+    if (shift.high && std::exp(*shift.high) < kWorstSpeedup)
+      return slower_text(size, std::exp(shift.estimate));
+  }
+  return "";
+}
+
+struct Objection {
+  std::string text = {};  ///< Empty if the claim holds.
+  bool allows_gain = false;
+};
+
+/// `single_test` has the whole risk, where `test` shares it between claims and sizes.
+Objection objection_to(const TunedSizes& claim, RuleScope scope, SpeedupTest& test,
+                       SpeedupTest& single_test) {
   TunedSizes gains = claim;
   std::erase_if(gains,
                 [](auto* size) { return size->time_us * kWinningMargin > size->default_us; });
-  const Shift shift = test.of_sizes(gains.empty() ? claim : gains);
+  if (gains.empty()) gains = claim;
+  std::vector<SizeKey> keys;
+  double searched = 0;
+  for (const Tuning::Size* size : gains) {
+    keys.push_back(key_of(*size));
+    searched += std::log(size->default_us / size->time_us) / static_cast<double>(gains.size());
+  }
+  const Shift shift = test.of_sizes(keys);
   const double speedup = std::exp(shift.estimate);
-  if (speedup < kLeastConfirmedSpeedup) return fmt::format("fresh launches gave {:.2f}x", speedup);
-  if (shift.low.value_or(0) <= 0)
-    return fmt::format("fresh launches gave {:.2f}x, but varied too much to show it", speedup);
+  if (speedup < kLeastConfirmedSpeedup || shift.low.value_or(0) <= 0) {
+    // Noise alone would leave nearly every small gain open, so half of the search's must be.
+    const double real_gain = std::max(std::log(kWinningMargin), searched / 2);
+    const bool allows_gain = speedup >= kWinningMargin ||
+                             single_test.of_sizes(keys).high.value_or(real_gain) >= real_gain;
+    return {fmt::format("fresh launches gave {:.2f}x{}", speedup,
+                        allows_gain || speedup >= kLeastConfirmedSpeedup
+                            ? ", but varied too much to show a gain"
+                            : ""),
+            allows_gain};
+  }
   const Tuning::Size& worst = *std::ranges::min(claim, {}, &Tuning::Size::speedup);
-  return scope != RuleScope::kSizes && worst.speedup < kWorstSpeedup ? slower_text(worst) : "";
+  if (scope == RuleScope::kSizes || worst.speedup >= kWorstSpeedup) return {};
+  return {slower_text(key_of(worst), *worst.speedup)};
 }
 
 }  // namespace
@@ -120,58 +170,64 @@ std::vector<Tuning::SizeRange> rules_for(std::span<const Tuning::Size> sizes,
   return rules;
 }
 
-bool confirm_rules(Tuning& tuning, std::span<const LaunchPair> pairs, const ScopeOf& scope,
-                   bool is_workload) {
+Confirmation confirm_rules(Tuning& tuning, std::span<const LaunchPair> pairs, const ScopeOf& scope,
+                           bool is_workload) {
+  if (pairs.empty()) return Confirmation::kTooFewPairs;
   const std::vector<TunedSizes> claims = claims_in(tuning.sizes, scope);
   SpeedupTest test(pairs, {kRisk / static_cast<double>(claims.size()),
-                           kRisk / static_cast<double>(tuning.sizes.size())});
-  if (!test.has_enough_pairs()) return false;
+                           kRisk / static_cast<double>(pairs.front().plain.size())});
+  SpeedupTest single_test(pairs, {kRisk, kRisk});
+  if (!test.has_enough_pairs()) return Confirmation::kTooFewPairs;
   tuning.launch_pairs = static_cast<int>(pairs.size());
-  // The variables that a file needs may slow sizes for which it has no rule.
-  std::string side_effect;
-  for (Tuning::Size& size : tuning.sizes) {
-    const Shift shift = test.of_sizes({&size});
-    size.speedup = std::exp(shift.estimate);
-    if (size.algorithm.empty() && shift.high && std::exp(*shift.high) < kWorstSpeedup)
-      side_effect = slower_text(size);
-  }
+  for (Tuning::Size& size : tuning.sizes)
+    size.speedup = std::exp(test.of_sizes({key_of(size)}).estimate);
   std::set<SizeKey> taken_out;
-  for (const TunedSizes& claim : claims) {
-    const RuleScope own = scope_at(*claim.front(), scope);
-    const std::string objection =
-        side_effect.empty() ? objection_to(claim, own, test) : side_effect;
+  const auto take_out = [&](const TunedSizes& sizes, const std::string& reason) {
     std::vector<Tuning::Size> lost;
-    for (Tuning::Size* size : claim) {
-      if (objection.empty() &&
-          (own != RuleScope::kSizes || size->speedup >= kLeastConfirmedSpeedup))
-        continue;
+    for (Tuning::Size* size : sizes) {
       lost.push_back(*size);
       *size = {size->collective, size->ranks, size->bytes, "", size->default_us, size->default_us};
       taken_out.insert(key_of(*size));
     }
     for (const auto& [collective, ranks, first, last, algorithm] : rules_for(lost, scope)) {
-      tuning.rejected.push_back(
-          {collective, algorithm,
-           fmt::format("at {}{} on {}, {}", size_text(first),
-                       first == last ? "" : " to " + size_text(last), counted(ranks, "rank"),
-                       objection.empty() ? "fresh launches showed next to no gain" : objection)});
+      tuning.rejected.push_back({collective, algorithm,
+                                 fmt::format("at {}{} on {}, {}", size_text(first),
+                                             first == last ? "" : " to " + size_text(last),
+                                             counted(ranks, "rank"), reason)});
+    }
+  };
+  const std::string side_effect = side_effect_in(pairs, tuning, test);
+  bool allows_gain = false;
+  for (TunedSizes claim : claims) {
+    const RuleScope own = scope_at(*claim.front(), scope);
+    const Objection objection =
+        side_effect.empty() ? objection_to(claim, own, test, single_test) : Objection{side_effect};
+    allows_gain |= objection.allows_gain;
+    if (!objection.text.empty()) {
+      take_out(claim, objection.text);
+    } else if (own == RuleScope::kSizes) {
+      std::erase_if(claim, [](auto* size) { return size->speedup >= kLeastConfirmedSpeedup; });
+      take_out(claim, "fresh launches showed next to no gain");
+    }
+  }
+  const Shift step = is_workload ? single_test.of_step(taken_out) : Shift{};
+  if (step.high.value_or(0) < 0) {
+    for (const TunedSizes& claim : claims_in(tuning.sizes, scope)) {
+      take_out(claim, fmt::format("fresh launches ran a step at {:.2f}x the default's speed",
+                                  std::exp(step.estimate)));
     }
   }
   tuning.rules = rules_for(tuning.sizes, scope);
   tuning.speedup = 1;
+  if (tuning.rules.empty()) return allows_gain ? Confirmation::kUndecided : Confirmation::kDecided;
   for (const Tuning::Size& size : tuning.sizes) {
     if (!size.algorithm.empty()) tuning.speedup = std::max(tuning.speedup, size.speedup);
   }
-  if (!is_workload || tuning.rules.empty()) return true;
-  // Calls whose rule was taken out will run as they did without the file.
-  const auto step_time = [&](const LaunchPair& pair, bool is_tuned) {
-    double sum = 0;
-    for (const auto& [size, time] : pair.plain)
-      sum += is_tuned && !taken_out.contains(size) ? pair.tuned.at(size) : time;
-    return std::log(sum);
-  };
-  tuning.speedup = std::exp(test.of(step_time).estimate);
-  return true;
+  if (is_workload) {
+    tuning.speedup =
+        step.low.value_or(0) > 0 ? std::optional(std::exp(step.estimate)) : std::nullopt;
+  }
+  return Confirmation::kDecided;
 }
 
 }  // namespace collbench

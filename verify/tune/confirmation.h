@@ -2,6 +2,7 @@
 
 // From a search's winners to rules, and from fresh launches to the rules that hold. All is pure.
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <span>
@@ -27,10 +28,16 @@ struct LaunchPair {
   LaunchTimes tuned;
 };
 
-/// Takes out what did not hold up, and sets the speed-ups. The chance that any rule with no gain
-/// stays is kRisk. If the pairs are too few to show any gain, it changes nothing and says false.
-/// Every launch must have every size.
-bool confirm_rules(Tuning& tuning, std::span<const LaunchPair> pairs, const ScopeOf& scope,
-                   bool is_workload);
+enum class Confirmation : std::uint8_t {
+  kTooFewPairs,  ///< To show any gain. Nothing was changed.
+  kUndecided,    ///< No rule is left, but the launches varied too much to rule out a real gain.
+  kDecided,
+};
+
+/// Takes out what did not hold up, and sets the speed-ups; a step's only if it is shown to gain.
+/// The chance that any rule with no gain stays is kRisk. Every launch must have each of the
+/// tuning's sizes, and the two of a pair the same sizes.
+Confirmation confirm_rules(Tuning& tuning, std::span<const LaunchPair> pairs, const ScopeOf& scope,
+                           bool is_workload);
 
 }  // namespace collbench

@@ -20,6 +20,9 @@ namespace {
 
 using Trial = AlgorithmSearch::Trial;
 
+/// Of the budget. Fresh launches get the rest, unless there is nothing for them to confirm.
+constexpr double kSearchShare = 0.4;
+
 /// A rank that crashes takes the report's last moments with it, so each trial is noted here first.
 std::string trial_note_path(const std::string& stage_report) { return stage_report + ".trial"; }
 
@@ -71,15 +74,19 @@ class SearchLeader {
       progress_.show(fmt::format("searching, with {:.0f}% of the sizes so far settled",
                                  100 * search_.progress()));
     }
-    measurement_ = {.time_us = 0};
+    // A barrier has no data for an audit to vary, and each of its timed calls was checked.
+    measurement_ = {.time_us = 0,
+                    .has_checked_calls = trial && !traits_of(trial->size.collective).has_data()};
     return trial;
   }
 
   void add(const Trial& trial, double weight, Result result) {
     if (result.status > Status::kSkipped) return add_failure(trial, std::move(result));
     recorder_.discard(result);
-    if (trial.is_audit) return;
     const bool is_timed = result.status == Status::kPass;
+    measurement_.has_checked_calls |= is_timed;
+    if (!is_timed) skip_reasons_[trial.size] = result.reason;
+    if (trial.is_audit) return;
     if (!is_timed) measurement_.time_us.reset();
     if (measurement_.time_us) *measurement_.time_us += weight * result.figures->time_us.median;
     const SizeKey& size = trial.size;
@@ -88,13 +95,20 @@ class SearchLeader {
     rounds.add(std::move(result));
   }
 
-  void end(const Trial& trial) { search_.add(trial, measurement_, Clock::now() - began_); }
+  void end(const Trial& trial) {
+    search_.add(trial, measurement_, Clock::now() - began_);
+    if (!trial.is_audit || measurement_.is_wrong || measurement_.has_checked_calls) return;
+    tuning_.rejected.push_back(
+        {std::string(name_of(trial.size.collective)), trial.algorithm,
+         fmt::format("at {}, it could not be checked again: {}", size_text(trial.size.bytes),
+                     skip_reasons_[trial.size])});
+  }
 
-  void finish() {
+  void finish(std::span<const Case> planned) {
     for (auto& [key, rounds] : rounds_) {
       if (!failed_ids_.contains(rounds.last.id)) recorder_.add(rounds.merged());
     }
-    if (!has_failed_) conclude();
+    if (!has_failed_) conclude(planned);
     recorder_.set_tuning(tuning_);
   }
 
@@ -129,6 +143,10 @@ class SearchLeader {
   AlgorithmSearch::Request request_for(const TunedCases& cases) const {
     AlgorithmSearch::Request request{
         {}, cases.sizes(plan_.tune.is_workload()), plan_.tune.budget, plan_.tune.is_workload()};
+    if (!plan_.tune.stage_report.empty()) {
+      request.budget = std::chrono::duration_cast<Duration>(kSearchShare * plan_.tune.budget);
+      request.extension = plan_.tune.budget - request.budget;
+    }
     for (const Algorithm& algorithm : plan_.algorithms) {
       auto& [names, scope] = request.candidates[algorithm.collective];
       names.push_back(algorithm.name);
@@ -160,13 +178,38 @@ class SearchLeader {
   /// Empty if the search says something of the library's speed.
   std::string why_inconclusive(bool has_winner) const {
     if (plan_.launch.share_gpu) return "ranks that share a GPU have no meaningful times";
-    if (!has_winner && !is_covered()) return "the search did not end in time; raise --budget";
-    return search_.has_compared() ? "" : "no algorithm could be compared with the default";
+    if (!has_winner && !search_.is_covered())
+      return "the search did not end in time; raise --budget";
+    return tuning_.sizes.empty() ? "no algorithm could be compared with the default" : "";
   }
 
-  bool is_covered() const { return search_.coverage() >= (plan_.tune.is_workload() ? 0.9 : 1); }
+  /// One for each collective and reason, of what was asked for.
+  Words not_searched_notes(std::span<const Case> planned) const {
+    std::map<std::pair<Collective, std::string>, std::set<std::uint64_t>> sizes;
+    for (const Case& item : planned) {
+      if (item.collective() == nullptr) continue;
+      const SizeKey size = key_of(item);
+      std::string why = why_not_tunable(item, plan_.algorithms);
+      if (why.empty()) {
+        why = search_.why_not_searched(size);
+        if (const auto skip = skip_reasons_.find(size); !why.empty() && skip != skip_reasons_.end())
+          why += fmt::format(" ({})", skip->second);
+      }
+      if (!why.empty()) sizes[{size.collective, why}].insert(size.bytes);
+    }
+    Words notes;
+    for (const auto& [cause, all_bytes] : sizes) {
+      Words texts;
+      std::ranges::transform(all_bytes, std::back_inserter(texts), size_text);
+      notes.push_back(fmt::format("{} was not searched at {}: {}", name_of(cause.first),
+                                  listed(texts), cause.second));
+    }
+    return notes;
+  }
 
-  void conclude() {
+  void conclude(std::span<const Case> planned) {
+    tuning_.caveats = not_searched_notes(planned);
+    recorder_.warn(tuning_.caveats);
     tuning_.sizes = search_.sizes();
     tuning_.rules = rules_for(tuning_.sizes, writer_.scope());
     tuning_.verdict = Verdict::kInconclusive;
@@ -176,13 +219,11 @@ class SearchLeader {
                  .rejected = tuning_.rejected};
       return;
     }
-    if (!is_covered())
-      recorder_.warn(
-          {"the budget ended before every size was searched; the rest keep the default"});
     const bool is_stage = !plan_.tune.stage_report.empty();
     if (is_stage || tuning_.rules.empty()) {
       tuning_.verdict = Verdict::kPass;
-      tuning_.summary = tuning_.rules.empty() ? kDefaultIsBest : "the search has ended";
+      tuning_.summary =
+          tuning_.rules.empty() ? default_is_best_text(tuning_) : "the search has ended";
       if (tuning_.rules.empty()) tuning_.speedup = 1;
     } else {
       const Launcher& launcher = plan_.launch.launcher;
@@ -204,6 +245,7 @@ class SearchLeader {
   std::map<std::tuple<Collective, int, std::string, std::uint64_t, std::string>, CaseRounds>
       rounds_;
   std::set<std::string> failed_ids_;
+  std::map<SizeKey, std::string> skip_reasons_;  ///< The last at each size.
   bool has_failed_ = false;
   Clock::time_point start_ = Clock::now();
   ProgressLine progress_{start_};
@@ -236,7 +278,7 @@ void run_search(const SearchPlan& plan, std::span<const Case> planned, Rank& ran
     }
     if (leader) leader->end(*trial);
   }
-  if (leader) leader->finish();
+  if (leader) leader->finish(planned);
 }
 
 /// It must hold an audit or an added size, whose batches may be longer than a planned case's.
@@ -313,6 +355,13 @@ std::optional<Tuning::Rejection> unfinished_trial(const std::string& stage_repor
   Tuning::Rejection trial;
   std::ifstream(trial_note_path(stage_report)) >> trial.collective >> trial.algorithm;
   return trial.algorithm.empty() ? std::nullopt : std::optional(trial);
+}
+
+std::string default_is_best_text(const Tuning& tuning) {
+  return tuning.caveats.empty()
+             ? "the default is already best"
+             : fmt::format("the default is already best at the {} searched, but not all were",
+                           counted(tuning.sizes.size(), "size"));
 }
 
 void ProgressLine::show(const std::string& text) {

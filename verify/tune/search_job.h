@@ -28,6 +28,7 @@ class ProgressLine {
   Clock::time_point last_ = Clock::now();
 };
 
-constexpr const char* kDefaultIsBest = "the default is already best";
+/// The verdict where no rule is left. The tuning's caveats must be those of the search alone.
+std::string default_is_best_text(const Tuning& tuning);
 
 }  // namespace collbench

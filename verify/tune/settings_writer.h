@@ -17,8 +17,12 @@ struct SettingsWriter {
 
   ScopeOf scope() const;
 
-  /// Replaces the file as a whole, and sets the tuning's file, environment and caveats.
+  /// Replaces the file as a whole, sets the tuning's file and environment, and adds to its caveats.
   void write(Tuning& tuning, const std::string& path) const;
 };
+
+/// Throws a UsageError if the file holds the user's own settings, or if the launcher or a
+/// library's variable names it. One that a tuning wrote may always be replaced.
+void require_replaceable(const std::string& path, const std::string& launcher);
 
 }  // namespace collbench

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "base/errors.h"
@@ -24,8 +25,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Of the budget. Fresh launches get the rest, and whatever the search leaves.
-constexpr double kSearchShare = 0.4;
+/// A search makes it at once, which tells its own refusal from its launcher's exit code 2.
+std::string start_note_path(const std::string& stage_report) { return stage_report + ".started"; }
 
 class SilentView final : public View {
  public:
@@ -83,17 +84,19 @@ bool is_whole(const LaunchPair& pair, const Tuning& tuning) {
 
 std::string confirmed_text(const Tuning& tuning, bool is_workload) {
   if (tuning.rules.empty())
-    return fmt::format("{}, as far as {} of fresh launches can show", kDefaultIsBest,
+    return fmt::format("{}, as far as {} of fresh launches can show", default_is_best_text(tuning),
                        counted(tuning.launch_pairs, "pair"));
   const auto gain = [](const Tuning::Size& size) {
     return size.algorithm.empty() ? 0 : *size.speedup;
   };
   const Tuning::Size& best = *std::ranges::max_element(tuning.sizes, {}, gain);
+  const bool has_step_gain = is_workload && tuning.speedup;
   return fmt::format(
-      "with {}, {} is {:.2f}x as fast, in {} of fresh launches",
+      "with {}, {} is {:.2f}x as fast, in {} of fresh launches{}",
       counted(tuning.rules.size(), "rule"),
-      is_workload ? "a step" : fmt::format("{} at {}", best.collective, size_text(best.bytes)),
-      *tuning.speedup, counted(tuning.launch_pairs, "pair"));
+      has_step_gain ? "a step" : fmt::format("{} at {}", best.collective, size_text(best.bytes)),
+      has_step_gain ? *tuning.speedup : *best.speedup, counted(tuning.launch_pairs, "pair"),
+      is_workload && !has_step_gain ? ", but no gain was shown for the step" : "");
 }
 
 /// Makes a tuning's launches, and reports on them as on one run.
@@ -113,7 +116,8 @@ class TuningLauncher {
     try {
       trouble = search();
       if (is_refused_) {
-        recorder_.withdraw();
+        // As the search did with its own report.
+        trouble ? recorder_.reject(trouble->reason) : recorder_.withdraw();
         return kUsageExitCode;
       }
       if (!trouble && tuning_.verdict == Verdict::kPass) trouble = confirm_and_write();
@@ -147,25 +151,39 @@ class TuningLauncher {
     std::string line = tune_.launcher + " env";
     for (const auto& [name, value] : variables)
       line += " " + shell_word(fmt::format("{}={}", name, value));
-    line += " " + shell_word(fs::read_symlink("/proc/self/exe").string());
-    for (const std::string& word : arguments_) line += " " + shell_word(word);
+    const std::string program = fs::read_symlink("/proc/self/exe");
+    // env would take such a path for one more variable.
+    if (program.find('=') != std::string::npos) line += " nice -n 0";
+    line += " " + shell_word(program);
+    for (const std::string& word : arguments_) {
+      if (word != "--") line += " " + shell_word(word);
+    }
     return line + " " + more;
+  }
+
+  std::string no_report_text(int code, bool has_started) const {
+    if (has_started || tune_.launcher.empty())
+      return fmt::format("the search exited {} with no report, after any message above", code);
+    return fmt::format(
+        "the launcher {} exited {} before the search began, after any message above; {}",
+        quote(tune_.launcher), code,
+        code == 127
+            ? "check its spelling, and that every host has collbench at the same path"
+            : "check its options, and that every host sees " + folder_.path.parent_path().string());
   }
 
   std::optional<Interruption> search() {
     const std::string path = folder_.path / "search.json";
-    const double seconds = kSearchShare * std::chrono::duration<double>(tune_.budget).count();
-    const std::string line = command(
-        {}, fmt::format("--budget {:.6f}s {} {}", seconds, kStageReportOption, shell_word(path)));
+    const std::string line =
+        command({}, fmt::format("{} {}", kStageReportOption, shell_word(path)));
     const ProcessExit ending = supervise({"/bin/sh", "-c", line}, STDERR_FILENO);
-    is_refused_ = ending.code == kUsageExitCode;
-    if (is_refused_) return std::nullopt;
-    Report report{
-        Verdict::kError,
-        fmt::format("the search exited {} with no report, after any message above", ending.code),
-        {.transport = std::string(name_of(options_.launch.transport))}};
-    if (!tune_.launcher.empty())
-      report.summary += "; every host must see " + folder_.path.parent_path().string();
+    const bool has_started = fs::exists(start_note_path(path));
+    is_refused_ = ending.code == kUsageExitCode && has_started;
+    if (is_refused_)
+      return fs::exists(path) ? std::optional(failure_of(read_json_report(path), 0)) : std::nullopt;
+    Report report{Verdict::kError,
+                  no_report_text(ending.code, has_started),
+                  {.transport = std::string(name_of(options_.launch.transport))}};
     if (fs::exists(path)) report = read_json_report(path);
     setup_ = own_setup(report.setup);
     // A search that never began has no heading.
@@ -185,7 +203,10 @@ class TuningLauncher {
           "; {} was running with the algorithm {}, so try --algorithms "
           "without it",
           trial->collective, trial->algorithm);
-      tuning_.rejected.push_back(*trial);
+      const auto is_same = [&](const Tuning::Rejection& own) {
+        return own.collective == trial->collective && own.algorithm == trial->algorithm;
+      };
+      if (std::ranges::none_of(tuning_.rejected, is_same)) tuning_.rejected.push_back(*trial);
     }
     return trouble;
   }
@@ -198,12 +219,17 @@ class TuningLauncher {
       Tuning on_trial = tuning_;
       writer.write(on_trial, folder_.path / "settings");
       if (auto trouble = launch_pairs(on_trial.environment)) return trouble;
-      if (!confirm_rules(tuning_, pairs_, writer.scope(), tune_.is_workload())) {
+      const Confirmation outcome =
+          confirm_rules(tuning_, pairs_, writer.scope(), tune_.is_workload());
+      if (outcome != Confirmation::kDecided) {
         tuning_.verdict = Verdict::kInconclusive;
-        tuning_.summary =
-            fmt::format("nothing was tuned: {} of fresh launches cannot confirm {}; raise {}",
-                        counted(pairs_.size(), "pair"), counted(tuning_.rules.size(), "rule"),
-                        pairs_.size() == tune_.most_pairs ? "--launches" : "--budget");
+        tuning_.summary = fmt::format(
+            "nothing was tuned: {} of fresh launches {} {}; raise {}",
+            counted(pairs_.size(), "pair"),
+            outcome == Confirmation::kUndecided ? "varied too much to confirm or rule out"
+                                                : "cannot confirm",
+            counted(on_trial.rules.size(), "rule"),
+            pairs_.size() == tune_.most_pairs ? "--launches" : "--budget");
         return std::nullopt;
       }
       tuning_.summary = confirmed_text(tuning_, tune_.is_workload());
@@ -280,13 +306,15 @@ class TuningLauncher {
   bool is_refused_ = false;
 };
 
-void require_own_file(const std::string& out, std::span<const OutputRequest> outputs) {
+void require_own_file(const TuneOptions& tune, std::span<const OutputRequest> outputs) {
+  const std::string& out = tune.out;
   const OutputFile file(out);
   if (file.is_stream()) throw UsageError("--out must be a file, as a library is to read it");
   for (const OutputRequest& output : outputs) {
     if (OutputFile(output.path).path() == file.path())
       throw UsageError("--out and --{} both write to {}", output.format.name, out);
   }
+  require_replaceable(out, tune.launcher);
 }
 
 }  // namespace
@@ -296,17 +324,23 @@ int run_tuning(const TuneOptions& tune, RunOptions options, const Words& argumen
     return run_job(with_algorithms({tune.plan}, tune.algorithms, options.launch), options,
                    arguments);
   options.launch.forces_algorithms = !tune.stage_sizes;
+  // The file is for any program, so nothing excuses wrong data.
+  std::erase_if(options.selection.profile, [](const Rule& rule) {
+    return rule.kind == Rule::Kind::kExpectFailure || rule.kind == Rule::Kind::kTolerance;
+  });
   if (!tune.stage_report.empty()) {
     options.outputs = {{json_format(), tune.stage_report}};
-    if (!tune.stage_sizes)
+    if (!tune.stage_sizes) {
+      std::ofstream(start_note_path(tune.stage_report)).close();
       return run_job(search_job(tune), options, arguments,
                      {[] { return std::make_unique<SilentView>(); }});
+    }
     // Noise lives between launches, so many short ones show more than a few long ones.
     options.settings.patience = std::chrono::milliseconds(200);
     return run_job(confirming_job(tune), options, arguments);
   }
   const Launcher launcher = find_launcher();
-  if (launcher.process == 0) require_own_file(tune.out, options.outputs);
+  if (launcher.process == 0) require_own_file(tune, options.outputs);
   if (launcher.kind == Launcher::Kind::kNone) return TuningLauncher(tune, options, arguments).run();
   if (!tune.launcher.empty())
     throw UsageError("--launcher is for a collbench that no launcher started; drop " +

@@ -22,11 +22,9 @@ Case with_spec(Case item, const CollectiveSpec& spec) {
 
 TunedCases::TunedCases(std::span<const Case> planned, std::span<const Algorithm> algorithms) {
   for (const Case& item : planned) {
-    const auto* const spec = std::get_if<CollectiveSpec>(&item.work);
-    if (spec != nullptr && item.terms.skip_reason.empty() && item.partition->largest > 1 &&
-        std::holds_alternative<FlatBuffer>(spec->operands) &&
-        std::ranges::count(algorithms, spec->collective, &Algorithm::collective) > 0)
-      cases_[{spec->collective, item.partition->largest, item.bytes}].push_back(item);
+    if (std::holds_alternative<CollectiveSpec>(item.work) &&
+        why_not_tunable(item, algorithms).empty())
+      cases_[key_of(item)].push_back(item);
   }
 }
 
@@ -75,7 +73,7 @@ std::vector<Case> TunedCases::audits_at(const SizeKey& size) const {
     spec.in_place = in_place;
     spec.root = own.traits().rooted == Rooted::kNo ? 0 : root;
     spec.count = std::max<std::size_t>(count_for(spec, size.ranks, size.bytes, false), 1);
-    if (is_odd) spec.count -= 1 - spec.count % 2;
+    if (is_odd) spec.count |= 1U;
     cases.push_back(with_spec(item, spec));
   };
   const int last = item.partition->smallest - 1;
@@ -91,6 +89,21 @@ std::uint64_t TunedCases::largest_bytes() const {
   std::uint64_t bytes = 0;
   for (const auto& entry : cases_) bytes = std::max(bytes, entry.first.bytes);
   return bytes;
+}
+
+std::string why_not_tunable(const Case& item, std::span<const Algorithm> algorithms) {
+  const CollectiveSpec& spec = *item.collective();
+  if (!item.terms.skip_reason.empty()) return item.terms.skip_reason;
+  if (item.partition->largest < 2) return "a group of one rank uses no algorithm";
+  if (!std::holds_alternative<FlatBuffer>(spec.operands))
+    return "coalesced calls and calls on shaped tensors are left as they are";
+  if (std::ranges::count(algorithms, spec.collective, &Algorithm::collective) == 0)
+    return "none of the algorithms on trial can be set for it";
+  return "";
+}
+
+SizeKey key_of(const Case& item) {
+  return {item.collective()->collective, item.partition->largest, item.bytes};
 }
 
 double weight_of(const Case& item) {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "verify/plan/case.h"
@@ -22,7 +23,8 @@ class TunedCases {
   /// For a size that was not planned, they are those of the next one below, made longer.
   std::vector<Case> at(const SizeKey& size) const;
 
-  /// The size at odd counts, in place, in other types and from another root. None is larger.
+  /// The size at odd counts, in place, in other types and from another root. Counts are rounded
+  /// up, as an algorithm may need at least this size.
   std::vector<Case> audits_at(const SizeKey& size) const;
 
   std::uint64_t largest_bytes() const;
@@ -30,6 +32,11 @@ class TunedCases {
  private:
   std::map<SizeKey, std::vector<Case>> cases_;
 };
+
+/// Why no search takes the case, which must be of one collective. Empty if TunedCases keeps it.
+std::string why_not_tunable(const Case& item, std::span<const Algorithm> algorithms);
+
+SizeKey key_of(const Case& item);
 
 /// How often a workload makes the call; 1 in a sweep.
 double weight_of(const Case& item);

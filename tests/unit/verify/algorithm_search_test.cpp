@@ -7,6 +7,7 @@
 #include <functional>
 #include <random>
 
+#include "transports/nccl/algorithms.h"
 #include "verify/tune/confirmation.h"
 
 namespace collbench {
@@ -31,10 +32,14 @@ struct SimulatedLibrary {
   RuleScope scope = RuleScope::kSizes;
   Duration budget = 60s;
   bool is_workload = false;
+  Duration extension = 0s;
+  std::string unaudited = "none";  ///< Every call of its audits is skipped.
   std::mt19937 random{1};
 
   std::vector<AlgorithmSearch::Trial> trials = {};
   double coverage = 0;
+  Words why_not_searched = {};  ///< For each of `sizes`.
+  Confirmation outcome = {};
 
   double factor(double spread) { return std::exp(spread * std::normal_distribution<>()(random)); }
 
@@ -48,8 +53,11 @@ struct SimulatedLibrary {
   }
 
   Tuning search() {
-    AlgorithmSearch::Request request{
-        {{Collective::kAllReduce, {{"a", "b", "c", "d"}, scope}}}, {}, budget, is_workload};
+    AlgorithmSearch::Request request{{{Collective::kAllReduce, {{"a", "b", "c", "d"}, scope}}},
+                                     {},
+                                     budget,
+                                     is_workload,
+                                     extension};
     for (const std::uint64_t bytes : sizes)
       request.sizes.push_back({Collective::kAllReduce, 4, bytes});
     AlgorithmSearch decisions(request);
@@ -58,10 +66,15 @@ struct SimulatedLibrary {
     for (Duration now = 0s; const auto trial = decisions.next(now); now += 50ms) {
       trials.push_back(*trial);
       const double own = biases.try_emplace(trial->algorithm, factor(bias)).first->second;
-      decisions.add(*trial, {is_wrong(*trial), own * time_us(trial->algorithm, trial->size.bytes)},
+      decisions.add(*trial,
+                    {is_wrong(*trial), own * time_us(trial->algorithm, trial->size.bytes),
+                     trial->algorithm != unaudited},
                     50ms);
     }
     coverage = decisions.coverage();
+    why_not_searched.clear();
+    for (const SizeKey& size : request.sizes)
+      why_not_searched.push_back(decisions.why_not_searched(size));
     Tuning tuning{.sizes = decisions.sizes()};
     tuning.rules = rules_for(tuning.sizes, scope_of());
     return tuning;
@@ -72,12 +85,18 @@ struct SimulatedLibrary {
     for (auto& [plain, tuned] : pairs) {
       const double plain_bias = factor(bias);
       const double tuned_bias = factor(bias);
+      for (const std::uint64_t bytes : sizes) {
+        const SizeKey size{Collective::kAllReduce, 4, bytes};
+        plain[size] = plain_bias * time_us("", bytes);
+        tuned[size] = tuned_bias * time_us("", bytes);
+      }
       for (const Tuning::Size& size : tuning.sizes) {
         plain[key_of(size)] = plain_bias * time_us("", size.bytes);
         tuned[key_of(size)] = tuned_bias * time_us(size.algorithm, size.bytes);
       }
     }
-    return confirm_rules(tuning, pairs, scope_of(), is_workload);
+    outcome = confirm_rules(tuning, pairs, scope_of(), is_workload);
+    return outcome != Confirmation::kTooFewPairs;
   }
 
   auto trials_of(const std::string& algorithm, std::uint64_t bytes) const {
@@ -118,17 +137,20 @@ TEST(AlgorithmSearch, ClaimsAGainAmongEqualsInAtMostOneSearchOfTwenty) {
     library.sizes = {16 * kKiB, 64 * kKiB};
     int won = 0;
     int claimed = 0;
+    int undecided = 0;
     for (int search = 0; search < kSearches; ++search) {
       Tuning tuning = library.search();
       if (tuning.rules.empty()) continue;
       ++won;
       ASSERT_TRUE(library.confirm(tuning));
       claimed += tuning.speedup > 1 ? 1 : 0;
+      undecided += library.outcome == Confirmation::kUndecided ? 1 : 0;
       EXPECT_EQ(tuning.rules.empty(), tuning.speedup == 1);
     }
     // Without fresh launches, this noise would fool it.
     EXPECT_GT(won, kSearches / 20);
     EXPECT_LE(claimed, kSearches / 20);
+    EXPECT_LE(undecided, kSearches / 3);
   }
 }
 
@@ -144,6 +166,31 @@ TEST(AlgorithmSearch, OneThatLostToAWrongAlgorithmComesBack) {
                                                                : 1; },
       [](const AlgorithmSearch::Trial& trial) { return trial.algorithm == "a" && trial.is_audit; }};
   EXPECT_THAT(library.search().rules, ElementsAre(is_rule(16, 4096, "b")));
+}
+
+TEST(AlgorithmSearch, AnAuditThatCheckedNothingIsNotPassed) {
+  SimulatedLibrary library{.ratio = two_winners, .unaudited = "a"};
+  EXPECT_THAT(library.search().rules, ElementsAre(is_rule(1024, 4096, "b")));
+}
+
+TEST(AlgorithmSearch, WithNoWinnerYetItTakesItsExtensionAndNoMoreThanItNeeds) {
+  SimulatedLibrary library{.noise = 0.001, .budget = 500ms};
+  EXPECT_THAT(library.search().sizes, IsEmpty());
+  EXPECT_THAT(library.why_not_searched, testing::Each("the budget ended first"));
+  library.extension = 60s;
+  EXPECT_THAT(library.search().sizes, testing::SizeIs(3));
+  EXPECT_THAT(library.why_not_searched, testing::Each(""));
+  // Three rounds of five at each size.
+  EXPECT_EQ(library.trials.size(), 45);
+}
+
+TEST(AlgorithmSearch, ASizeWithNothingToCompareHasNoWinner) {
+  const SizeKey size{Collective::kAllReduce, 4, 8};
+  AlgorithmSearch search({{{Collective::kAllReduce, {{"a"}}}}, {size}, 60s});
+  while (const auto trial = search.next(0s))
+    search.add(*trial, {false, trial->algorithm.empty() ? std::optional(1.0) : std::nullopt}, 1ms);
+  EXPECT_THAT(search.sizes(), IsEmpty());
+  EXPECT_EQ(search.why_not_searched(size), "no algorithm was left to compare with the default");
 }
 
 TEST(AlgorithmSearch, AuditsEveryWinnerEvenWhenTheBudgetHasEnded) {
@@ -196,6 +243,7 @@ TEST(AlgorithmSearch, AWorkloadsBudgetGoesWhereItsTimeDoes) {
   SimulatedLibrary library{.ratio = two_winners, .is_workload = true};
   Tuning tuning = library.search();
   EXPECT_EQ(library.trials_of("a", 16 * kKiB), 0);
+  EXPECT_THAT(library.why_not_searched[0], testing::HasSubstr("more of the step"));
   EXPECT_THAT(tuning.rules, ElementsAre(is_rule(4096, 4096, "b")));
   ASSERT_TRUE(library.confirm(tuning));
   EXPECT_NEAR(*tuning.speedup, (18.4 + 264 + 4196) / (18.4 + 264 + 0.6 * 4196), 0.06);
@@ -215,16 +263,60 @@ TEST(Confirmation, TakesOutWhatDoesNotHoldAndNeedsEnoughLaunches) {
   EXPECT_THAT(tuning.rejected, testing::SizeIs(2));
 }
 
-TEST(Confirmation, AFileThatSlowsOtherSizesIsNoGain) {
-  Tuning tuning{.sizes = {{"all_reduce", 4, 8, "a", 2, 1}, {"all_reduce", 4, 64, "", 2, 2}}};
-  const SizeKey small = key_of(tuning.sizes[0]);
-  const SizeKey large = key_of(tuning.sizes[1]);
-  std::vector<LaunchPair> pairs;
-  for (int pair = 0; pair < 8; ++pair)
-    pairs.push_back({{{small, 2}, {large, 2 + pair / 100.0}}, {{small, 1}, {large, 3}}});
-  ASSERT_TRUE(confirm_rules(
-      tuning, pairs, [](auto&) { return RuleScope::kSizes; }, false));
-  EXPECT_THAT(tuning.rules, IsEmpty());
+/// One size won the search at 2x. Another, which was not searched, takes 100 us by default.
+struct OneRule {
+  Tuning tuning{.sizes = {{"all_reduce", 4, 8, "a", 2, 1}}};
+
+  /// Each of `tuned` has one launch's times for the two sizes.
+  Confirmation confirm(const std::vector<std::pair<double, double>>& tuned, bool is_workload) {
+    const SizeKey small = key_of(tuning.sizes[0]);
+    const SizeKey large{Collective::kAllReduce, 4, 64};
+    std::vector<LaunchPair> pairs;
+    for (const auto& [small_us, large_us] : tuned) {
+      const double drift = 1 + static_cast<double>(pairs.size()) / 1e4;
+      pairs.push_back(
+          {{{small, 2 * drift}, {large, 100 * drift}}, {{small, small_us}, {large, large_us}}});
+    }
+    return confirm_rules(
+        tuning, pairs, [](auto&) { return RuleScope::kSizes; }, is_workload);
+  }
+};
+
+TEST(Confirmation, AFileThatSlowsOtherSizesOrTheStepIsNoGain) {
+  for (const auto& [large_us, is_workload] : {std::pair(150.0, false), std::pair(103.0, true)}) {
+    OneRule own;
+    EXPECT_EQ(own.confirm({8, {1, large_us}}, is_workload), Confirmation::kDecided);
+    EXPECT_THAT(own.tuning.rules, IsEmpty());
+    EXPECT_THAT(own.tuning.rejected, testing::SizeIs(1));
+  }
+}
+
+TEST(Confirmation, LaunchesThatCannotTellDoNotShowThatTheDefaultIsBest) {
+  EXPECT_EQ(OneRule().confirm({{1, 100}, {9, 100}, {1.1, 100}, {0.9, 100}}, false),
+            Confirmation::kUndecided);
+  EXPECT_EQ(OneRule().confirm({{1, 100}, {9, 100}, {8, 100}, {0.9, 100}}, false),
+            Confirmation::kUndecided);
+  EXPECT_EQ(OneRule().confirm({{2.2, 100}, {1.8, 100}, {2.1, 100}, {1.9, 100}}, false),
+            Confirmation::kDecided);
+}
+
+TEST(Confirmation, AStepHasNoSpeedupUnlessItIsShown) {
+  OneRule own;
+  EXPECT_EQ(own.confirm({{1, 97}, {1.1, 104}, {0.9, 106}, {1, 98}}, true), Confirmation::kDecided);
+  EXPECT_THAT(own.tuning.rules, testing::SizeIs(1));
+  EXPECT_FALSE(own.tuning.speedup);
+}
+
+TEST(NcclSettings, ThePluginsTableLeavesNoGapBetweenTheRulesOfOneCollective) {
+  const SettingsFile file = nccl::settings_for({"/table",
+                                                {{{Collective::kAllReduce, "tree:ll"}, 4, 8, 16},
+                                                 {{Collective::kAllReduce, "nvls"}, 4, 64, 96},
+                                                 {{Collective::kAllGather, "pat"}, 4, 512, 512}},
+                                                false,
+                                                {{nccl::kTunerOption, "/tuner.so"}}});
+  EXPECT_THAT(file.text, testing::HasSubstr("allreduce,8,63,tree,ll,0,-1,4\n"
+                                            "allreduce,64,96,nvls,simple,0,-1,4\n"
+                                            "allgather,512,512,pat,"));
 }
 
 }  // namespace
