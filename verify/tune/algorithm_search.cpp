@@ -318,7 +318,7 @@ std::string AlgorithmSearch::why_not_searched(const SizeKey& size) const {
     if (contest.entries[0].is_out) return "the default could not be timed";
     if (!contest.due) return "no algorithm was left to compare with the default";
   }
-  return is_workload_ ? "the budget went to calls that take more of the step"
+  return is_workload_ ? "its share of the step is too small for this budget"
                       : "the budget ended first";
 }
 

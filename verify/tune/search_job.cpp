@@ -183,32 +183,16 @@ class SearchLeader {
     return tuning_.sizes.empty() ? "no algorithm could be compared with the default" : "";
   }
 
-  /// One for each collective and reason, of what was asked for.
-  Words not_searched_notes(std::span<const Case> planned) const {
-    std::map<std::pair<Collective, std::string>, std::set<std::uint64_t>> sizes;
-    for (const Case& item : planned) {
-      if (item.collective() == nullptr) continue;
-      const SizeKey size = key_of(item);
-      std::string why = why_not_tunable(item, plan_.algorithms);
-      if (why.empty()) {
-        why = search_.why_not_searched(size);
-        if (const auto skip = skip_reasons_.find(size); !why.empty() && skip != skip_reasons_.end())
-          why += fmt::format(" ({})", skip->second);
-      }
-      if (!why.empty()) sizes[{size.collective, why}].insert(size.bytes);
-    }
-    Words notes;
-    for (const auto& [cause, all_bytes] : sizes) {
-      Words texts;
-      std::ranges::transform(all_bytes, std::back_inserter(texts), size_text);
-      notes.push_back(fmt::format("{} was not searched at {}: {}", name_of(cause.first),
-                                  listed(texts), cause.second));
-    }
-    return notes;
+  std::string why_not_searched(const SizeKey& size) const {
+    const std::string why = search_.why_not_searched(size);
+    const auto skip = skip_reasons_.find(size);
+    return why.empty() || skip == skip_reasons_.end() ? why
+                                                      : fmt::format("{} ({})", why, skip->second);
   }
 
   void conclude(std::span<const Case> planned) {
-    tuning_.caveats = not_searched_notes(planned);
+    tuning_.caveats = not_searched_notes(
+        planned, plan_.algorithms, [&](const SizeKey& size) { return why_not_searched(size); });
     recorder_.warn(tuning_.caveats);
     tuning_.sizes = search_.sizes();
     tuning_.rules = rules_for(tuning_.sizes, writer_.scope());

@@ -1,8 +1,11 @@
 #include "verify/tune/tuned_cases.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <set>
 
 #include "base/errors.h"
 #include "verify/plan/sweep.h"
@@ -18,13 +21,28 @@ Case with_spec(Case item, const CollectiveSpec& spec) {
   return item;
 }
 
+std::string why_not_tunable(const Case& item, std::span<const Algorithm> algorithms) {
+  const CollectiveSpec& spec = *item.collective();
+  if (!item.terms.skip_reason.empty()) return item.terms.skip_reason;
+  if (item.partition->largest < 2) return "a group of one rank uses no algorithm";
+  if (!std::holds_alternative<FlatBuffer>(spec.operands))
+    return "coalesced calls and calls on shaped tensors are left as they are";
+  if (std::ranges::count(algorithms, spec.collective, &Algorithm::collective) == 0)
+    return "none of the algorithms on trial can be set for it";
+  return "";
+}
+
+SizeKey size_key_of(const Case& item) {
+  return {item.collective()->collective, item.partition->largest, item.bytes};
+}
+
 }  // namespace
 
 TunedCases::TunedCases(std::span<const Case> planned, std::span<const Algorithm> algorithms) {
   for (const Case& item : planned) {
     if (std::holds_alternative<CollectiveSpec>(item.work) &&
         why_not_tunable(item, algorithms).empty())
-      cases_[key_of(item)].push_back(item);
+      cases_[size_key_of(item)].push_back(item);
   }
 }
 
@@ -91,19 +109,24 @@ std::uint64_t TunedCases::largest_bytes() const {
   return bytes;
 }
 
-std::string why_not_tunable(const Case& item, std::span<const Algorithm> algorithms) {
-  const CollectiveSpec& spec = *item.collective();
-  if (!item.terms.skip_reason.empty()) return item.terms.skip_reason;
-  if (item.partition->largest < 2) return "a group of one rank uses no algorithm";
-  if (!std::holds_alternative<FlatBuffer>(spec.operands))
-    return "coalesced calls and calls on shaped tensors are left as they are";
-  if (std::ranges::count(algorithms, spec.collective, &Algorithm::collective) == 0)
-    return "none of the algorithms on trial can be set for it";
-  return "";
-}
-
-SizeKey key_of(const Case& item) {
-  return {item.collective()->collective, item.partition->largest, item.bytes};
+Words not_searched_notes(std::span<const Case> planned, std::span<const Algorithm> algorithms,
+                         const std::function<std::string(const SizeKey&)>& why_not_searched) {
+  std::map<std::pair<Collective, std::string>, std::set<std::uint64_t>> sizes;
+  for (const Case& item : planned) {
+    if (item.collective() == nullptr) continue;
+    const SizeKey size = size_key_of(item);
+    std::string why = why_not_tunable(item, algorithms);
+    if (why.empty()) why = why_not_searched(size);
+    if (!why.empty()) sizes[{size.collective, why}].insert(size.bytes);
+  }
+  Words notes;
+  for (const auto& [cause, all_bytes] : sizes) {
+    Words texts;
+    std::ranges::transform(all_bytes, std::back_inserter(texts), size_text);
+    notes.push_back(fmt::format("{} was not searched at {}: {}", name_of(cause.first),
+                                listed(texts), cause.second));
+  }
+  return notes;
 }
 
 double weight_of(const Case& item) {

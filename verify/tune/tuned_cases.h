@@ -2,6 +2,7 @@
 
 // The cases that a tuning runs, from those that were asked for.
 
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -33,10 +34,10 @@ class TunedCases {
   std::map<SizeKey, std::vector<Case>> cases_;
 };
 
-/// Why no search takes the case, which must be of one collective. Empty if TunedCases keeps it.
-std::string why_not_tunable(const Case& item, std::span<const Algorithm> algorithms);
-
-SizeKey key_of(const Case& item);
+/// What a search left out of the planned cases, with a note for each collective and reason.
+/// `why_not_searched` is asked about the sizes that TunedCases keeps, and is empty if one was.
+Words not_searched_notes(std::span<const Case> planned, std::span<const Algorithm> algorithms,
+                         const std::function<std::string(const SizeKey&)>& why_not_searched);
 
 /// How often a workload makes the call; 1 in a sweep.
 double weight_of(const Case& item);

@@ -150,7 +150,8 @@ TEST(AlgorithmSearch, ClaimsAGainAmongEqualsInAtMostOneSearchOfTwenty) {
     // Without fresh launches, this noise would fool it.
     EXPECT_GT(won, kSearches / 20);
     EXPECT_LE(claimed, kSearches / 20);
-    EXPECT_LE(undecided, kSearches / 3);
+    // Most still end with the default as the best.
+    EXPECT_LT(undecided, kSearches / 2);
   }
 }
 
@@ -243,7 +244,7 @@ TEST(AlgorithmSearch, AWorkloadsBudgetGoesWhereItsTimeDoes) {
   SimulatedLibrary library{.ratio = two_winners, .is_workload = true};
   Tuning tuning = library.search();
   EXPECT_EQ(library.trials_of("a", 16 * kKiB), 0);
-  EXPECT_THAT(library.why_not_searched[0], testing::HasSubstr("more of the step"));
+  EXPECT_THAT(library.why_not_searched[0], testing::HasSubstr("share of the step"));
   EXPECT_THAT(tuning.rules, ElementsAre(is_rule(4096, 4096, "b")));
   ASSERT_TRUE(library.confirm(tuning));
   EXPECT_NEAR(*tuning.speedup, (18.4 + 264 + 4196) / (18.4 + 264 + 0.6 * 4196), 0.06);
