@@ -59,7 +59,7 @@ def tune_and_compare(arguments: argparse.Namespace, launcher: list[str], folder:
         for size in plain[0]
     }
     ruled = [size["bytes"] for size in tuning["sizes"] if size["algorithm"] and not workload]
-    best, claimed = max(ratios[size] for size in ruled or ratios), tuning["speedup"]
+    best, claimed = max(ratios[size] for size in ruled or ratios), tuning["speedup"] or 1
     print(f"best {best:.2f}x, worst {min(ratios.values()):.2f}x; ", end="")
     print(f"claimed {claimed:.2f}x, which is {claimed / best:.2f} of the best, ", end="")
     print(f"after {report['elapsed_s']:.0f} s on {report['transport']['version']}")

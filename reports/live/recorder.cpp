@@ -170,6 +170,11 @@ void Recorder::close_running_case(const Interruption& interruption) {
   if (interruption.verdict == Verdict::kTimeout) running_->status = Status::kTimeout;
   if (wrong) running_->status = Status::kWrong;
   running_->reason = interruption.reason;
+  for (const auto& [name, value] : running_->qualifiers) {
+    if (!report_.tuning || name != "algorithm") continue;
+    report_.tuning->rejected.push_back(
+        {running_->collective, value, "the search ended while it ran: " + interruption.reason});
+  }
   console_.print(view_->rows(*running_));
   report_.results.push_back(std::move(*running_));
 }
