@@ -1,5 +1,7 @@
 #include "reports/traces/buckets.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>

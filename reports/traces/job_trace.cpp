@@ -1,5 +1,7 @@
 #include "reports/traces/job_trace.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>

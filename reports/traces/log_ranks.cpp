@@ -1,5 +1,7 @@
 #include "reports/traces/log_ranks.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <set>

@@ -1,5 +1,7 @@
 #include "reports/traces/membership.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>

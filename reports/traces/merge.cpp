@@ -1,5 +1,7 @@
 #include "reports/traces/merge.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <queue>

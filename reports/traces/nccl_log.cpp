@@ -1,5 +1,7 @@
 #include "reports/traces/nccl_log.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>

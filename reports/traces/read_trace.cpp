@@ -1,5 +1,7 @@
 #include "reports/traces/read_trace.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>

@@ -1,5 +1,7 @@
 #include "reports/traces/torch_call.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>

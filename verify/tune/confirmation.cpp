@@ -120,9 +120,7 @@ struct Objection {
   bool allows_gain = false;
 };
 
-/// `single_test` has the whole risk, where `test` shares it between claims and sizes.
-Objection objection_to(const TunedSizes& claim, RuleScope scope, SpeedupTest& test,
-                       SpeedupTest& single_test) {
+Objection objection_to(const TunedSizes& claim, RuleScope scope, SpeedupTest& test) {
   TunedSizes gains = claim;
   std::erase_if(gains,
                 [](auto* size) { return size->time_us * kWinningMargin > size->default_us; });
@@ -136,14 +134,11 @@ Objection objection_to(const TunedSizes& claim, RuleScope scope, SpeedupTest& te
   const Shift shift = test.of_sizes(keys);
   const double speedup = std::exp(shift.estimate);
   if (speedup < kLeastConfirmedSpeedup || shift.low.value_or(0) <= 0) {
-    // Noise alone would leave nearly every small gain open, so half of the search's must be.
-    const double real_gain = std::max(std::log(kWinningMargin), searched / 2);
-    const bool allows_gain = speedup >= kWinningMargin ||
-                             single_test.of_sizes(keys).high.value_or(real_gain) >= real_gain;
-    return {fmt::format("fresh launches gave {:.2f}x{}", speedup,
-                        allows_gain || speedup >= kLeastConfirmedSpeedup
-                            ? ", but varied too much to show a gain"
-                            : ""),
+    // Noise alone leaves nearly every small gain open, so the estimate must bear the search out.
+    const bool allows_gain = shift.estimate >= std::max(std::log(kWinningMargin), searched / 2);
+    return {fmt::format(
+                "fresh launches gave {:.2f}x{}", speedup,
+                speedup >= kLeastConfirmedSpeedup ? ", but varied too much to show a gain" : ""),
             allows_gain};
   }
   const Tuning::Size& worst = *std::ranges::min(claim, {}, &Tuning::Size::speedup);
@@ -201,7 +196,7 @@ Confirmation confirm_rules(Tuning& tuning, std::span<const LaunchPair> pairs, co
   for (TunedSizes claim : claims) {
     const RuleScope own = scope_at(*claim.front(), scope);
     const Objection objection =
-        side_effect.empty() ? objection_to(claim, own, test, single_test) : Objection{side_effect};
+        side_effect.empty() ? objection_to(claim, own, test) : Objection{side_effect};
     allows_gain |= objection.allows_gain;
     if (!objection.text.empty()) {
       take_out(claim, objection.text);

@@ -151,7 +151,7 @@ TEST(AlgorithmSearch, ClaimsAGainAmongEqualsInAtMostOneSearchOfTwenty) {
     EXPECT_GT(won, kSearches / 20);
     EXPECT_LE(claimed, kSearches / 20);
     // Most still end with the default as the best.
-    EXPECT_LT(undecided, kSearches / 2);
+    EXPECT_LT(undecided, kSearches / 5);
   }
 }
 
@@ -295,8 +295,9 @@ TEST(Confirmation, AFileThatSlowsOtherSizesOrTheStepIsNoGain) {
 TEST(Confirmation, LaunchesThatCannotTellDoNotShowThatTheDefaultIsBest) {
   EXPECT_EQ(OneRule().confirm({{1, 100}, {9, 100}, {1.1, 100}, {0.9, 100}}, false),
             Confirmation::kUndecided);
+  // However much they vary, these show no gain even in their estimate.
   EXPECT_EQ(OneRule().confirm({{1, 100}, {9, 100}, {8, 100}, {0.9, 100}}, false),
-            Confirmation::kUndecided);
+            Confirmation::kDecided);
   EXPECT_EQ(OneRule().confirm({{2.2, 100}, {1.8, 100}, {2.1, 100}, {1.9, 100}}, false),
             Confirmation::kDecided);
 }
