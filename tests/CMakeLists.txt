@@ -1,4 +1,6 @@
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+set(COLLBENCH_UNIT_TESTS "." CACHE STRING "Build the unit tests whose files match this")
+list(FILTER unit_sources INCLUDE REGEX "${COLLBENCH_UNIT_TESTS}")
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE collbench_table GTest::gtest GTest::gmock rapidcheck)
 target_compile_options(unit-tests PRIVATE ${light_optimisation})
