@@ -21,14 +21,19 @@ setting(CMAKE_CXX_COMPILER ${tools}/bin/${arch}-conda-linux-gnu-g++)
 setting(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
 setting(CMAKE_CUDA_COMPILER ${tools}/bin/nvcc)
 setting(COLLBENCH_CUDA ON)
+if(arch STREQUAL aarch64)
+  setting(CUDA_cudart_static_LIBRARY ${tools}/targets/sbsa-linux/lib/libcudart_static.a)
+endif()
 
 setting(FETCHCONTENT_FULLY_DISCONNECTED ON)
 setting(FETCHCONTENT_SOURCE_DIR_FMT ${debian}/fmtlib)
 setting(FETCHCONTENT_SOURCE_DIR_BENCHMARK ${debian}/benchmark)
 setting(ZLIB_LIBRARY ${debian}/usr/lib/${arch}-linux-gnu/libz.a)
 setting(COLLBENCH_LICENCES ${work}/licences)
-# Google Benchmark would find this out by running a program, which a cross build cannot.
-setting(HAVE_STD_REGEX ON)
+# Google Benchmark would find these out by running programs, which a cross build cannot.
+foreach(feature IN ITEMS STD_REGEX POSIX_REGEX STEADY_CLOCK)
+  setting(HAVE_${feature} ON)
+endforeach()
 
 setting(CMAKE_CXX_FLAGS -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
 setting(CMAKE_CUDA_FLAGS -Xcompiler=${CMAKE_CXX_FLAGS})
