@@ -20,6 +20,8 @@ endforeach()
 setting(CMAKE_CXX_COMPILER ${tools}/bin/${arch}-conda-linux-gnu-g++)
 setting(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
 setting(CMAKE_CUDA_COMPILER ${tools}/bin/nvcc)
+# The program would remember where this machine has its MPI.
+setting(COLLBENCH_MPI OFF)
 setting(COLLBENCH_CUDA ON)
 if(arch STREQUAL aarch64)
   setting(CUDA_cudart_static_LIBRARY ${tools}/targets/sbsa-linux/lib/libcudart_static.a)
