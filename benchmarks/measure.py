@@ -12,6 +12,7 @@ from health_trials import health
 from launches import alternate, bare, checked, compare, gate, output_of, print_ratios, wall
 from nightly import history_scale, nights, setting_change
 from on_gloo import gloo_accuracy, gloo_sweep
+from packaged import package
 from peers import peers
 from programs import BUILD, COLLBENCH, MPIRUN
 from scale import large, scale
@@ -132,6 +133,7 @@ def main() -> None:
         nights,
         setting_change,
         history_scale,
+        package,
         read_traces,
         torch_replay,
         xla_accuracy,

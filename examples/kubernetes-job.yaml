@@ -1,5 +1,5 @@
-# A health check over four nodes of 8 GPUs, with no MPI and no ssh. It needs Kubernetes 1.29, an
-# image that holds collbench, NCCL and the RDMA libraries, your site's RDMA resource, and a token:
+# A health check over four nodes of 8 GPUs, with no MPI and no ssh. It needs Kubernetes 1.29, the
+# image of packaging/Containerfile (see docs/installing.md), your site's RDMA resource, and a token:
 #   kubectl create secret generic collbench --from-literal=token="$(openssl rand -hex 16)"
 # The report is in the log of the pod with index 0.
 #
@@ -33,7 +33,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: collbench
-          image: your-image
+          image: your-registry/collbench
           # --timeout covers the wait for pods that are still pulling the image. Hosts are named as
           # their pods are.
           #

@@ -46,6 +46,22 @@ Words libraries_at(const std::string& path, const std::string& in_wheel) {
   return files;
 }
 
+std::filesystem::path install_prefix() {
+  std::error_code without_proc;
+  return std::filesystem::read_symlink("/proc/self/exe", without_proc).parent_path().parent_path();
+}
+
+Words libraries_in_own_environment(const std::string& in_wheel) {
+  Words chosen;
+  const std::string library_path = environment().find("LD_LIBRARY_PATH").value_or("");
+  for (const std::string_view folder : split(library_path, ':'))
+    add_matches(std::string(folder), std::filesystem::path(in_wheel).filename(), chosen);
+  Words own_wheels;
+  add_matches(install_prefix(), std::string(kSitePackages) + "collbench-*.dist-info", own_wheels);
+  if (!chosen.empty() || own_wheels.empty()) return {};
+  return libraries_at(install_prefix(), in_wheel);
+}
+
 Words libraries_in_python_environments(const std::string& in_wheel) {
   const auto value_of = [](const char* name) { return environment().find(name).value_or(""); };
   const std::string in_prefix = kSitePackages + in_wheel;

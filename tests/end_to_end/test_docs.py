@@ -19,7 +19,7 @@ from harness import (
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These build or install, which is how this test came to be running.
-BUILDS = ("scripts/test", "cmake ", "cpack ", "sudo ")
+BUILDS = ("scripts/test", "scripts/package", "cmake ", "cpack ", "sudo ", "tar ", "pip ", "docker ")
 COMMANDS = """compare gate health history import kernels repeat replay report reshard selftest
     tune verify""".split()
 

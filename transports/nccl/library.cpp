@@ -45,7 +45,8 @@ bool find(void* handle, const char* name, Address& address) {
 }  // namespace
 
 std::vector<std::string> search_path() {
-  std::vector<std::string> files = {kFileName};
+  std::vector<std::string> files = libraries_in_own_environment(kInWheel);
+  files.emplace_back(kFileName);
   std::ranges::move(libraries_in_python_environments(kInWheel), std::back_inserter(files));
   const std::string cuda = environment().find("CUDA_HOME").value_or("/usr/local/cuda");
   std::ranges::move(files_matching(cuda, std::string("lib*/") + kFileName),
