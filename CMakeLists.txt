@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(collbench VERSION 0.1.0 LANGUAGES CXX)
 
 set(COLLBENCH_MPI AUTO CACHE STRING "Find an MPI to prefer and to test with: AUTO, ON or OFF")
-set(COLLBENCH_GLOO AUTO CACHE STRING "Build the gloo transport: AUTO, ON, OFF or, for scripts/package, MODULE")
+set(COLLBENCH_GLOO AUTO CACHE STRING "Build the gloo transport: AUTO, ON or OFF")
 set(COLLBENCH_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
 set(COLLBENCH_SANITIZE "" CACHE STRING "A value for -fsanitize")
 set(COLLBENCH_UNITY TOP CACHE STRING "A compiled unit is a top folder (TOP), folder (ON) or file (OFF)")

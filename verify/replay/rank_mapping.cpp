@@ -45,6 +45,7 @@ std::vector<int> axes_between(const std::set<int>& strides) {
 
 std::vector<int> coordinates_of(int rank, const std::vector<int>& sizes) {
   std::vector<int> coordinates;
+  coordinates.reserve(sizes.size());
   for (const int size : sizes) coordinates.push_back(std::exchange(rank, rank / size) % size);
   return coordinates;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the packaged program and its Gloo module. Each has a C++ runtime of its own: the
+// Between the program and its Gloo module. In a package each has a C++ runtime of its own: the
 // program's is static, and the module shares the system's with Gloo.
 
 #include "transports/gloo/gloo_transport.h"
