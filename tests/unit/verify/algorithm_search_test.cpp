@@ -273,6 +273,7 @@ struct OneRule {
     const SizeKey small = key_of(tuning.sizes[0]);
     const SizeKey large{Collective::kAllReduce, 4, 64};
     std::vector<LaunchPair> pairs;
+    pairs.reserve(tuned.size());
     for (const auto& [small_us, large_us] : tuned) {
       const double drift = 1 + static_cast<double>(pairs.size()) / 1e4;
       pairs.push_back(
