@@ -30,7 +30,7 @@ if(TARGET fmt)
 endif()
 install(TARGETS collbench_gloo DESTINATION lib/collbench COMPONENT collbench)
 
-add_dependencies(${target} collbench_gloo)
+cmake_language(DEFER CALL add_dependencies collbench collbench_gloo)
 target_sources(${target} PRIVATE ${folder}/descriptor.cpp ${folder}/module/loader.cpp)
 target_link_options(${target} INTERFACE LINKER:--dynamic-list=${folder}/module/exports.list)
 # A program that is not installed finds the module where it was built. A package holds no such path.
