@@ -84,10 +84,11 @@ class FleetSearch {
 
   void test_ranks() {
     const UnitClass ranks = rank_class(by_host_.front(), request_.hosts);
-    first_transfers_ = {&stages_.transfer_in_pairs("pairs", Suspect::Kind::kRank, ranks, {})};
+    first_transfers_.push_back(
+        &stages_.transfer_in_pairs("pairs", Suspect::Kind::kRank, ranks, {}));
     begin_monitoring(*first_transfers_.front());
     publish();
-    first_reductions_ = {&reduce_after(*first_transfers_.front(), ranks)};
+    first_reductions_.push_back(&reduce_after(*first_transfers_.front(), ranks));
     publish();
   }
 
