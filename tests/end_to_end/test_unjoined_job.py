@@ -52,6 +52,36 @@ def test_a_run_that_is_meant_to_be_alone_gets_none(collbench, options, env):
     assert warnings(collbench(f"{LINE} {options}", None, None, env)) == []
 
 
+def test_insisting_on_ranks_does_not_hide_a_launcher(collbench):
+    (warning,) = warnings(collbench(LINE, None, 2, {"PMIX_RANK": 1}))
+    assert warning.startswith("PMIX_RANK")
+
+
+SRUN = {"SLURM_PROCID": 3, "SLURM_STEP_NUM_TASKS": 8}
+ONE_OF_OPEN_MPI = {"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 1}
+
+
+@pytest.mark.parametrize(
+    "lone,larger",
+    [
+        ({"RANK": 0, "WORLD_SIZE": 1}, SRUN),
+        ({"PMI_RANK": 0, "PMI_SIZE": 1}, SRUN),
+        (ONE_OF_OPEN_MPI, {"PMI_RANK": 0, "PMI_SIZE": 8}),
+        (ONE_OF_OPEN_MPI, {"RANK": 1, "WORLD_SIZE": 8}),
+    ],
+)
+def test_a_count_of_one_does_not_hide_a_larger_job(collbench, lone, larger):
+    error = collbench(LINE, None, None, lone | larger).expect(2).err
+    assert f"{list(lone)[1]} is 1 but {list(larger)[1]} is '8'" in error
+    collbench(LINE, None, None, lone | larger | {"COLLBENCH_ALONE": 1}).expect(0)
+
+
+@needs_mpi
+def test_a_task_that_is_meant_to_be_alone_can_start_one_mpi_rank(collbench):
+    run = collbench(LINE, "mpi", 1, SRUN | {"COLLBENCH_ALONE": 1}).expect(0)
+    assert run.report["world_size"] == 1
+
+
 @needs_mpi
 def test_an_mpirun_joins_the_job_only_if_the_user_started_it(collbench):
     env = {"PBS_NUM_NODES": 2}

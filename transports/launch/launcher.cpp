@@ -36,6 +36,19 @@ std::string job_name_in(const Environment& variables) {
   return name == "..." ? "" : name;
 }
 
+/// Otherwise a stale variable would let each process of the real launcher pass alone.
+void refuse_larger_job(const LauncherVariables& lone, const Environment& variables) {
+  for (const LauncherVariables& other : kLaunchers) {
+    const std::string processes = variables.find(other.processes).value_or("1");
+    if (processes == "1" || !variables.find(other.process)) continue;
+    throw UsageError(
+        "{} is 1 but {} is {}, so each process might test only itself; unset the variables that "
+        "are "
+        "left over, or set COLLBENCH_ALONE=1 if that is meant",
+        lone.processes, other.processes, quote(processes));
+  }
+}
+
 }  // namespace
 
 Launcher find_launcher(const Environment& variables) {
@@ -52,6 +65,7 @@ Launcher find_launcher(const Environment& variables) {
     }
     const std::uint64_t count = parse_whole(*processes, known.processes, 1, kMostRanks);
     const auto index = static_cast<int>(parse_whole(*process, known.process, 0, count - 1));
+    if (count == 1 && !variables.is_alone) refuse_larger_job(known, variables);
     // One task of srun or torchrun is how people get a shell or a node, not a request for MPI.
     if (count == 1 && known.kind != Launcher::Kind::kMpi) return {};
     const bool is_torchrun =
@@ -61,7 +75,8 @@ Launcher find_launcher(const Environment& variables) {
             index,
             static_cast<int>(count),
             variables.find(known.on_this_host) == processes,
-            job_name_in(variables)};
+            job_name_in(variables),
+            known.processes};
   }
   // Running alone would pass without having crossed a link.
   if (const auto size = variables.find("WORLD_SIZE"); size && size != "1") {

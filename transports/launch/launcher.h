@@ -22,8 +22,9 @@ struct Launcher {
   std::string name = "none";
   int process = 0;
   int processes = 1;
-  bool is_on_one_host = false;  ///< False if it does not say.
-  std::string job = {};         ///< What it calls this job, if anything. That is no secret.
+  bool is_on_one_host = false;      ///< False if it does not say.
+  std::string job = {};             ///< What it calls this job, if anything. That is no secret.
+  std::string count_variable = {};  ///< The one that gave `processes`.
 
   bool can_start_mpi() const { return kind == Kind::kMpi || kind == Kind::kSlurm; }
   bool sets_world_size() const { return kind == Kind::kTorchrun || kind == Kind::kPlain; }

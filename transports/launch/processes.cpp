@@ -86,10 +86,10 @@ Rendezvous join_processes(const Launch& launch, const std::vector<std::string>& 
       launch.bootstrap->join(launch.transport->ranks != TransportDescriptor::Ranks::kProcesses);
   if (control->size() != launch.processes) {
     throw std::runtime_error(fmt::format(
-        "{} counts {} processes, but {} sees {}; use that MPI's own mpirun or srun --mpi=pmix, or "
-        "name the launcher's MPI with --{}",
+        "{} counts {} processes, but {} sees {}; use that MPI's own mpirun or srun --mpi=pmix, "
+        "name the launcher's MPI with --{}, or unset {} if it is left from another job",
         launch.launcher.name, launch.processes, launch.bootstrap->load(launch.transport_options),
-        control->size(), launch.bootstrap->library_option));
+        control->size(), launch.bootstrap->library_option, launcher.count_variable));
   }
   return {std::move(control)};
 }

@@ -77,11 +77,12 @@ std::vector<std::string> unjoined_job_warnings(const LaunchOptions& options, con
   const bool has_launcher = launch.launcher.kind != Launcher::Kind::kNone;
   const bool asks_for_threads = options.transport != nullptr &&
                                 options.transport->ranks == TransportDescriptor::Ranks::kThreads;
-  const bool is_asked_for = asks_for_threads || options.ranks || environment().is_alone;
+  const bool is_asked_for = asks_for_threads || environment().is_alone;
   if (is_asked_for || (has_launcher && !environment().supervisor_folder)) return {};
   // Under the mpirun that collbench started, a launcher's variables are that mpirun's.
   std::optional<std::string> sign = has_launcher ? std::nullopt : sign_of_launcher();
-  if (!sign) sign = sign_of_allocation();
+  // Under a launcher, --ranks is how a user insists on the job's size, and no request to be alone.
+  if (!sign && !options.ranks) sign = sign_of_allocation();
   if (!sign) return {};
   return {fmt::format(
       "{}, so it tests only ranks of its own and not the whole job; start it with srun or mpirun, "
