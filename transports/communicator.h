@@ -5,6 +5,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "kernels/device.h"
 #include "transports/algorithms.h"
@@ -103,7 +104,8 @@ class Communicator {
 
 struct TransportInfo {
   std::string version;
-  std::string library = {};  ///< The file that was loaded, where there is a choice.
+  std::string library = {};                ///< The file that was loaded, where there is a choice.
+  std::vector<std::string> warnings = {};  ///< Of what was asked of the library, but is not so.
 };
 
 /// One process's hold on a library. It outlives its communicators.

@@ -89,6 +89,7 @@ def installs(tmp_path_factory):
         subprocess.run(command, input=source, text=True, check=True)
     shutil.copy("/bin/sh", root / "intel/bin/hydra_pmi_proxy")
     shutil.copy("/bin/sh", root / "five/bin/prted")
+    shutil.copy("/bin/sh", root / "mpich/bin/mpiexec.gforker")
     launcher = root / "mpich/bin/mpiexec"
     launcher.write_text('#!/bin/sh\necho "started by $0 $1 $2" >&2\n')
     launcher.chmod(0o755)
@@ -141,6 +142,52 @@ def test_the_library_path_swaps_one_build_for_another_under_one_launcher(collben
     assert found(collbench, env=env, under=under).startswith("MPICH 4.0.2")
 
 
+def test_a_launcher_whose_variables_name_no_mpi_is_known_by_its_program(collbench, installs):
+    under = [installs / "mpich/bin/mpiexec.gforker", "-c", '"$@"; exit', "-"]
+    env = {"PMI_RANK": 0, "PMI_SIZE": 2}
+    assert found(collbench, env=env, under=under).startswith("MPICH 4.0.2")
+
+
+def library_warnings(run):
+    texts = run.expect(0).report["warnings"]
+    return [text for text in texts if re.search("LD_LIBRARY_PATH|file", text)]
+
+
+@needs_mpi
+def test_a_library_that_was_passed_over_is_named(collbench, installs):
+    own = BUILT_IN["mpi"].split(" at ")[1]
+    other = installs / "mpich" / MADE_UP["mpich"][0]
+    run = collbench("barrier -n 1", "mpirun", 2, {"LD_LIBRARY_PATH": other.parent})
+    (warning,) = library_warnings(run)
+    assert warning.startswith(f"{own} was loaded in place of LD_LIBRARY_PATH's {other}")
+    run = collbench("barrier -n 1", "mpirun", 2, {"LD_LIBRARY_PATH": Path(own).parent})
+    assert library_warnings(run) == []
+
+
+def with_second_rank(collbench, *settings):
+    rank = [PROGRAM, *"barrier -n 1 --device cpu --json report.json".split()]
+    command = ["mpirun", "-n", "1", *rank, ":", "-n", "1", "env", *settings, *rank]
+    env = {**os.environ, **MPI_SETTINGS, **MPIRUN_SETTINGS}
+    return collbench.finish(collbench.spawn(command, env))
+
+
+@needs_mpi
+def test_ranks_that_load_different_files_are_named(collbench):
+    own = BUILT_IN["mpi"].split(" at ")[1]
+    copy = shutil.copy(own, collbench.folder.resolve() / "libmpi.so.40")
+    (warning,) = library_warnings(with_second_rank(collbench, f"LD_LIBRARY_PATH={copy.parent}"))
+    assert f"{own} on rank 0" in warning and f"{copy} on rank 1" in warning
+
+
+@needs_mpi
+def test_a_rules_file_that_a_rank_cannot_read_is_named(collbench):
+    setting = "OMPI_MCA_coll_tuned_dynamic_rules_filename=rules.conf"
+    warning = "on rank 1, Open MPI ignores its rules file 'rules.conf', as that cannot be read"
+    assert warning in library_warnings(with_second_rank(collbench, setting))
+    (collbench.folder / "rules.conf").write_text("0\n")
+    assert warning not in library_warnings(with_second_rank(collbench, setting))
+
+
 def test_open_mpi_5_says_where_its_library_is(collbench, installs):
     env = OPEN_MPI_5 | {"OMPI_LIBDIR_LOC": installs / "five/lib64"}
     assert found(collbench, env=env).startswith("Open MPI 5.9.0")
@@ -186,6 +233,7 @@ def test_any_process_says_that_it_lacks_the_library(collbench):
 def test_processes_that_each_start_alone_do_not_pass(collbench):
     run = collbench("barrier -n 1", "mpi", env={"PMI_RANK": 0, "PMI_SIZE": 2}).expect(1)
     assert re.search("counts 2 processes, but .* sees 1; .*--mpi-lib", run.report["summary"])
+    assert "unset PMI_SIZE" in run.report["summary"]
 
 
 @needs_mpi

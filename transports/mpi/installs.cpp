@@ -35,7 +35,8 @@ const MpiAbi* abi_of_program(const fs::path& program) {
   const std::string name = program.filename();
   if (name.starts_with("orte") || name.starts_with("prte") || name.ends_with(".openmpi"))
     return &kOpenMpi;
-  if (name.ends_with(".hydra") || name.ends_with("pmi_proxy")) return &kMpich;
+  if (name.ends_with(".hydra") || name.ends_with(".gforker") || name.ends_with("pmi_proxy"))
+    return &kMpich;
   return nullptr;
 }
 
@@ -142,6 +143,13 @@ Words libraries_named(const std::string& path, const MpiAbi* preferred) {
   return ordered_for(preferred, libraries_in_install(path));
 }
 
+Words first_on_library_path() {
+  for (const std::string& folder : folders_in("LD_LIBRARY_PATH")) {
+    if (Words files = libraries_in_folder(folder); !files.empty()) return files;
+  }
+  return {};
+}
+
 Words libraries_to_try(const MpiAbi* preferred) {
   Words files;
   const auto add = [&](const Words& more) { files.insert(files.end(), more.begin(), more.end()); };
@@ -150,8 +158,8 @@ Words libraries_to_try(const MpiAbi* preferred) {
   if (preferred != nullptr) {
     for (const std::string& folder : folders_in("OMPI_LIBDIR_LOC"))
       add(libraries_in_folder(folder));
-    add(libraries_beside(launching_program()));
   }
+  add(libraries_beside(launching_program()));
   if (const fs::path built_with = real_path(COLLBENCH_SITE_MPI); !built_with.empty())
     files.push_back(built_with);
   for (const std::string& prefix : folders_in("CRAY_MPICH_DIR")) add(libraries_in_install(prefix));

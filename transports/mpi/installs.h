@@ -24,6 +24,9 @@ LauncherNeeds launcher_needs();
 /// they have the ABI `preferred` come first.
 Words libraries_named(const std::string& path, const MpiAbi* preferred);
 
+/// The libraries in the first folder of LD_LIBRARY_PATH that has any.
+Words first_on_library_path();
+
 /// The files to try when the user names none, in order. The last are names for the loader.
 Words libraries_to_try(const MpiAbi* preferred);
 

@@ -110,10 +110,11 @@ MpiLibrary open_first_suitable(const Words& files, const LauncherNeeds& needs, b
     tried.push_back(fmt::format("there is no {} on the loader's path or beside an mpirun",
                                 fmt::join(absent, " or ")));
   }
-  refuse_library(fmt::format("{}", fmt::join(tried, "; ")),
-                 needs.abi != nullptr
-                     ? "name the launcher's own MPI with --mpi-lib"
-                     : "name an MPI's library, install or Python environment with --mpi-lib");
+  refuse_library(
+      fmt::format("{}", fmt::join(tried, "; ")),
+      needs.abi != nullptr
+          ? "name the launcher's own MPI with --mpi-lib"
+          : "install an MPI, load its module, or name its library or prefix with --mpi-lib");
 }
 
 MpiLibrary choose_library(const TransportOptions& options) {
@@ -127,7 +128,13 @@ MpiLibrary choose_library(const TransportOptions& options) {
                    "give --mpi-lib the library's file");
   }
   const std::optional<MpiLibrary> preloaded = identify(RTLD_DEFAULT);
-  if (!preloaded) return open_first_suitable(files, needs, is_named);
+  if (!preloaded) {
+    MpiLibrary mpi = open_first_suitable(files, needs, is_named);
+    const Words asked_for = is_named ? Words{} : first_on_library_path();
+    if (!asked_for.empty() && std::ranges::count(asked_for, mpi.file) == 0)
+      mpi.passed_over = asked_for.front();
+    return mpi;
+  }
   // Two MPIs in one process would take each other's symbols.
   std::string objection = objection_to(*preloaded, needs);
   if (objection.empty() && is_named && std::ranges::none_of(files, is_the_loaded_mpi))

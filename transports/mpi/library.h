@@ -28,7 +28,8 @@ struct MpiLibrary : MpiFunctions {
 
   const MpiAbi* abi = nullptr;
   std::string file;
-  std::string version;  ///< As "Open MPI 4.1.4".
+  std::string version;      ///< As "Open MPI 4.1.4".
+  std::string passed_over;  ///< One that LD_LIBRARY_PATH asks for, but the launcher cannot start.
   void* in_place = nullptr;
   MpiStatus* status_ignore = nullptr;
 

@@ -1,6 +1,7 @@
 #include "transports/mpi/mpi_transport.h"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 
 #include "base/environment.h"
 #include "transports/mpi/counts.h"
@@ -86,7 +87,15 @@ class MpiCommunicator final : public Communicator {
 
 class MpiTransport final : public Transport {
  public:
-  TransportInfo info() const override { return {mpi_version(), library().file}; }
+  TransportInfo info() const override {
+    TransportInfo info{mpi_version(), library().file, rules_file_warnings()};
+    if (!library().passed_over.empty()) {
+      info.warnings.push_back(fmt::format(
+          "{} was loaded in place of LD_LIBRARY_PATH's {}, which does not suit the launcher",
+          info.library, library().passed_over));
+    }
+    return info;
+  }
 
   std::unique_ptr<Communicator> connect(Control& /*ranks*/, Device& device) override {
     return std::make_unique<MpiCommunicator>(library().handle(kCommWorld), device);

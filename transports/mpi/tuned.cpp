@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/environment.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "transports/mpi/control_variables.h"
@@ -75,6 +77,7 @@ TunedAlgorithm find_tuned(const Algorithm& algorithm) {
 constexpr const char* kHanPriority = "OMPI_MCA_coll_han_priority";
 constexpr const char* kHcollPriority = "OMPI_MCA_coll_hcoll_priority";
 constexpr const char* kDynamicRules = "OMPI_MCA_coll_tuned_use_dynamic_rules";
+constexpr const char* kRulesFile = "OMPI_MCA_coll_tuned_dynamic_rules_filename";
 
 void enable_forcing() {
   setenv(kDynamicRules, "1", 0);
@@ -167,7 +170,7 @@ SettingsFile rules_file(const SettingsRequest& request) {
       fmt::format("# A rule gives: from this many bytes on, algorithm, fan-out, segment size.\n"
                   "{} # collectives\n",
                   blocks.size()),
-      {{kDynamicRules, "1"}, {"OMPI_MCA_coll_tuned_dynamic_rules_filename", request.path}}};
+      {{kDynamicRules, "1"}, {kRulesFile, request.path}}};
   for (const auto& [key, by_ranks] : blocks) {
     const TunedCollective& collective = tuned(key);
     file.text +=
@@ -214,6 +217,12 @@ void with_algorithm(const Algorithm& algorithm, const std::function<void()>& mak
   make();
   set_variable(variable, 0);
   if (users_segments) set_variable(segments, *users_segments);
+}
+
+Words rules_file_warnings() {
+  const std::optional<std::string> file = environment().find(kRulesFile);
+  if (!file || library().abi != &kOpenMpi || access(file->c_str(), R_OK) == 0) return {};
+  return {fmt::format("Open MPI ignores its rules file {}, as that cannot be read", quote(*file))};
 }
 
 std::string why_unused(const Algorithm& algorithm, const Call& call) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "base/text.h"
 #include "transports/algorithms.h"
 #include "transports/call/call.h"
 
@@ -16,5 +17,8 @@ void with_algorithm(const Algorithm& algorithm, const std::function<void()>& mak
 
 /// Where Open MPI would refuse the algorithm, or silently run another; otherwise empty.
 std::string why_unused(const Algorithm& algorithm, const Call& call);
+
+/// One if this process cannot read the rules file that it was given. Open MPI itself says nothing.
+Words rules_file_warnings();
 
 }  // namespace collbench::mpi

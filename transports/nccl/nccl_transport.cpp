@@ -62,7 +62,8 @@ constexpr auto kNcclOptions = std::to_array<TransportOption>({
     {"register", "HOW", "Register the buffers: none (default), local or symmetric", kRegistrations},
     {"init", "HOW", "blocking (default) or non-blocking communicators", kInits},
     {"cta-policy", "NAME", "default, efficiency or zero", kPolicies, false},
-    {nccl::kTunerOption, "PATH", "For tune: NCCL's example tuner plugin, to choose by size"},
+    {nccl::kTunerOption, "PATH",
+     "NCCL's example tuner plugin, so that algorithms can be chosen by size"},
 });
 constexpr std::array kNcclDevices = {DeviceKind::kCuda};
 
@@ -81,8 +82,8 @@ std::unique_ptr<Transport> open_nccl(const TransportRequest& request) {
 }
 
 std::string describe_nccl(const TransportOptions& options) {
-  const auto [version, library] = open_nccl({.options = options})->info();
-  std::string found = fmt::format("{} at {}", version, library);
+  const TransportInfo loaded = open_nccl({.options = options})->info();
+  std::string found = fmt::format("{} at {}", loaded.version, loaded.library);
   if (cuda_status().gpus == 0) throw std::runtime_error("no usable GPU; found " + found);
   return found;
 }

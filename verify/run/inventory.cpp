@@ -44,6 +44,28 @@ std::map<std::string, Load> loads_by_machine(std::span<const RankInventory> entr
 
 }  // namespace
 
+std::vector<std::string> library_warnings(std::span<const RankInventory> entries) {
+  std::map<std::string, std::vector<int>> ranks_by_file;
+  std::map<std::string, std::vector<int>> ranks_by_warning;
+  for (int rank = 0; rank < std::ssize(entries); ++rank) {
+    ranks_by_file[entries[rank].library].push_back(rank);
+    for (const std::string& text : entries[rank].library_warnings)
+      ranks_by_warning[text].push_back(rank);
+  }
+  Words warnings;
+  for (const auto& [text, ranks] : ranks_by_warning) {
+    const bool is_everywhere = ranks.size() == entries.size();
+    warnings.push_back(is_everywhere ? text
+                                     : fmt::format("on {}, {}", numbered("rank", ranks), text));
+  }
+  if (ranks_by_file.size() == 1) return warnings;
+  Words parts;
+  for (const auto& [file, ranks] : ranks_by_file)
+    parts.push_back(fmt::format("{} on {}", file, numbered("rank", ranks)));
+  warnings.push_back("the library's file differs between ranks: " + listed(parts));
+  return warnings;
+}
+
 int cpus_for_each_rank(std::span<const RankInventory> entries) {
   std::size_t least = kMostRanks;
   for (const auto& [machine, load] : loads_by_machine(entries))

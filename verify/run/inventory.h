@@ -19,12 +19,14 @@ struct RankInventory {
   std::uint64_t available_bytes = 0;
   std::string machine = {};
   std::vector<std::string> visible_gpus = {};  ///< The UUIDs of all that its process sees.
+  std::string library = {};                    ///< The transport's file.
+  std::vector<std::string> library_warnings = {};
 };
 
 void fields(auto& wire, RankInventory& e) {
   wire(e.info.host, e.info.cpu_binding, e.info.device, e.info.gpu_uuid, e.info.gpu_pci_address,
        e.info.gpu_index, e.info.pid, e.info.nvlink_domain, e.needed_bytes, e.available_bytes,
-       e.machine, e.visible_gpus);
+       e.machine, e.visible_gpus, e.library, e.library_warnings);
 }
 
 RankInventory inventory_of(const Device& device, const std::string& host,
@@ -46,6 +48,9 @@ std::map<std::string, int> idle_gpus(std::span<const RankInventory> entries);
 
 /// A warning if some rank cannot see the GPU of another on its host; otherwise empty.
 std::string hidden_gpus(std::span<const RankInventory> entries);
+
+/// Those of the ranks' libraries, and one if the ranks did not all load the same file.
+std::vector<std::string> library_warnings(std::span<const RankInventory> entries);
 
 /// On the machine that has fewest to spare; at least 1.
 int cpus_for_each_rank(std::span<const RankInventory> entries);

@@ -147,6 +147,9 @@ class RankMain {
     RankInventory own = inventory_of(*device_, session_.process.hosts()[control_.index()], bytes);
     own.visible_gpus = session_.process.visible_gpus();
     own.info.nvlink_domain = nvlink_domain_;
+    TransportInfo transport = session_.process.transport().info();
+    own.library = std::move(transport.library);
+    own.library_warnings = std::move(transport.warnings);
     std::vector<RankInventory> entries = gather_values(control_, own);
     if (control_.index() == 0) {
       note_racks(session_.fabric, entries);

@@ -18,7 +18,7 @@ namespace {
 
 std::vector<std::string> warnings_for(const Setup& setup, std::span<const RankInventory> entries,
                                       std::span<const Case> cases) {
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = library_warnings(entries);
   const auto stays_home = [](const Case& item) {
     return !item.crosses_link(item.partition->largest);
   };
