@@ -5,7 +5,7 @@ if(SKBUILD)
 endif()
 include(GNUInstallDirs)
 
-# A site's own MPI is seldom on the loader's path.
+# A site's own libraries are seldom on the loader's path.
 set_target_properties(collbench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS collbench COMPONENT collbench)
 
@@ -34,14 +34,12 @@ endif()
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_CONTACT "The collbench project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Times collectives over NCCL and MPI, and checks every call")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Times collectives over NCCL, MPI, Gloo and XLA, and checks every call")
 set(CPACK_STRIP_FILES ON)
 # Dependencies that were fetched have install rules of their own, which this leaves out.
 set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};collbench;collbench;/")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-if(TARGET MPI::MPI_CXX)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin | mpich")
-endif()
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin | mpich, libgloo0")
 include(CPack)
