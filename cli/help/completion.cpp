@@ -40,6 +40,7 @@ std::string bash_completion(const std::vector<NamedHelp>& commands) {
   std::map<std::string, Words> choices;
   for (const auto& [name, help] : commands) {
     Words names = {"--help"};
+    if (name.empty()) names.emplace_back("--version");
     for (const OptionHelp& option : help.options) {
       names.emplace_back(option.long_name());
       if (option.choices.empty()) continue;
@@ -52,6 +53,7 @@ std::string bash_completion(const std::vector<NamedHelp>& commands) {
     first_words.push_back(name);
     if (!help.operands.empty()) choices[name] = help.operands;
   }
+  first_words.emplace_back("help");
   std::string values;
   for (const auto& [pattern, words] : choices) values += branch(pattern, words);
   return fmt::format(kCompletionScript, options, fmt::join(first_words, " "), values);

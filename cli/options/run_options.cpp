@@ -78,7 +78,7 @@ OptionGroup measuring_options(Settings& settings) {
       "Measuring",
       {{"-n,--iters", "N", "Timed calls (default: until the median is steady, or 50 ms)",
         number_into(settings.iters, "--iters", 1, kMostCalls)},
-       {"-w,--warmup", "N", "Calls before those, checked but not timed",
+       {"-w,--warmup", "N", "Calls before the timed ones, checked but not timed",
         number_into(settings.warmup, "--warmup", 0, kMostCalls)},
        with_choices(
            names_of<Timing>(),

@@ -150,7 +150,7 @@ def test_the_man_page_and_completion_know_every_command():
         return set(found.decode().split())
 
     collectives = set(re.findall(r"\w+", help_of("all").split("Collectives:")[1].split("Exit")[0]))
-    assert completions("") == commands | collectives | {"all"}
+    assert completions("") == commands | collectives | {"all", "help"}
     assert collectives <= set(re.findall(r"\w+", page))
     assert not completions("gate", "--siz") and not completions("health", "--fil")
     assert completions("verify", "") == {"quick", "full"}
