@@ -40,6 +40,8 @@ class ImbReader final : public LogReader {
   LoggedRun& begin_run() override {
     has_banner_ = has_footer_ = has_rows_ = is_row_cut_ = false;
     seen_.clear();
+    // A run that opens with a heading goes on with the last table, but must settle its own ranks.
+    table_.qualifiers.reset();
     run_ = &import_.begin_run(
         {.imported_from = "IMB", .transport = "mpi", .device = "cpu", .timing = "pipelined"});
     return *run_;
