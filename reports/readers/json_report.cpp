@@ -132,10 +132,10 @@ class FieldReader {
       for (const auto& item : value.items())
         fields.required(item.key().c_str(), target.emplace_back(item.key(), "").second);
     } else {
-      if (std::is_unsigned_v<T> && value.is_number() && !value.is_number_unsigned())
-        throw UsageError("'{}' must be a whole number", key);
       try {
         value.get_to(target);
+      } catch (const JsonRangeError& error) {
+        throw UsageError("'{}': {}", key, error.what());
       } catch (const Json::exception&) {
         throw UsageError("'{}' cannot be this {}", key, value.type_name());
       }

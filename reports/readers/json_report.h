@@ -1,9 +1,9 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "base/text_file.h"
+#include "reports/records/json_text.h"
 #include "reports/records/report.h"
 
 namespace collbench {
@@ -11,7 +11,7 @@ namespace collbench {
 // All throw a UsageError that names the file and the cause.
 
 Report read_json_report(const std::string& path);
-nlohmann::ordered_json read_json(TextFile& file);
-Report report_from(const nlohmann::ordered_json& document, const std::string& path);
+Json read_json(TextFile& file);
+Report report_from(const Json& document, const std::string& path);
 
 }  // namespace collbench

@@ -31,7 +31,7 @@ std::vector<Report> read_file(const std::string& path, const Hints& hints) {
   } else if (starts_as_rccl_tests_json(file.preview())) {
     read_rccl_tests_json(file, import);
   } else {
-    const nlohmann::ordered_json document = read_json(file);
+    const Json document = read_json(file);
     if (!document.contains("nccl_version")) return {report_from(document, path)};
     read_nccl_tests_json(document, import);
   }

@@ -133,6 +133,7 @@ def test_imb_tables_on_fewer_ranks_are_groups(collbench):
     assert (run.report["world_size"], len(run.report["warnings"])) == (4, 5)
 
 
+REPORT = '{"schema": "collbench.report/1", "verdict": "pass", "world_size": %s}'
 BAD = {
     "is empty": "\n \n",
     "neither a collbench report": "hello\n",
@@ -146,6 +147,10 @@ BAD = {
     "is not a collbench report": '{"a": 1}',
     "nested over 32": '{"a":' + "[" * 100_000,
     "'verdict' cannot be this array": '{"schema": "collbench.report/1", "verdict": []}',
+    "'world_size': 4294967298 is not a whole number in range": REPORT % "4294967298",
+    "'world_size': 2.5 is not a whole number": REPORT % "2.5",
+    "'world_size': 1e+43 is not a whole number": REPORT % "1e43",
+    "-1 is not a whole number": '{"nccl_version": 22809, "config": {"iterations": -1}}',
 }
 
 
@@ -388,6 +393,14 @@ def test_tables_that_were_cut_out_of_their_runs(collbench, form):
     log, expected = EXCERPTS[form]
     load(collbench, log, "--collective all_gather --ranks 2").expect(0)
     assert [medians(each)[0] for each in launches(collbench)] == expected
+
+
+def test_an_imb_heading_with_no_title_keeps_the_ranks(collbench):
+    table = imb_table("Allgather", "2.00")
+    again = table.split("= 2\n")[1].replace("2.00", "3.00")
+    load(collbench, table + again + IMB_END).expect(0)
+    found = [(each["world_size"], medians(each)) for each in launches(collbench)]
+    assert found == [(2, [2]), (2, [3])]
 
 
 def test_rows_alone_are_judged_by_what_they_show(collbench):
