@@ -1,6 +1,7 @@
 """What is installed from this build. Nothing here compiles; scripts/package checks its own work."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,16 @@ def test_a_wheel_of_the_installed_tree_puts_a_working_program_on_the_path(tmp_pa
     job = "all_reduce --transport local --device cpu --ranks 2 --sizes 1K -n 3".split()
     assert "PASS: 1 case passed" in output_of(prefix / "bin/collbench", *job, cwd=tmp_path)
     assert (prefix / "share/man/man1/collbench.1").exists()
+
+
+def test_a_build_by_pip_installs_nothing_under_site_packages(tmp_path):
+    folders = [f"-DSKBUILD_{name}_DIR=/wheel/{name}" for name in ("DATA", "SCRIPTS")]
+    off = ["-DCOLLBENCH_CUDA=OFF", "-DCOLLBENCH_MPI=OFF"]
+    output_of("cmake", "-S", ROOT, "-B", tmp_path, "-DSKBUILD=2", *folders, *off)
+    rules = (tmp_path / "cmake_install.cmake").read_text()
+    places = set(re.findall(r'file\(INSTALL DESTINATION "([^"]*)"', rules))
+    assert "/wheel/SCRIPTS" in places
+    assert [place for place in places if not place.startswith("/wheel/")] == []
 
 
 @needs_nccl

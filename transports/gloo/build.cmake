@@ -28,7 +28,12 @@ collbench_compile_by_folder(collbench_gloo)
 if(TARGET fmt)
   set_target_properties(fmt PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endif()
-install(TARGETS collbench_gloo DESTINATION lib/collbench COMPONENT collbench)
+set(module_folder lib/collbench)
+if(SKBUILD)
+  # pip would put a relative path under site-packages, where the program does not look.
+  set(module_folder ${SKBUILD_DATA_DIR}/${module_folder})
+endif()
+install(TARGETS collbench_gloo DESTINATION ${module_folder} COMPONENT collbench)
 
 cmake_language(DEFER CALL add_dependencies collbench collbench_gloo)
 target_sources(${target} PRIVATE ${folder}/descriptor.cpp ${folder}/module/loader.cpp)
