@@ -139,7 +139,7 @@ def test_a_setting_that_differs_between_ranks_is_named(collbench):
     other = f"env NCCL_ALGO=Tree CUDA_VISIBLE_DEVICES=1 {line}"
     warnings = collbench.each(line, other, line).expect(0).report["warnings"]
     assert [warning for warning in warnings if "differs" in warning] == [
-        "NCCL_ALGO differs between ranks: unset on ranks 0,2, 'Tree' on rank 1"
+        "NCCL_ALGO differs between ranks: 'Tree' on rank 1, unset on ranks 0,2"
     ]
 
 

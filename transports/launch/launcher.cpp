@@ -43,8 +43,7 @@ void refuse_larger_job(const LauncherVariables& lone, const Environment& variabl
     if (processes == "1" || !variables.find(other.process)) continue;
     throw UsageError(
         "{} is 1 but {} is {}, so each process might test only itself; unset the variables that "
-        "are "
-        "left over, or set COLLBENCH_ALONE=1 if that is meant",
+        "are left over, or set COLLBENCH_ALONE=1 if that is meant",
         lone.processes, other.processes, quote(processes));
   }
 }

@@ -76,6 +76,14 @@ LibrarySettings library_settings() {
   return settings;
 }
 
+std::string difference_warning(std::string_view subject,
+                               const std::map<std::string, std::vector<int>>& ranks_by_value) {
+  Words parts;
+  for (const auto& [value, ranks] : ranks_by_value)
+    parts.push_back(fmt::format("{} on {}", value, numbered("rank", ranks)));
+  return fmt::format("{} differs between ranks: {}", subject, listed(parts));
+}
+
 std::vector<std::string> settings_warnings(std::span<const LibrarySettings> processes,
                                            int ranks_per_process) {
   std::set<std::string> names;
@@ -86,17 +94,15 @@ std::vector<std::string> settings_warnings(std::span<const LibrarySettings> proc
   for (const std::string& name : names) {
     const auto holders = holders_of(name, processes);
     if (holders.size() == 1 || differs_by_design(name)) continue;
-    std::vector<std::string> parts;
+    std::map<std::string, std::vector<int>> ranks_by_value;
     for (const auto& [value, holding] : holders) {
-      std::vector<int> ranks;
+      std::vector<int>& ranks = ranks_by_value[value ? quote(*value) : "unset"];
       for (const int process : holding) {
         for (int own = 0; own < ranks_per_process; ++own)
           ranks.push_back(process * ranks_per_process + own);
       }
-      parts.push_back(
-          fmt::format("{} on {}", value ? quote(*value) : "unset", numbered("rank", ranks)));
     }
-    warnings.push_back(fmt::format("{} differs between ranks: {}", name, listed(parts)));
+    warnings.push_back(difference_warning(name, ranks_by_value));
   }
   return warnings;
 }

@@ -20,6 +20,10 @@ Words settings_files();
 /// them. It leaves out a launcher's private variables and anything named like a secret.
 LibrarySettings library_settings();
 
+/// Says that the ranks do not have `subject` alike, and which of them have each value.
+std::string difference_warning(std::string_view subject,
+                               const std::map<std::string, std::vector<int>>& ranks_by_value);
+
 /// One for each setting that the processes do not have alike, unless it differs by design.
 std::vector<std::string> settings_warnings(std::span<const LibrarySettings> processes,
                                            int ranks_per_process);

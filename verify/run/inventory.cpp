@@ -10,6 +10,7 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "transports/groups/groups.h"
+#include "transports/launch/library_settings.h"
 
 namespace collbench {
 namespace {
@@ -58,11 +59,8 @@ std::vector<std::string> library_warnings(std::span<const RankInventory> entries
     warnings.push_back(is_everywhere ? text
                                      : fmt::format("on {}, {}", numbered("rank", ranks), text));
   }
-  if (ranks_by_file.size() == 1) return warnings;
-  Words parts;
-  for (const auto& [file, ranks] : ranks_by_file)
-    parts.push_back(fmt::format("{} on {}", file, numbered("rank", ranks)));
-  warnings.push_back("the library's file differs between ranks: " + listed(parts));
+  if (ranks_by_file.size() > 1)
+    warnings.push_back(difference_warning("the library's file", ranks_by_file));
   return warnings;
 }
 
