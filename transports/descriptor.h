@@ -31,6 +31,8 @@ struct SettingNames {
   std::string_view never_recorded = {};  ///< They hold a job's key or addresses.
   std::string_view of_launcher = {};     ///< A launcher sets them for itself.
   std::string_view per_process = {};     ///< They may differ between processes.
+  /// The variable that names a file by which each process chooses its algorithms for itself.
+  std::string_view rules_file = {};
   /// Files of NAME=value lines beneath the environment. The first to set a name wins.
   Words (*files)() = [] { return Words{}; };
 };

@@ -184,8 +184,32 @@ def test_a_rules_file_that_a_rank_cannot_read_is_named(collbench):
     setting = "OMPI_MCA_coll_tuned_dynamic_rules_filename=rules.conf"
     warning = "on rank 1, Open MPI ignores its rules file 'rules.conf', as that cannot be read"
     assert warning in library_warnings(with_second_rank(collbench, setting))
-    (collbench.folder / "rules.conf").write_text("0\n")
-    assert warning not in library_warnings(with_second_rank(collbench, setting))
+
+
+@needs_mpi
+@pytest.mark.parametrize("command", ["barrier -n 1", "health --bad-hosts bad.txt"])
+@pytest.mark.parametrize("text", [None, "1\n"], ids=["missing", "stale"])
+def test_ranks_with_unlike_rules_are_refused_and_not_blamed(collbench, command, text):
+    (collbench.folder / "a.conf").write_text("0\n")
+    if text:
+        (collbench.folder / "b.conf").write_text(text)
+    report = with_rules(collbench, command, "a.conf", "b.conf").expect(1).report
+    assert re.search("disagree on the library's rules file: .* and rank 1 ", report["summary"])
+    assert not report.get("suspects") and not report["results"]
+
+
+@needs_mpi
+def test_copies_of_one_rules_file_are_alike(collbench):
+    for name in "a.conf", "b.conf":
+        (collbench.folder / name).write_text("0\n")
+    warnings = library_warnings(with_rules(collbench, "barrier -n 1", "a.conf", "b.conf"))
+    assert not any("ignores" in warning for warning in warnings)
+
+
+def with_rules(collbench, command, *files):
+    line = f"{PROGRAM} {command} --device cpu --json report.json"
+    setting = "OMPI_MCA_coll_tuned_dynamic_rules_filename"
+    return collbench.each(*(f"env {setting}={file} {line}" for file in files))
 
 
 def test_open_mpi_5_says_where_its_library_is(collbench, installs):

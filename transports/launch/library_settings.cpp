@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <set>
 
 #include "base/environment.h"
-#include "transports/descriptor.h"
+#include "base/hash.h"
 
 namespace collbench {
 namespace {
@@ -74,6 +75,18 @@ LibrarySettings library_settings() {
     }
   }
   return settings;
+}
+
+std::string rules_digest(const TransportDescriptor& transport, const LibrarySettings& settings) {
+  const auto path = settings.find(std::string(transport.settings.rules_file));
+  std::error_code unknown;
+  std::ifstream file;
+  if (path != settings.end() && std::filesystem::is_regular_file(path->second, unknown))
+    file.open(path->second);
+  if (!file.is_open()) return "none that it can read";
+  std::uint64_t digest = 0;
+  for (char letter = 0; file.get(letter);) digest = derive(digest, std::string_view(&letter, 1));
+  return fmt::format("one with checksum {:08x}", digest >> 32);
 }
 
 std::string difference_warning(std::string_view subject,

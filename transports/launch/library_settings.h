@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "transports/descriptor.h"
 
 namespace collbench {
 
@@ -19,6 +20,10 @@ Words settings_files();
 /// The variables that tune any transport's library, as they are now, with `settings_files` beneath
 /// them. It leaves out a launcher's private variables and anything named like a secret.
 LibrarySettings library_settings();
+
+/// A checksum of the transport's rules file, as this process finds it, or words that say it has
+/// none.
+std::string rules_digest(const TransportDescriptor& transport, const LibrarySettings& settings);
 
 /// Says that the ranks do not have `subject` alike, and which of them have each value.
 std::string difference_warning(std::string_view subject,

@@ -3,6 +3,7 @@
 
 #include "transports/mpi/installs.h"
 #include "transports/mpi/mpi_transport.h"
+#include "transports/mpi/tuned.h"
 
 namespace collbench::mpi {
 namespace {
@@ -41,7 +42,8 @@ extern const TransportDescriptor kDescriptor = {
                      "OMPI_MCA_shmem_RUNTIME MPIR_CVAR_CH3_INTERFACE_HOSTNAME I_MPI_HYDRA_UUID "
                      "I_MPI_INFO_ FI_PSM2_UUID FI_PSM3_UUID FI_OPX_UUID",
                  .of_launcher = "OMPI_MCA_plm OMPI_MCA_rmaps OMPI_MCA_mpi_oversubscribe "
-                                "I_MPI_HYDRA_ I_MPI_PIN_INFO I_MPI_PIN_MAPPING"},
+                                "I_MPI_HYDRA_ I_MPI_PIN_INFO I_MPI_PIN_MAPPING",
+                 .rules_file = kRulesFile},
     .bootstrap = &kBootstrap,
     .algorithms = &kMpiAlgorithms,
     .describe = describe,

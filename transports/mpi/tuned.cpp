@@ -77,7 +77,6 @@ TunedAlgorithm find_tuned(const Algorithm& algorithm) {
 constexpr const char* kHanPriority = "OMPI_MCA_coll_han_priority";
 constexpr const char* kHcollPriority = "OMPI_MCA_coll_hcoll_priority";
 constexpr const char* kDynamicRules = "OMPI_MCA_coll_tuned_use_dynamic_rules";
-constexpr const char* kRulesFile = "OMPI_MCA_coll_tuned_dynamic_rules_filename";
 
 void enable_forcing() {
   setenv(kDynamicRules, "1", 0);

@@ -11,6 +11,8 @@
 
 namespace collbench::mpi {
 
+constexpr const char* kRulesFile = "OMPI_MCA_coll_tuned_dynamic_rules_filename";
+
 /// A communicator that `make` creates keeps the algorithm for life. Older ones are unchanged.
 /// Ask `why_unused` whether it took effect.
 void with_algorithm(const Algorithm& algorithm, const std::function<void()>& make);

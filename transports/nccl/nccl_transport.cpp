@@ -121,6 +121,7 @@ extern const TransportDescriptor kDescriptor = {
     .options = kNcclOptions,
     .settings = {.recorded = "NCCL_",
                  .per_process = "NCCL_HOSTID NCCL_DEBUG_FILE",
+                 .rules_file = "NCCL_TUNER_CONFIG_FILE",
                  .files = nccl_settings_files},
     .algorithms = &kNcclAlgorithms,
     .describe = describe_nccl,

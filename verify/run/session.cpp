@@ -29,6 +29,9 @@ std::vector<Fact> facts_of(const Session& session) {
     digest = derive(digest, fmt::format("{}{}{}", item.id(), fmt::join(item.terms.limits, ""),
                                         item.terms.tolerance.value_or(0)));
   return {{"the library's version", session.process.transport().info().version, false},
+          // Ranks that choose unlike algorithms hang or get wrong data, through no fault of a host.
+          {"the library's rules file",
+           rules_digest(*session.process.launch().transport, session.setup.settings), false},
           {"--timing", std::string(name_of(settings.timing))},
           {"--iters", number(settings.iters)},
           {"--warmup", number(settings.warmup)},
